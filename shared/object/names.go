@@ -26,6 +26,8 @@ const (
 	// AnnotationOriginalDigest stands in for an original that is too large to store.
 	AnnotationOriginalDigest  = Prefix + "original-digest"
 	AnnotationLastRenewedTime = Prefix + "last-renewed-time"
+	// AnnotationSeriesIndex numbers the instances of a series from 1.
+	AnnotationSeriesIndex = Prefix + "series-index"
 )
 
 // Annotations that users write.
