@@ -1,0 +1,168 @@
+package manifest
+
+import (
+	"bytes"
+	"iter"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// document is a piece of a file that can be parsed by itself.
+type document struct {
+	file string
+	// number counts the file's documents from 1, as kapp does.
+	number int
+	// line is the line of the file on which text starts.
+	line int
+	text []byte
+	// json is set if text is exactly one valid JSON value.
+	json bool
+	// itemType is set for items that were cut out of a typed List.
+	itemType typeMeta
+	// refusal is why the text must not be parsed.
+	refusal *check.Finding
+}
+
+// position turns a line of the document into a place in the file.
+func (d document) position(line int) object.Position {
+	return object.Position{File: d.file, Line: d.line + line - 1}
+}
+
+// origin names the document in kapp's words.
+func (d document) origin() string {
+	source := "file '" + d.file + "'"
+	switch {
+	case d.file == Stdin:
+		source = Stdin
+	case strings.Contains(d.file, "://"):
+		source = "HTTP URL '" + d.file + "'"
+	}
+	return source + " doc " + strconv.Itoa(d.number)
+}
+
+// skip drops the first n bytes.
+func (d document) skip(n int) document {
+	d.line += lineBreaks(d.text[:n])
+	d.text = d.text[n:]
+	return d
+}
+
+// take keeps the first n bytes.
+func (d document) take(n int) document {
+	d.text = d.text[:n]
+	return d
+}
+
+func (d document) refuse(finding check.Finding) document {
+	d.refusal = &finding
+	return d
+}
+
+// parse returns the document's tree, or why there is none. An empty document has neither.
+func (d document) parse() (*yaml.Node, *check.Finding) {
+	if d.refusal != nil {
+		return nil, d.refusal
+	}
+	if finding := d.checkEncoding(); finding != nil {
+		return nil, finding
+	}
+	if d.json {
+		return jsonTree(d.text), nil
+	}
+	return d.yamlTree()
+}
+
+// documents yields the documents of a file that hold more than comments.
+func documents(file File) iter.Seq[document] {
+	return func(yield func(document) bool) {
+		rest := document{file: file.Name, line: 1}
+		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
+		if err != nil {
+			yield(rest.refuse(failure(CodeEncoding, rest.position(1), err.Error(), "save the file as UTF-8")))
+			return
+		}
+		rest.text = plainLines(text)
+		for afterMarker := false; len(rest.text) > 0; afterMarker = true {
+			end, next := nextMarker(rest.text, afterMarker)
+			section := rest.take(end)
+			rest = rest.skip(next)
+			// kapp counts a document of comments, but not one without a line.
+			_, lines, _ := bytes.Cut(section.text, []byte("\n"))
+			if section = section.skip(preamble(section.text)); len(section.text) == 0 {
+				if len(lines) > 0 || !afterMarker && end > 0 {
+					rest.number++
+				}
+				continue
+			}
+			for d := range values(section) {
+				rest.number++
+				d.number = rest.number
+				if !yieldPieces(d, yield) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// plainLines ends every line with LF, as YAML reads them anyway, and drops the
+// byte order marks that joining files leaves at the start of a line.
+func plainLines(text []byte) []byte {
+	for _, ending := range []string{"\r\n", "\r", "\n" + byteOrderMark} {
+		if bytes.Contains(text, []byte(ending)) {
+			text = bytes.ReplaceAll(text, []byte(ending), []byte("\n"))
+		}
+	}
+	return text
+}
+
+// nextMarker returns where the next "---", "..." or directive starts and ends.
+// YAML forbids them at the start of a line inside any value, so no parsing is needed.
+func nextMarker(text []byte, midLine bool) (start, end int) {
+	for line := range bytes.Lines(text) {
+		switch {
+		case midLine:
+			midLine = false
+		case hasPrefix(line, "---"), hasPrefix(line, "..."):
+			if len(line) == 3 || isSpace(line[3]) || line[3] == '#' {
+				return start, start + 3
+			}
+		case hasPrefix(line, "%YAML "), hasPrefix(line, "%TAG "):
+			return start, start + len(bytes.TrimSuffix(line, []byte("\n")))
+		}
+		start += len(line)
+	}
+	return start, start
+}
+
+// preamble returns the length of the blank and comment lines that text starts with.
+func preamble(text []byte) int {
+	length := 0
+	for line := range bytes.Lines(text) {
+		if hasContent(line) {
+			break
+		}
+		length += len(line)
+	}
+	return length
+}
+
+func hasContent(line []byte) bool {
+	line = bytes.TrimLeft(line, " \t\n")
+	return len(line) > 0 && line[0] != '#'
+}
+
+func hasPrefix(text []byte, prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) }
+
+func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' }
+
+func lineBreaks(text []byte) int { return bytes.Count(text, []byte("\n")) }

@@ -1,0 +1,100 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// errOverLimit stops kustomize. The loader holds the finding that says why.
+var errOverLimit = errors.New("over a limit")
+
+// kustomization builds a folder as "kubectl kustomize" does, and adds the result as one file.
+func (l *loader) kustomization(folder string) {
+	name := withoutCredentials(folder)
+	disk := &watchedDisk{FileSystem: filesys.MakeFsOnDisk(), loader: loader{room: l.room}}
+	output, err := disk.build(folder)
+	switch {
+	case len(disk.loader.findings) > 0:
+		l.findings = append(l.findings, disk.loader.findings...)
+	case err != nil:
+		l.findings = append(l.findings, check.Finding{
+			Code: CodeKustomize, Severity: check.Error, Position: object.Position{File: name},
+			Message: "kustomize cannot build this: " + redact(err.Error(), folder, disk.loader.files),
+			Remedy:  "run kubectl kustomize on it for the whole message",
+		})
+		// Kustomize seldom says where a syntax error is.
+		l.findings = append(l.findings, manifest.Vet(disk.manifests())...)
+	default:
+		_ = l.add(name+" (kustomize output)", bytes.NewReader(output)) // Memory does not fail to read.
+	}
+}
+
+// watchedDisk holds what kustomize reads to the limits, since it expands aliases without any.
+type watchedDisk struct {
+	filesys.FileSystem
+	loader loader
+}
+
+func (d *watchedDisk) build(folder string) (output []byte, err error) {
+	defer func() {
+		// Kustomize panics on some malformed patches and lists.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("malformed input: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	resources, err := krusty.MakeKustomizer(options).Run(d, folder)
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
+}
+
+// ReadFile implements filesys.FileSystem.
+func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
+	if len(d.loader.findings) > 0 {
+		return nil, errOverLimit
+	}
+	file, err := os.Open(path) //nolint:gosec // Kustomize has checked the path against its root.
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(d.loader.add(relative(path), file), file.Close()); err != nil {
+		return nil, err
+	}
+	read := d.loader.files[len(d.loader.files)-1:]
+	if !d.loader.full() {
+		// Other findings may be about a generator's data, which need not be YAML.
+		d.loader.findings = slices.DeleteFunc(manifest.Vet(read), func(f check.Finding) bool { return !manifest.IsLimit(f.Code) })
+	}
+	if len(d.loader.findings) > 0 {
+		return nil, errOverLimit
+	}
+	return read[0].Data, nil
+}
+
+// manifests returns the files read so far whose names say that they are YAML or JSON.
+func (d *watchedDisk) manifests() []manifest.File {
+	return slices.DeleteFunc(slices.Clone(d.loader.files), func(f manifest.File) bool { return !isManifest(f.Name) })
+}
+
+// relative shortens a path below the working directory, as the user would write it.
+func relative(path string) string {
+	if here, err := os.Getwd(); err == nil {
+		return strings.TrimPrefix(path, here+string(filepath.Separator))
+	}
+	return path
+}

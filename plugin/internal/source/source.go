@@ -1,0 +1,156 @@
+// Package source fetches the input: files, folders, standard input, URLs and kustomizations.
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// The codes of this package's findings.
+const (
+	CodeUnreadable check.Code = "unreadable-input"
+	CodeKustomize  check.Code = "kustomize-failed"
+)
+
+// Options names the input.
+type Options struct {
+	// Files holds the arguments of -f: files, folders, "-" and http(s) URLs.
+	Files []string
+	// Kustomizations holds the arguments of -k.
+	Kustomizations []string
+	Stdin          io.Reader
+}
+
+// Read loads and parses the input. If any finding is an error, objects are missing.
+func Read(ctx context.Context, opts Options) ([]*object.Object, check.Findings) {
+	files, unread := Load(ctx, opts)
+	objects, findings := manifest.Parse(files)
+	return objects, append(unread, findings...)
+}
+
+// Load returns the files that can be read, in order, and a finding for each
+// that cannot. Past manifest.MaxInput, or once ctx ends, it returns no files.
+func Load(ctx context.Context, opts Options) ([]manifest.File, check.Findings) {
+	// Nothing can interrupt a read from a pipe or a terminal, so it is left behind instead.
+	done := make(chan *loader, 1)
+	go func() {
+		l := &loader{room: manifest.MaxInput, timeout: urlTimeout}
+		l.all(ctx, opts)
+		done <- l
+	}()
+	select {
+	case l := <-done:
+		if l.full() {
+			return nil, l.findings
+		}
+		return l.files, l.findings
+	case <-ctx.Done():
+		return nil, check.Findings{{
+			Code: CodeUnreadable, Severity: check.Error,
+			Message: "stopped while reading the input: " + context.Cause(ctx).Error(),
+		}}
+	}
+}
+
+type loader struct {
+	// room is how many more bytes may be read.
+	room     int
+	timeout  time.Duration
+	files    []manifest.File
+	findings check.Findings
+}
+
+func (l *loader) all(ctx context.Context, opts Options) {
+	for _, name := range opts.Files {
+		switch {
+		case l.full() || ctx.Err() != nil:
+			return
+		case name == "-":
+			l.stdin(opts.Stdin)
+		case isURL(name):
+			l.url(ctx, name)
+		default:
+			l.path(name)
+		}
+	}
+	for _, folder := range opts.Kustomizations {
+		if !l.full() && ctx.Err() == nil {
+			l.kustomization(folder)
+		}
+	}
+}
+
+func (l *loader) full() bool { return l.room < 0 }
+
+func (l *loader) stdin(stream io.Reader) {
+	if stream == nil {
+		l.fail(manifest.Stdin, errors.New("this command has no standard input"), "name a file instead")
+		return
+	}
+	if err := l.add(manifest.Stdin, stream); err != nil {
+		l.fail(manifest.Stdin, err, "check the command that feeds it")
+	}
+}
+
+func (l *loader) path(name string) {
+	if name == "" {
+		l.fail("", errors.New("the file name is empty"), "check the arguments of -f")
+		return
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		l.folder(name)
+		return
+	}
+	l.file(name)
+}
+
+func (l *loader) file(name string) {
+	file, err := os.Open(name) //nolint:gosec // Reading the files that the user names is the job.
+	if err == nil {
+		err = errors.Join(l.add(name, file), file.Close())
+	}
+	if err != nil {
+		l.failPath(name, err)
+	}
+}
+
+// add reads a stream, which may be endless, as one file.
+func (l *loader) add(name string, stream io.Reader) error {
+	data, err := l.take(name, stream)
+	if err == nil {
+		l.files = append(l.files, manifest.File{Name: name, Data: data})
+	}
+	return err
+}
+
+// take reads a stream and counts it against the limit.
+func (l *loader) take(name string, stream io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(stream, int64(l.room)+1))
+	if l.room -= len(data); l.full() {
+		l.findings = append(l.findings, manifest.InputTooLarge(object.Position{File: name}))
+	}
+	return data, err
+}
+
+func (l *loader) failPath(name string, err error) {
+	// The position already names the path.
+	if pathError, found := errors.AsType[*fs.PathError](err); found {
+		err = pathError.Err
+	}
+	l.fail(name, err, "check the path and its permissions")
+}
+
+func (l *loader) fail(name string, err error, remedy string) {
+	l.findings = append(l.findings, check.Finding{
+		Code: CodeUnreadable, Severity: check.Error, Position: object.Position{File: name},
+		Message: "cannot be read: " + err.Error(), Remedy: remedy,
+	})
+}
