@@ -1,0 +1,36 @@
+package record
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Lock is the value of AnnotationLock. Waiters only compare its text from one
+// read to the next, so no two clocks need to agree.
+type Lock struct {
+	// ID is unique to one run.
+	ID string `json:"id"`
+	// Holder names the run for people.
+	Holder string    `json:"holder"`
+	Since  time.Time `json:"since"`
+	// Renewals makes every renewal a change.
+	Renewals int `json:"renewals"`
+}
+
+type storedLock struct {
+	Version int `json:"version"`
+	Lock
+}
+
+// Encode returns the annotation's value.
+func (l Lock) Encode() (string, error) {
+	text, err := json.Marshal(storedLock{Version: formatVersion, Lock: l})
+	return string(text), err
+}
+
+// DecodeLock reads the annotation's value. A lock that cannot be read is still a lock.
+func DecodeLock(text string) (Lock, error) {
+	var stored storedLock
+	err := decodeVersioned(text, &stored)
+	return stored.Lock, err
+}
