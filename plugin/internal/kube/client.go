@@ -1,0 +1,192 @@
+// Package kube is the plugin's one way to the API server. It speaks JSON over a
+// single connection, retries transient faults a bounded number of times, and
+// reports each retry. A Client is safe for concurrent use.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+)
+
+// FieldManager owns the fields that the plugin writes.
+const FieldManager = "kubectl-kapp"
+
+const defaultPollInterval = time.Second
+
+// Options configure a Client. The callbacks may be nil, and may be called concurrently.
+type Options struct {
+	// QPS and Burst limit the request rate. A QPS of zero or less means no limit.
+	QPS       float32
+	Burst     int
+	UserAgent string
+	// CacheDir is kubectl's --cache-dir. If it is empty nothing is kept on disk.
+	CacheDir string
+	// PollInterval is the time between lists where watching is not allowed.
+	PollInterval time.Duration
+	// IgnoreFailingAPIServices lets a search go on without a kind that it was asked for.
+	IgnoreFailingAPIServices bool
+	// ScopeToFallbackNamespaces lists namespaced kinds only in a query's fallback namespaces.
+	ScopeToFallbackNamespaces bool
+
+	// OnWarning gets the server's warnings about writes.
+	OnWarning func(text string)
+	// OnRetry gets each fault that is about to be retried.
+	OnRetry func(what string, err error)
+	// Debug gets one line per request, which never holds a body.
+	Debug func(line string)
+}
+
+// Client talks to one cluster.
+type Client struct {
+	opts       Options
+	host       string
+	rest       *rest.RESTClient
+	transport  *transport
+	limiter    flowcontrol.RateLimiter
+	catalog    *catalog
+	namespaces *namespaceNames
+	// patience, if set, replaces the default time that a request may go unanswered.
+	patience time.Duration
+}
+
+// New returns a client. It makes no request.
+func New(cfg *rest.Config, opts Options) (*Client, error) {
+	opts.PollInterval = cmp.Or(max(opts.PollInterval, 0), defaultPollInterval)
+	c := &Client{
+		opts:       opts,
+		host:       cfg.Host,
+		transport:  newTransport(opts.Debug),
+		catalog:    newCatalog(opts.CacheDir, cfg.Host),
+		namespaces: &namespaceNames{},
+		patience:   cfg.Timeout,
+	}
+	if opts.QPS > 0 {
+		c.limiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(opts.Burst, 1))
+	}
+
+	// Only errors are decoded through the scheme.
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+
+	cfg = rest.CopyConfig(cfg)
+	cfg.UserAgent = cmp.Or(opts.UserAgent, cfg.UserAgent, FieldManager)
+	cfg.ContentConfig = rest.ContentConfig{
+		ContentType:          runtime.ContentTypeJSON,
+		NegotiatedSerializer: serializer.NewCodecFactory(scheme).WithoutConversion(),
+	}
+	cfg.WarningHandler, cfg.WarningHandlerWithContext = rest.NoWarnings{}, nil
+	// An overall timeout would cut watches, and the limiter above is the only one.
+	cfg.Timeout, cfg.QPS, cfg.RateLimiter = 0, -1, nil
+	c.transport.install(cfg)
+
+	var err error
+	if c.rest, err = rest.UnversionedRESTClientFor(cfg); err != nil {
+		return nil, fmt.Errorf("configuring the connection to %s: %w", c.host, err)
+	}
+	return c, nil
+}
+
+// Host returns the API server's URL.
+func (c *Client) Host() string { return c.host }
+
+// Urgent returns a view of the client whose requests skip the rate limit, and
+// are sent again after going unanswered for the given time.
+func (c *Client) Urgent(patience time.Duration) *Client {
+	urgent := *c
+	urgent.limiter, urgent.patience = nil, patience
+	return &urgent
+}
+
+// request is one call to the API, however many attempts it takes.
+type request struct {
+	method string
+	// prefix is the absolute path of a group version, or of anything else that is not a resource.
+	prefix                               string
+	namespace, plural, name, subresource string
+	// named makes an empty name an error, not a request for the whole collection.
+	named  bool
+	params url.Values
+
+	accept, contentType string
+	body                []byte
+	onWarning           func(text string)
+	// quiet is how long the response's body may pause. Zero means as long as its headers may take.
+	quiet time.Duration
+}
+
+// open makes one attempt and returns the body of a successful response.
+func (c *Client) open(ctx context.Context, r *request, a *attempt) (io.ReadCloser, error) {
+	if c.limiter != nil {
+		if err := c.limiter.Wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+	call := c.rest.Verb(r.method).MaxRetries(0).AbsPath(r.prefix).
+		SetHeader("Accept", cmp.Or(r.accept, runtime.ContentTypeJSON))
+	if r.namespace != "" {
+		call.Namespace(r.namespace)
+	}
+	if r.plural != "" {
+		call.Resource(r.plural)
+	}
+	if r.named {
+		call.Name(r.name)
+	}
+	if r.subresource != "" {
+		call.SubResource(r.subresource)
+	}
+	for key := range r.params {
+		if value := r.params.Get(key); value != "" {
+			call.Param(key, value)
+		}
+	}
+	if r.body != nil {
+		call.SetHeader("Content-Type", cmp.Or(r.contentType, runtime.ContentTypeJSON)).Body(r.body)
+	}
+	if r.onWarning != nil {
+		call.WarningHandler(warningFunc(r.onWarning))
+	}
+	a.quiet = r.quiet
+	return call.Stream(context.WithValue(ctx, attemptKey{}, a))
+}
+
+// fetch sends a request until it succeeds or the retrier gives up, and decodes the response.
+func (c *Client) fetch(ctx context.Context, r *request, retry *retrier, into any) error {
+	return retry.do(ctx, func(a *attempt) error {
+		body, err := c.open(ctx, r, a)
+		if err != nil {
+			return err
+		}
+		defer body.Close()
+		data, err := io.ReadAll(body)
+		if err != nil {
+			return err
+		}
+		if err := utiljson.Unmarshal(data, into); err != nil {
+			// A proxy can cut a response short and still end it cleanly.
+			return &connectionError{fmt.Errorf("reading the response: %w", err)}
+		}
+		return nil
+	})
+}
+
+type warningFunc func(text string)
+
+func (f warningFunc) HandleWarningHeader(code int, _, text string) {
+	const persistentWarning = 299
+	if code == persistentWarning && text != "" {
+		f(text)
+	}
+}

@@ -1,0 +1,220 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// A group version that fails discovery is asked again this often before that is believed.
+const (
+	discoveryAttempts = 5
+	discoveryPause    = time.Second
+)
+
+// catalog remembers what the cluster serves.
+type catalog struct {
+	disk diskCache
+	// surveying admits one survey at a time. Unlike a mutex, waiting for it can be cancelled.
+	surveying chan struct{}
+
+	mu sync.Mutex
+	// latest is nil until a survey is made, and again once it may be out of date.
+	latest   *survey
+	surveyed time.Time
+	// failure is why the last survey failed, for those that waited for it.
+	failure error
+	// groups and versions read the disk cache once each.
+	groups   func() []metav1.APIGroup
+	versions map[schema.GroupVersion]func() *metav1.APIResourceList
+	// stored says which of the latest survey's group versions are on disk.
+	stored map[schema.GroupVersion]bool
+}
+
+func newCatalog(cacheDir, host string) *catalog {
+	k := &catalog{disk: newDiskCache(cacheDir, host), surveying: make(chan struct{}, 1)}
+	k.forget()
+	return k
+}
+
+// forget drops what is known, after a write that changes what the cluster serves.
+func (k *catalog) forget() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.latest = nil
+	k.groups = sync.OnceValue(k.disk.groups)
+	k.versions = map[schema.GroupVersion]func() *metav1.APIResourceList{}
+}
+
+// Resource finds a kind, in the preferred version if gvk has none. It answers
+// from kubectl's cache where it can, and asks the server before saying no. The
+// error matches ErrUnknownKind, or is a *DiscoveryError if the kind's API is failing.
+func (c *Client) Resource(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
+	asked := time.Now()
+	if r, found := c.remembered(ctx, gvk); found {
+		return r, nil
+	}
+	return c.discover(ctx, gvk, asked)
+}
+
+// Resources asks the server for every kind that can be listed, each in one
+// version. It also returns the group versions that failed to answer.
+func (c *Client) Resources(ctx context.Context) ([]Resource, map[schema.GroupVersion]error, error) {
+	s, err := c.surveySince(ctx, time.Now())
+	if err != nil {
+		return nil, nil, err
+	}
+	return s.listable(), maps.Clone(s.failed), nil
+}
+
+func (c *Client) remembered(ctx context.Context, gvk schema.GroupVersionKind) (Resource, bool) {
+	c.catalog.mu.Lock()
+	latest, groups := c.catalog.latest, c.catalog.groups
+	c.catalog.mu.Unlock()
+	if latest != nil {
+		r, err := c.findAndStore(latest, gvk)
+		return r, err == nil
+	}
+	for _, gv := range candidates(gvk, groups) {
+		list := c.cachedVersion(ctx, gv)
+		if list == nil {
+			break
+		}
+		if r, found := findKind(gv, list, gvk.Kind); found {
+			return r, true
+		}
+	}
+	return Resource{}, false
+}
+
+// cachedVersion trusts the disk only for Kubernetes' own stable APIs. Any other
+// may have gone, or come back with another scope, which no later request would
+// reveal before the plan is made; one small request settles that.
+func (c *Client) cachedVersion(ctx context.Context, gv schema.GroupVersion) *metav1.APIResourceList {
+	c.catalog.mu.Lock()
+	load := c.catalog.versions[gv]
+	if load == nil {
+		load = sync.OnceValue(func() *metav1.APIResourceList {
+			list := c.catalog.disk.resources(gv)
+			if list == nil || isPermanent(gv) {
+				return list
+			}
+			list, err := c.discoverVersion(ctx, gv)
+			if err != nil {
+				return nil
+			}
+			return list
+		})
+		c.catalog.versions[gv] = load
+	}
+	c.catalog.mu.Unlock()
+	return load()
+}
+
+func isPermanent(gv schema.GroupVersion) bool {
+	return object.IsBuiltInGroup(gv.Group) && !strings.Contains(gv.Version, "alpha") && !strings.Contains(gv.Version, "beta")
+}
+
+// discover finds a kind in a survey that ended after the given time.
+func (c *Client) discover(ctx context.Context, gvk schema.GroupVersionKind, since time.Time) (Resource, error) {
+	for attempts := 1; ; attempts++ {
+		s, err := c.surveySince(ctx, since)
+		if err != nil {
+			return Resource{}, err
+		}
+		r, err := c.findAndStore(s, gvk)
+		if _, failing := errors.AsType[*DiscoveryError](err); !failing || c.opts.IgnoreFailingAPIServices || attempts == discoveryAttempts {
+			return r, err
+		}
+		c.reportRetry(discovering, err)
+		if err := sleep(ctx, discoveryPause); err != nil {
+			return Resource{}, err
+		}
+		since = time.Now()
+	}
+}
+
+// surveySince lets callers that ask at the same time share one survey.
+func (c *Client) surveySince(ctx context.Context, since time.Time) (*survey, error) {
+	k := c.catalog
+	select {
+	case k.surveying <- struct{}{}:
+		defer func() { <-k.surveying }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	k.mu.Lock()
+	latest, surveyed, failure := k.latest, k.surveyed, k.failure
+	k.mu.Unlock()
+	if surveyed.After(since) && (latest != nil || failure != nil) {
+		return latest, failure
+	}
+
+	s, err := c.survey(ctx)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	k.mu.Lock()
+	k.latest, k.failure, k.surveyed, k.stored = s, err, time.Now(), map[schema.GroupVersion]bool{}
+	k.mu.Unlock()
+	if err == nil {
+		c.noteCacheFailure(k.disk.storeGroups(s.groups))
+	}
+	return s, err
+}
+
+// findAndStore writes to disk only the groups that are asked for, so that hundreds of CRDs cost nothing.
+func (c *Client) findAndStore(s *survey, gvk schema.GroupVersionKind) (Resource, error) {
+	k := c.catalog
+	for _, gv := range candidates(gvk, func() []metav1.APIGroup { return s.groups }) {
+		k.mu.Lock()
+		store := s.resources[gv] != nil && !k.stored[gv]
+		k.stored[gv] = true
+		k.mu.Unlock()
+		if store {
+			c.noteCacheFailure(k.disk.storeResources(gv, *s.resources[gv]))
+		}
+	}
+	return s.find(gvk)
+}
+
+// noteCacheFailure keeps a read-only home directory from failing a command.
+func (c *Client) noteCacheFailure(err error) {
+	if err != nil && c.opts.Debug != nil {
+		c.opts.Debug("writing the discovery cache: " + err.Error())
+	}
+}
+
+// whereServed runs do with r and, if the server does not serve r, with the
+// version that it does serve. It reports false if the kind is gone altogether.
+func (c *Client) whereServed(ctx context.Context, r Resource, do func(Resource) error) (served bool, err error) {
+	pauses := newPauses(time.Second)
+	for started := time.Now(); ; {
+		err := do(r)
+		if !IsKindNotServed(err) || time.Since(started) > settlingBudget {
+			return true, err
+		}
+		moved, err := c.discover(ctx, r.GroupKind().WithVersion(""), time.Now())
+		if errors.Is(err, ErrUnknownKind) {
+			return false, nil
+		}
+		if err != nil {
+			return true, err
+		}
+		if moved.samePath(r) {
+			// Discovery and the handlers learn of a CRD at slightly different moments.
+			if err := sleep(ctx, pauses.Step()); err != nil {
+				return true, err
+			}
+		}
+		r = moved
+	}
+}

@@ -1,0 +1,124 @@
+package kube
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const (
+	// manyNames is how many names in one kind and namespace make a list cheaper than a request each.
+	manyNames = 8
+	// listedPerName caps that list, for a namespace that is crowded with other objects.
+	listedPerName = 20
+)
+
+// Get reads one object, in another version if r's is no longer served. It returns nil if there is none.
+func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*object.Object, error) {
+	what := "Getting resource " + r.describe(namespace, name)
+	var content map[string]any
+	served, err := c.whereServed(ctx, r, func(r Resource) error {
+		return c.fetch(ctx, r.item(http.MethodGet, namespace, name), c.reading(what), &content)
+	})
+	switch {
+	case !served, isAbsent(err):
+		return nil, nil
+	case err != nil:
+		return nil, failed(what, err)
+	}
+	return object.New(content), nil
+}
+
+// Wanted names an object that may or may not exist.
+type Wanted struct {
+	Resource        Resource
+	Namespace, Name string
+}
+
+// Lookup returns those of the wanted objects that exist, whole and in the order asked.
+func (c *Client) Lookup(ctx context.Context, wanted []Wanted, concurrency int) ([]*object.Object, error) {
+	type place struct {
+		kind      schema.GroupVersionKind
+		namespace string
+	}
+	var groups [][]int
+	groupAt := map[place]int{}
+	for i, w := range wanted {
+		at := place{w.Resource.GroupVersionKind, w.Namespace}
+		if _, known := groupAt[at]; !known {
+			groupAt[at] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[groupAt[at]] = append(groups[groupAt[at]], i)
+	}
+
+	// Groups go at their own pace, so slots limit the requests of all of them together.
+	slots := make(chan struct{}, max(concurrency, 1))
+	found := make([]*object.Object, len(wanted))
+	err := each(ctx, len(groups), cap(slots), func(ctx context.Context, g int) error {
+		slots <- struct{}{}
+		indexes, err := c.withoutAbsent(ctx, wanted, groups[g])
+		<-slots
+		if err != nil {
+			return err
+		}
+		return each(ctx, len(indexes), cap(slots), func(ctx context.Context, i int) (err error) {
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			w := wanted[indexes[i]]
+			found[indexes[i]], err = c.Get(ctx, w.Resource, w.Namespace, w.Name)
+			return err
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(found, func(o *object.Object) bool { return o == nil }), nil
+}
+
+// withoutAbsent drops the indexes, all of one kind and namespace, that one list shows not to exist.
+func (c *Client) withoutAbsent(ctx context.Context, wanted []Wanted, indexes []int) ([]int, error) {
+	first := wanted[indexes[0]]
+	if len(indexes) < manyNames || !first.Resource.Supports("list") {
+		return indexes, nil
+	}
+	var listed page
+	_, err := c.whereServed(ctx, first.Resource, func(r Resource) (err error) {
+		listed, err = c.page(ctx, r, Query{MetadataOnly: true}, first.Namespace, max(pageSize, listedPerName*len(indexes)), "")
+		return err
+	})
+	if apierrors.IsForbidden(err) || listed.Metadata.Continue != "" {
+		return indexes, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	present := make(map[string]bool, len(listed.Items))
+	for _, item := range listed.Items {
+		present[object.New(item).Name()] = true
+	}
+	return slices.DeleteFunc(indexes, func(i int) bool { return !present[wanted[i].Name] }), nil
+}
+
+// Nodes returns the name of the oldest node and how many others there are. It
+// reads one page, so in a very large cluster the node is only an old one.
+func (c *Client) Nodes(ctx context.Context) (oldest string, others int, err error) {
+	const nodesRead = 250
+	listed, err := c.page(ctx, nodes, Query{MetadataOnly: true, optional: true}, "", nodesRead, "")
+	if err != nil || len(listed.Items) == 0 {
+		return "", 0, err
+	}
+	first := slices.MinFunc(listed.Items, func(a, b map[string]any) int {
+		return object.New(a).Created().Compare(object.New(b).Created())
+	})
+	others = len(listed.Items) - 1
+	if remaining := listed.Metadata.RemainingItemCount; remaining != nil {
+		others += int(*remaining)
+	}
+	return object.New(first).Name(), others, nil
+}

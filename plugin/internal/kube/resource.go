@@ -1,0 +1,132 @@
+package kube
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Resource is a kind as one API version serves it.
+type Resource struct {
+	schema.GroupVersionKind
+	Plural     string
+	Namespaced bool
+	Verbs      []string
+}
+
+var storageVerbs = []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
+
+// Resources that every cluster serves, and so need no discovery.
+var (
+	ConfigMaps = coreResource("ConfigMap", "configmaps", true)
+	Namespaces = coreResource("Namespace", "namespaces", false)
+	Pods       = coreResource("Pod", "pods", true)
+	nodes      = coreResource("Node", "nodes", false)
+)
+
+func coreResource(kind, plural string, namespaced bool) Resource {
+	return Resource{
+		GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: kind},
+		Plural:           plural, Namespaced: namespaced, Verbs: storageVerbs,
+	}
+}
+
+// ResourceOf returns what a CustomResourceDefinition will serve in a version,
+// or in its first served version if version is empty.
+func ResourceOf(crd *object.Object, version string) (Resource, bool) {
+	kind, isCRD := crd.DefinedKind()
+	if !isCRD {
+		return Resource{}, false
+	}
+	for _, defined := range crd.Maps("spec", "versions") {
+		name := object.Text(defined, "name")
+		if object.Bool(defined, "served") && (version == "" || version == name) {
+			return Resource{
+				GroupVersionKind: kind.WithVersion(name),
+				Plural:           crd.Text("spec", "names", "plural"),
+				Namespaced:       crd.Text("spec", "scope") != "Cluster",
+				Verbs:            storageVerbs,
+			}, true
+		}
+	}
+	return Resource{}, false
+}
+
+// resourcesIn returns the resources of a discovery document, without the subresources.
+func resourcesIn(gv schema.GroupVersion, list *metav1.APIResourceList) []Resource {
+	if list == nil {
+		return nil
+	}
+	var resources []Resource
+	for _, served := range list.APIResources {
+		if !strings.Contains(served.Name, "/") {
+			resources = append(resources, Resource{
+				GroupVersionKind: gv.WithKind(served.Kind),
+				Plural:           served.Name, Namespaced: served.Namespaced, Verbs: served.Verbs,
+			})
+		}
+	}
+	return resources
+}
+
+// Supports reports whether the server offers a verb for the resource, to anyone.
+func (r Resource) Supports(verb string) bool { return slices.Contains(r.Verbs, verb) }
+
+// GroupVersionResource returns the name that RBAC and URLs use.
+func (r Resource) GroupVersionResource() schema.GroupVersionResource {
+	return r.GroupVersion().WithResource(r.Plural)
+}
+
+func (r Resource) samePath(other Resource) bool {
+	return r.GroupVersionResource() == other.GroupVersionResource() && r.Namespaced == other.Namespaced
+}
+
+func groupVersionPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+// collection starts a request for the resource in a namespace, or in all of them.
+func (r Resource) collection(method, namespace string) *request {
+	if !r.Namespaced {
+		namespace = ""
+	}
+	return &request{method: method, prefix: groupVersionPath(r.GroupVersion()), namespace: namespace, plural: r.Plural}
+}
+
+// item starts a request for one object.
+func (r Resource) item(method, namespace, name string) *request {
+	req := r.collection(method, namespace)
+	req.name, req.named = name, true
+	return req
+}
+
+func (r Resource) describe(namespace, name string) string {
+	if !r.Namespaced {
+		namespace = ""
+	}
+	return object.Key{Namespace: namespace, Group: r.Group, Kind: r.Kind, Name: name}.Describe(r.GroupVersion().String())
+}
+
+func (r Resource) describeAll(namespace string) string {
+	text := r.Plural + " (" + r.GroupVersion().String() + ")"
+	if namespace != "" {
+		text += " namespace: " + namespace
+	}
+	return text
+}
+
+// stamp wraps content, setting the two fields that list items and metadata-only responses lack.
+func (r Resource) stamp(content map[string]any) *object.Object {
+	if content == nil {
+		content = map[string]any{}
+	}
+	content["apiVersion"], content["kind"] = r.GroupVersion().String(), r.Kind
+	return object.New(content)
+}

@@ -1,0 +1,154 @@
+package kube
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+
+	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+)
+
+const discovering = "Discovering the cluster's APIs"
+
+// survey is everything that the server said it serves, at one moment.
+type survey struct {
+	groups    []metav1.APIGroup
+	resources map[schema.GroupVersion]*metav1.APIResourceList
+	failed    map[schema.GroupVersion]error
+}
+
+// discoveryDocument is what /api or /apis returns: aggregated discovery, or a bare index from a server without it.
+type discoveryDocument struct {
+	Items    []apidiscoveryv2.APIGroupDiscovery `json:"items"`
+	Groups   []metav1.APIGroup                  `json:"groups"`
+	Versions []string                           `json:"versions"`
+}
+
+// survey asks for both halves of discovery at once.
+func (c *Client) survey(ctx context.Context) (*survey, error) {
+	paths := []string{"/api", "/apis"}
+	documents := make([]discoveryDocument, len(paths))
+	err := each(ctx, len(paths), len(paths), func(ctx context.Context, i int) error {
+		req := &request{method: http.MethodGet, prefix: paths[i], accept: discovery.AcceptV2 + "," + discovery.AcceptV1}
+		return c.fetch(ctx, req, c.reading(discovering), &documents[i])
+	})
+	if err != nil {
+		return nil, failed(discovering, err)
+	}
+
+	s := &survey{resources: map[schema.GroupVersion]*metav1.APIResourceList{}, failed: map[schema.GroupVersion]error{}}
+	var indexed []metav1.APIGroup
+	for _, document := range documents {
+		groups, resources, failures := discovery.SplitGroupsAndResources(apidiscoveryv2.APIGroupDiscoveryList{Items: document.Items})
+		s.groups = append(s.groups, groups.Groups...)
+		maps.Copy(s.resources, resources)
+		maps.Copy(s.failed, failures)
+		indexed = append(indexed, document.Groups...)
+		if slices.Contains(document.Versions, "v1") {
+			core := metav1.GroupVersionForDiscovery{GroupVersion: "v1", Version: "v1"}
+			indexed = append(indexed, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{core}, PreferredVersion: core})
+		}
+	}
+	return s, c.surveyEach(ctx, s, indexed)
+}
+
+// surveyEach adds groups whose resources take a request per version.
+func (c *Client) surveyEach(ctx context.Context, s *survey, groups []metav1.APIGroup) error {
+	s.groups = append(s.groups, groups...)
+	var versions []schema.GroupVersion
+	for _, group := range groups {
+		versions = append(versions, versionsOf(group)...)
+	}
+	var mu sync.Mutex
+	return each(ctx, len(versions), listConcurrency, func(ctx context.Context, i int) error {
+		list, err := c.discoverVersion(ctx, versions[i])
+		mu.Lock()
+		defer mu.Unlock()
+		if err != nil {
+			s.failed[versions[i]] = err
+		} else {
+			s.resources[versions[i]] = list
+		}
+		return ctx.Err()
+	})
+}
+
+func (c *Client) discoverVersion(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
+	retry := c.reading(discovering)
+	retry.optional = true
+	var list metav1.APIResourceList
+	err := c.fetch(ctx, &request{method: http.MethodGet, prefix: groupVersionPath(gv)}, retry, &list)
+	return &list, err
+}
+
+// versionsOf returns a group's versions, the preferred one first.
+func versionsOf(group metav1.APIGroup) []schema.GroupVersion {
+	var versions []schema.GroupVersion
+	for _, version := range group.Versions {
+		at := len(versions)
+		if version.Version == group.PreferredVersion.Version {
+			at = 0
+		}
+		versions = slices.Insert(versions, at, schema.GroupVersion{Group: group.Name, Version: version.Version})
+	}
+	return versions
+}
+
+// candidates returns the group versions in which to look for a kind.
+func candidates(gvk schema.GroupVersionKind, groups func() []metav1.APIGroup) []schema.GroupVersion {
+	if gvk.Version != "" {
+		return []schema.GroupVersion{gvk.GroupVersion()}
+	}
+	for _, group := range groups() {
+		if group.Name == gvk.Group {
+			return versionsOf(group)
+		}
+	}
+	return nil
+}
+
+func findKind(gv schema.GroupVersion, list *metav1.APIResourceList, kind string) (Resource, bool) {
+	for _, r := range resourcesIn(gv, list) {
+		if r.Kind == kind {
+			return r, true
+		}
+	}
+	return Resource{}, false
+}
+
+// find returns a *DiscoveryError if the kind might be in a group version that failed.
+func (s *survey) find(gvk schema.GroupVersionKind) (Resource, error) {
+	for _, gv := range candidates(gvk, func() []metav1.APIGroup { return s.groups }) {
+		if r, found := findKind(gv, s.resources[gv], gvk.Kind); found {
+			return r, nil
+		}
+	}
+	for gv, err := range s.failed {
+		if gv.Group == gvk.Group && (gvk.Version == "" || gvk.Version == gv.Version) {
+			return Resource{}, &DiscoveryError{GroupVersion: gv, Err: err}
+		}
+	}
+	return Resource{}, &unknownKindError{gvk}
+}
+
+// listable returns each kind that can be listed, in the most preferred version that has it.
+func (s *survey) listable() []Resource {
+	var resources []Resource
+	seen := map[schema.GroupKind]bool{}
+	for _, group := range s.groups {
+		for _, gv := range versionsOf(group) {
+			for _, r := range resourcesIn(gv, s.resources[gv]) {
+				if r.Supports("list") && !seen[r.GroupKind()] {
+					seen[r.GroupKind()] = true
+					resources = append(resources, r)
+				}
+			}
+		}
+	}
+	return resources
+}

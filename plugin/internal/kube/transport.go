@@ -1,0 +1,169 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+	clienttransport "k8s.io/client-go/transport"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// A connection that stays silent for pingAfter, and then for pingTimeout, is replaced.
+	pingAfter   = 5 * time.Second
+	pingTimeout = 10 * time.Second
+)
+
+// attempt carries what the retrier and the transport tell each other about one request.
+type attempt struct {
+	// patience is how long the response's headers may take, and quiet how long its body may pause.
+	patience, quiet time.Duration
+	// retryAfter is the response's Retry-After header.
+	retryAfter time.Duration
+}
+
+type attemptKey struct{}
+
+// transport sits below authentication, so that a credential plugin may take its time.
+type transport struct {
+	next  http.RoundTripper
+	debug func(line string)
+
+	// The first request dials alone, and the others then share its connection.
+	dialing   atomic.Bool
+	dialed    chan struct{}
+	endDial   func()
+	responded atomic.Bool
+}
+
+func newTransport(debug func(line string)) *transport {
+	t := &transport{debug: debug, dialed: make(chan struct{})}
+	t.endDial = sync.OnceFunc(func() { close(t.dialed) })
+	return t
+}
+
+func (t *transport) install(cfg *rest.Config) {
+	// With a dialer of its own a configuration gets an http.Transport of its own, which is ours to tune.
+	if cfg.Dial == nil {
+		cfg.Dial = (&net.Dialer{Timeout: dialTimeout}).DialContext
+	}
+	cfg.WrapTransport = clienttransport.Wrappers(func(next http.RoundTripper) http.RoundTripper {
+		enablePings(next)
+		t.next = next
+		return t
+	}, cfg.WrapTransport)
+}
+
+// enablePings shortens client-go's 45 seconds for noticing a dead connection.
+func enablePings(next http.RoundTripper) {
+	switch next := next.(type) {
+	case *http.Transport:
+		next.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout}
+	case utilnet.RoundTripperWrapper:
+		enablePings(next.WrappedRoundTripper())
+	}
+}
+
+// WrappedRoundTripper lets client-go reach the connections, to close them when credentials change.
+func (t *transport) WrappedRoundTripper() http.RoundTripper { return t.next }
+
+func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx := req.Context()
+	a, ours := ctx.Value(attemptKey{}).(*attempt)
+	if !ours {
+		return t.next.RoundTrip(req)
+	}
+	if t.dialing.CompareAndSwap(false, true) {
+		defer t.endDial()
+		ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { t.endDial() }})
+	} else {
+		select {
+		case <-t.dialed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+
+	started := time.Now()
+	ctx, cancel := context.WithCancelCause(ctx)
+	guard := &stallGuard{cancel: cancel, quiet: cmp.Or(a.quiet, a.patience)}
+	guard.timer = time.AfterFunc(a.patience, func() {
+		guard.stalled.Store(true)
+		cancel(errStalled)
+	})
+	resp, err := t.next.RoundTrip(req.WithContext(ctx))
+	guard.timer.Stop()
+	if err != nil {
+		cancel(nil)
+		err = guard.explain(err)
+		t.log(req, started, err.Error())
+		return nil, err
+	}
+	t.responded.Store(true)
+	t.log(req, started, resp.Status)
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16); err == nil {
+		a.retryAfter = time.Duration(seconds) * time.Second
+	}
+	guard.body, resp.Body = resp.Body, guard
+	return resp, nil
+}
+
+func (t *transport) log(req *http.Request, started time.Time, result string) {
+	if t.debug != nil {
+		t.debug(fmt.Sprintf("%s %s: %s in %s", req.Method, req.URL.RequestURI(), result, time.Since(started).Round(time.Millisecond)))
+	}
+}
+
+var errStalled = errors.New("the server stopped answering")
+
+// stallGuard is a response body that fails if a read takes too long.
+type stallGuard struct {
+	body    io.ReadCloser
+	quiet   time.Duration
+	timer   *time.Timer
+	stalled atomic.Bool
+	cancel  context.CancelCauseFunc
+}
+
+func (g *stallGuard) Read(p []byte) (int, error) {
+	g.timer.Reset(g.quiet)
+	n, err := g.body.Read(p)
+	g.timer.Stop()
+	if err != nil && err != io.EOF {
+		err = g.explain(err)
+	}
+	return n, err
+}
+
+func (g *stallGuard) Close() error {
+	defer g.cancel(nil)
+	return g.body.Close()
+}
+
+// explain marks the failures that another attempt might not meet.
+func (g *stallGuard) explain(err error) error {
+	var (
+		certificate *tls.CertificateVerificationError
+		notTLS      tls.RecordHeaderError
+	)
+	switch {
+	case g.stalled.Load():
+		return &connectionError{errStalled}
+	case errors.Is(err, context.Canceled), errors.As(err, &certificate), errors.As(err, &notTLS):
+		return err
+	}
+	return &connectionError{err}
+}

@@ -1,0 +1,258 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const (
+	// The server ends each watch after watchSpan, so one that is silent for longer has stalled.
+	watchSpan  = 45 * time.Second
+	watchGrace = 10 * time.Second
+	// longestWatchPause is the most that passes between attempts to get a watch going.
+	longestWatchPause = 500 * time.Millisecond
+	// healthyWatch is how long a stream must last for its end to be no sign of trouble.
+	healthyWatch = time.Second
+)
+
+// Event is the new state of an object, or its last one.
+type Event struct {
+	Object *object.Object
+	// Deleted is also set when the object stops matching the query.
+	Deleted bool
+}
+
+// Watch delivers every change after a listing until ctx ends, and then returns
+// nil. A Listing with only Resource and Query set makes it list first and deliver
+// what is there; see ListingAt for avoiding that. It resumes after a drop, waits
+// for a kind that is not served yet, and polls if watching is not allowed. It
+// fails if nothing can be listed. deliver may be called concurrently, though
+// never for one object, and is not called once Watch has returned.
+func (c *Client) Watch(ctx context.Context, from *Listing, deliver func(Event)) error {
+	w := &watcher{client: c, resource: from.Resource, query: from.Query, deliver: deliver, known: map[objectName]*object.Object{}}
+	w.query.optional = false
+	for _, o := range from.Objects {
+		w.known[nameOf(o)] = o
+	}
+	if err := w.run(ctx, from); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+type objectName struct{ namespace, name string }
+
+func nameOf(o *object.Object) objectName { return objectName{o.Namespace(), o.Name()} }
+
+type watcher struct {
+	client   *Client
+	resource Resource
+	query    Query
+	deliver  func(Event)
+
+	// known is what the caller has been told, from which a new list's differences are worked out.
+	mu    sync.Mutex
+	known map[objectName]*object.Object
+}
+
+func (w *watcher) run(ctx context.Context, listing *Listing) error {
+	pauses := newPauses(longestWatchPause)
+	polling := false
+	for first := true; ; first = false {
+		var pause time.Duration
+		switch {
+		case first && len(listing.scopes) == 0:
+		case listing.unserved:
+			pause = pauses.Step()
+		case polling:
+			pause = w.client.opts.PollInterval
+		default:
+			err := w.follow(ctx, listing)
+			switch {
+			case isUnwatchable(err):
+				// A first listing may have been made without asking the server, which could still allow single namespaces.
+				polling = !first
+			case errors.Is(err, errRelist), isExpired(err), IsKindNotServed(err):
+				pause = pauses.Step()
+			default:
+				return failed("Watching "+w.resource.describeAll(w.query.Namespace), err)
+			}
+		}
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+
+		var err error
+		if listing, err = w.list(ctx, listing.unserved); err != nil {
+			return err
+		}
+		if len(listing.scopes) == 0 && !listing.unserved {
+			return listing.Refusal
+		}
+		w.resource = listing.Resource
+		w.reconcile(listing)
+	}
+}
+
+// list spares discovery while waiting for a kind to appear.
+func (w *watcher) list(ctx context.Context, awaited bool) (*Listing, error) {
+	if !awaited {
+		return w.client.List(ctx, w.resource, w.query)
+	}
+	listing, err := w.client.listAsServed(ctx, w.resource, w.query)
+	if IsKindNotServed(err) {
+		return &Listing{Resource: w.resource, Query: w.query, unserved: true}, nil
+	}
+	return listing, err
+}
+
+var (
+	errRelist      = errors.New("the watch must start again from a list")
+	errUnwatchable = errors.New("the resource cannot be watched")
+)
+
+func isUnwatchable(err error) bool {
+	return errors.Is(err, errUnwatchable) || apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
+}
+
+// follow watches each scope of a listing until one of them cannot go on.
+func (w *watcher) follow(ctx context.Context, listing *Listing) error {
+	if !w.resource.Supports("watch") || slices.ContainsFunc(listing.scopes, func(s scope) bool { return s.resourceVersion == "" }) {
+		return errUnwatchable
+	}
+	if len(listing.Forbidden) > 0 {
+		// The deploy itself may be about to grant the missing rights.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, w.client.opts.PollInterval, errRelist)
+		defer cancel()
+	}
+	err := each(ctx, len(listing.scopes), len(listing.scopes), func(ctx context.Context, i int) error {
+		return w.followScope(ctx, listing.scopes[i])
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (w *watcher) followScope(ctx context.Context, at scope) error {
+	what := "Watching " + w.resource.describeAll(at.namespace)
+	// After this many streams in a row that end at once, a list makes sure that progress is still seen.
+	const mostShortStreams = 3
+	for short := 0; short < mostShortStreams; {
+		var body io.ReadCloser
+		err := w.client.reading(what).do(ctx, func(a *attempt) (err error) {
+			body, err = w.client.open(ctx, w.request(at), a)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		opened := time.Now()
+		err = errors.Join(w.read(body, &at), body.Close())
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			w.client.reportRetry(what, err)
+		}
+		if _, refused := statusOf(err); refused {
+			break
+		}
+		if short++; time.Since(opened) > healthyWatch {
+			short = 0
+		}
+	}
+	return errRelist
+}
+
+func (w *watcher) request(at scope) *request {
+	req := w.resource.collection(http.MethodGet, at.namespace)
+	req.params = url.Values{
+		"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {at.resourceVersion},
+		"labelSelector": {w.query.Labels}, "fieldSelector": {w.query.Fields},
+		"timeoutSeconds": {strconv.Itoa(int(watchSpan.Seconds()))},
+	}
+	req.quiet = watchSpan + watchGrace
+	if w.query.MetadataOnly {
+		req.accept = acceptMetadata
+	}
+	return req
+}
+
+// read delivers one stream's events and moves at along with them.
+func (w *watcher) read(body io.Reader, at *scope) error {
+	decoder := kjson.NewDecoderCaseSensitivePreserveInts(body)
+	for {
+		var event struct {
+			Type   watch.EventType `json:"type"`
+			Object map[string]any  `json:"object"`
+		}
+		if err := decoder.Decode(&event); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if event.Type == watch.Error {
+			var status metav1.Status
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(event.Object, &status); err != nil {
+				return err
+			}
+			return &apierrors.StatusError{ErrStatus: status}
+		}
+		o := w.resource.stamp(event.Object)
+		at.resourceVersion = o.ResourceVersion()
+		if event.Type != watch.Bookmark {
+			w.tell(Event{Object: o, Deleted: event.Type == watch.Deleted})
+		}
+	}
+}
+
+func (w *watcher) tell(event Event) {
+	w.mu.Lock()
+	if event.Deleted {
+		delete(w.known, nameOf(event.Object))
+	} else {
+		w.known[nameOf(event.Object)] = event.Object
+	}
+	w.mu.Unlock()
+	w.deliver(event)
+}
+
+// reconcile delivers the differences between a new list and what was known. No stream is open meanwhile.
+func (w *watcher) reconcile(listing *Listing) {
+	listed := make(map[objectName]*object.Object, len(listing.Objects))
+	for _, o := range listing.Objects {
+		listed[nameOf(o)] = o
+	}
+	for name, old := range w.known {
+		if now := listed[name]; (now == nil || now.UID() != old.UID()) && listing.covers(name.namespace) {
+			w.tell(Event{Object: old, Deleted: true})
+		}
+	}
+	for _, o := range listing.Objects {
+		if old := w.known[nameOf(o)]; old == nil || old.ResourceVersion() != o.ResourceVersion() || o.ResourceVersion() == "" {
+			w.tell(Event{Object: o})
+		}
+	}
+}
+
+// covers reports whether an object's absence from the listing means that it is gone.
+func (l *Listing) covers(namespace string) bool {
+	return l.unserved || slices.ContainsFunc(l.scopes, func(s scope) bool { return s.namespace == "" || s.namespace == namespace })
+}

@@ -1,0 +1,186 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// WriteOptions adjust one write.
+type WriteOptions struct {
+	DryRun bool
+	// FieldValidation is "", "Warn", "Strict" or "Ignore".
+	FieldValidation string
+	// IfUnchanged makes a delete conditional on the resourceVersion as well as the UID.
+	IfUnchanged bool
+	// OnWarning and OnRetry replace the client's.
+	OnWarning func(text string)
+	OnRetry   func(err error)
+	// BlockedTimeout is how long an unreachable webhook is retried, every BlockedInterval. Zero means not at all.
+	BlockedTimeout, BlockedInterval time.Duration
+	// Gate is called before each attempt, and its error ends the write.
+	Gate func(ctx context.Context) error
+}
+
+// Create creates an object. If a response was lost, it returns the object that the earlier attempt made.
+func (c *Client) Create(ctx context.Context, r Resource, o *object.Object, w WriteOptions) (*object.Object, error) {
+	what := "Creating resource " + o.String()
+	retry := c.writing(what, w)
+	// Without a name there is no telling whether an attempt made an object.
+	retry.once = o.Name() == "" && !w.DryRun
+	created, err := c.send(ctx, r, r.collection(http.MethodPost, o.Namespace()), o, retry, w)
+	if err == nil {
+		return created, nil
+	}
+	// A second attempt can also trip over the first one's quota or port, so any refusal is checked.
+	if retry.uncertain && !w.DryRun && o.Name() != "" && !isConnectionError(err) {
+		live, getErr := c.Get(ctx, r, o.Namespace(), o.Name())
+		if getErr != nil {
+			return nil, getErr
+		}
+		if live != nil && madeFrom(live, o) {
+			return live, nil
+		}
+	}
+	return nil, failed(what, err)
+}
+
+// madeFrom goes by kapp's labels and annotations, which name the app and hold the manifest.
+func madeFrom(live, sent *object.Object) bool {
+	for _, field := range []string{"labels", "annotations"} {
+		stored := live.Map("metadata", field)
+		for key, value := range sent.Map("metadata", field) {
+			if strings.HasPrefix(key, object.Prefix) && !object.Equal(stored[key], value) {
+				return false
+			}
+		}
+	}
+	return !live.Terminating()
+}
+
+// Update replaces an object. If a response was lost, the next attempt meets a
+// conflict with the first, which the caller resolves like any other.
+func (c *Client) Update(ctx context.Context, r Resource, o *object.Object, w WriteOptions) (*object.Object, error) {
+	what := "Updating resource " + o.String()
+	updated, err := c.send(ctx, r, r.item(http.MethodPut, o.Namespace(), o.Name()), o, c.writing(what, w), w)
+	if err != nil {
+		return nil, failed(what, err)
+	}
+	return updated, nil
+}
+
+// Patch patches an object. The patch may be sent twice, so it must be harmless to repeat, as a merge patch is.
+func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, t types.PatchType, body []byte, w WriteOptions) (*object.Object, error) {
+	what := "Patching resource " + r.describe(namespace, name)
+	req := r.item(http.MethodPatch, namespace, name)
+	req.contentType = string(t)
+	patched, err := c.send(ctx, r, req, json.RawMessage(body), c.writing(what, w), w)
+	if err != nil {
+		return nil, failed(what, err)
+	}
+	return patched, nil
+}
+
+// Delete deletes an object, leaving its dependents to the garbage collector. It
+// returns the object if that is still terminating, and nil if it is gone or
+// another object has taken its name.
+func (c *Client) Delete(ctx context.Context, r Resource, live *object.Object, w WriteOptions) (remaining *object.Object, err error) {
+	options := metav1.DeleteOptions{
+		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+		Preconditions:     &metav1.Preconditions{},
+	}
+	if live.UID() != "" {
+		options.Preconditions.UID = new(types.UID(live.UID()))
+	}
+	if w.IfUnchanged {
+		options.Preconditions.ResourceVersion = new(live.ResourceVersion())
+	}
+	if w.DryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	body, err := json.Marshal(options)
+	if err != nil {
+		return nil, err
+	}
+
+	what := "Deleting resource " + live.String()
+	served, err := c.whereServed(ctx, r, func(r Resource) (err error) {
+		req := r.item(http.MethodDelete, live.Namespace(), live.Name())
+		remaining, err = c.write(ctx, r, req, body, c.writing(what, w), w)
+		return err
+	})
+	switch {
+	case !served, isAbsent(err):
+		return nil, nil
+	case err == nil && lingers(remaining):
+		return remaining, nil
+	case err == nil:
+		return nil, nil
+	case apierrors.IsConflict(err):
+		current, getErr := c.Get(ctx, r, live.Namespace(), live.Name())
+		if getErr != nil || current == nil || current.UID() != live.UID() {
+			return nil, getErr
+		}
+		if current.Terminating() {
+			return current, nil
+		}
+	}
+	return nil, failed(what, err)
+}
+
+// lingers reads the response to a delete: a Status, the object as it was when removed, or one that is terminating.
+func lingers(response *object.Object) bool {
+	grace, graceful := response.Int("metadata", "deletionGracePeriodSeconds")
+	removedAtOnce := graceful && grace == 0 && len(response.Finalizers()) == 0 && !response.Is(object.Namespace)
+	return response.Terminating() && !removedAtOnce
+}
+
+func (c *Client) writing(what string, w WriteOptions) *retrier {
+	retry := c.reading(what)
+	retry.patience = cmp.Or(c.patience, writePatience)
+	retry.gate, retry.settling = w.Gate, !w.DryRun
+	retry.blockedTimeout, retry.blockedInterval = w.BlockedTimeout, w.BlockedInterval
+	if w.OnRetry != nil {
+		retry.report = func(err error) { w.OnRetry(failed(what, err)) }
+	}
+	return retry
+}
+
+// send writes content as the plugin's field manager.
+func (c *Client) send(ctx context.Context, r Resource, req *request, content json.Marshaler, retry *retrier, w WriteOptions) (*object.Object, error) {
+	body, err := content.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	req.params = url.Values{"fieldManager": {FieldManager}, "fieldValidation": {w.FieldValidation}}
+	if w.DryRun {
+		req.params.Set("dryRun", metav1.DryRunAll)
+	}
+	return c.write(ctx, r, req, body, retry, w)
+}
+
+func (c *Client) write(ctx context.Context, r Resource, req *request, body []byte, retry *retrier, w WriteOptions) (*object.Object, error) {
+	req.body, req.onWarning = body, w.OnWarning
+	if req.onWarning == nil {
+		req.onWarning = c.opts.OnWarning
+	}
+	if kind := r.GroupKind(); !w.DryRun && (kind == object.CustomResourceDefinition || kind == object.APIService) {
+		defer c.catalog.forget()
+	}
+	var content map[string]any
+	if err := c.fetch(ctx, req, retry, &content); err != nil {
+		return nil, err
+	}
+	return object.New(content), nil
+}
