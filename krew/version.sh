@@ -5,6 +5,7 @@ set -eu
 
 # A copy of the source inside some other repository must not take that one's version.
 [ -e .git ] || exit 0
+git rev-parse -q --verify HEAD >/dev/null || exit 0
 stamp=$(TZ=UTC git log -1 --no-show-signature --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=%cd-%h)
 
 # highest prints the highest semantic version among the tags that its arguments select.

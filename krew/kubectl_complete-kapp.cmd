@@ -1,0 +1,1 @@
+@kubectl-kapp __complete %*
