@@ -53,14 +53,15 @@ func Parse(files []File) ([]*object.Object, check.Findings) {
 	return objects, append(findings, stop...)
 }
 
-// Vet checks only the syntax and the limits of files that another program is to read.
-func Vet(files []File) check.Findings {
+// Vet checks only the syntax and the limits of files that another program is to
+// read. It also returns their size with aliases expanded.
+func Vet(files []File) (size int, findings check.Findings) {
 	readers, stop := load(files, func(r *reader) { r.root = nil })
-	var findings check.Findings
 	for _, r := range readers {
+		size += r.size
 		findings = append(findings, r.findings...)
 	}
-	return append(findings, stop...)
+	return size, append(findings, stop...)
 }
 
 // load parses and measures each document and passes it to loaded. The findings

@@ -51,10 +51,7 @@ func bounded(d document) document {
 // without leaves a List with no items, and every other field on its line.
 func (d document) without(start, end int) document {
 	filler := bytes.Repeat([]byte("\n"), lineBreaks(d.text[start:end]))
-	if d.json {
-		filler = append(filler, "[]"...)
-	}
-	d.text = slices.Concat(d.text[:start], filler, d.text[end:])
+	d.text = slices.Concat(d.text[:start], []byte(" []"), filler, d.text[end:])
 	return d
 }
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -35,7 +36,8 @@ func (l *loader) kustomization(folder string) {
 			Remedy:  "run kubectl kustomize on it for the whole message",
 		})
 		// Kustomize seldom says where a syntax error is.
-		l.findings = append(l.findings, manifest.Vet(disk.manifests())...)
+		_, located := manifest.Vet(disk.manifests())
+		l.findings = append(l.findings, located...)
 	default:
 		_ = l.add(name+" (kustomize output)", bytes.NewReader(output)) // Memory does not fail to read.
 	}
@@ -75,15 +77,27 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 	if err := errors.Join(d.loader.add(relative(path), file), file.Close()); err != nil {
 		return nil, err
 	}
-	read := d.loader.files[len(d.loader.files)-1:]
+	read := d.loader.files[len(d.loader.files)-1]
 	if !d.loader.full() {
-		// Other findings may be about a generator's data, which need not be YAML.
-		d.loader.findings = slices.DeleteFunc(manifest.Vet(read), func(f check.Finding) bool { return !manifest.IsLimit(f.Code) })
+		d.vet(read)
 	}
 	if len(d.loader.findings) > 0 {
 		return nil, errOverLimit
 	}
-	return read[0].Data, nil
+	return read.Data, nil
+}
+
+func (d *watchedDisk) vet(file manifest.File) {
+	// A cluster's OpenAPI schema, for the field "openapi", is no object and is larger than one.
+	if bytes.Contains(file.Data, []byte(`"definitions"`)) && json.Valid(file.Data) {
+		return
+	}
+	size, findings := manifest.Vet([]manifest.File{file})
+	// Other findings may be about a generator's data, which need not be YAML.
+	d.loader.findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !manifest.IsLimit(f.Code) })
+	if len(d.loader.findings) == 0 {
+		d.loader.spend(file.Name, max(size-len(file.Data), 0))
+	}
 }
 
 // manifests returns the files read so far whose names say that they are YAML or JSON.

@@ -16,7 +16,7 @@ const redacted = "<redacted>"
 // lines of env files, which may be malformed. So if Secrets are involved, every
 // word of a value in a file that may hold one is hidden.
 func redact(message, folder string, files []manifest.File) string {
-	message = strings.ReplaceAll(message, folder, withoutCredentials(folder))
+	message = strings.ReplaceAll(strings.ToValidUTF8(message, "?"), folder, withoutCredentials(folder))
 	message = regexp.MustCompile(`https?://[^\s'"]+`).ReplaceAllStringFunc(message, withoutCredentials)
 	mentionsSecret := func(file manifest.File) bool {
 		return bytes.Contains(file.Data, []byte("Secret")) || bytes.Contains(file.Data, []byte("secretGenerator"))
@@ -57,13 +57,17 @@ func collectValues(words map[string]bool, text string) {
 			value = line
 		case strings.TrimSpace(value) == "":
 			list = key
-		case list != "data" && list != "stringData" && slices.Contains([]string{"apiVersion", "kind", "name", "namespace", "path"}, key):
+		case list != "data" && list != "stringData" && isName(key):
 			continue
 		}
 		for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) }) {
 			words[word] = true
 		}
 	}
+}
+
+func isName(key string) bool {
+	return isPathList(key) || slices.Contains([]string{"apiVersion", "kind", "name", "namespace", "path"}, key)
 }
 
 func isPathList(key string) bool {

@@ -124,20 +124,19 @@ func (l *loader) file(name string) {
 
 // add reads a stream, which may be endless, as one file.
 func (l *loader) add(name string, stream io.Reader) error {
-	data, err := l.take(name, stream)
+	data, err := io.ReadAll(io.LimitReader(stream, int64(l.room)+1))
+	l.spend(name, len(data))
 	if err == nil {
 		l.files = append(l.files, manifest.File{Name: name, Data: data})
 	}
 	return err
 }
 
-// take reads a stream and counts it against the limit.
-func (l *loader) take(name string, stream io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(stream, int64(l.room)+1))
-	if l.room -= len(data); l.full() {
+// spend counts bytes against the limit.
+func (l *loader) spend(name string, size int) {
+	if l.room -= size; l.full() {
 		l.findings = append(l.findings, manifest.InputTooLarge(object.Position{File: name}))
 	}
-	return data, err
 }
 
 func (l *loader) failPath(name string, err error) {
