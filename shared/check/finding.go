@@ -37,8 +37,12 @@ type Finding struct {
 
 // String returns "file:line: message; remedy". Under a heading the position
 // comes last, because scripts match kapp's words at the start of the line.
+// A message of several lines gives its own positions.
 func (f Finding) String() string {
 	text := f.Message
+	if strings.Contains(text, "\n") {
+		return strings.TrimSuffix(text+"\n"+f.Remedy, "\n")
+	}
 	if f.Remedy != "" {
 		text += "; " + f.Remedy
 	}
@@ -49,6 +53,11 @@ func (f Finding) String() string {
 		return text + " (at " + f.Position.String() + ")"
 	}
 	return f.Position.String() + ": " + text
+}
+
+// OneLine is String without line breaks, which an admission warning cannot hold.
+func (f Finding) OneLine() string {
+	return strings.NewReplacer("\n  ", "; ", "\n", "; ").Replace(f.String())
 }
 
 // Findings are reported together, so that one run shows every problem.

@@ -1,0 +1,197 @@
+package graph
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// profile is a node with the groups and rules that apply to it.
+type profile struct {
+	Node
+	key    object.Key
+	groups []string // sorted
+	rules  []carriedRule
+	// optionalGroups need not be declared.
+	optionalGroups []string
+}
+
+type carriedRule struct {
+	Rule
+	rank int
+	// reason is nil for a built-in rule.
+	reason *Reason
+}
+
+func (p *profile) is(kinds ...schema.GroupKind) bool {
+	return slices.Contains(kinds, p.key.GroupKind())
+}
+
+func (p *profile) in(group string) bool {
+	_, found := slices.BinarySearch(p.groups, group)
+	return found
+}
+
+// readProfile collects a node's groups and rules, and leaves out the malformed ones.
+func readProfile(node Node, bindings []Binding) (profile, []Problem) {
+	o := node.Object
+	p := profile{Node: node, key: o.Key()}
+	if node.Foreign {
+		return p, nil
+	}
+	p.groups = builtInGroups(o, p.key)
+	p.addBuiltInRules()
+
+	var problems []Problem
+	malformed := func(kind ProblemKind, reason Reason, err error) {
+		// No edit of the input could mend a live copy, and the mistake must not make it undeletable.
+		problems = append(problems, Problem{Kind: kind, Warning: node.Action == Delete, Object: o, Reason: reason, Err: err})
+	}
+	addGroup := func(reason Reason) {
+		if group, err := readGroup(reason.Text, o); err != nil {
+			malformed(MalformedGroup, reason, err)
+		} else {
+			p.groups = append(p.groups, group)
+		}
+	}
+	addRule := func(reason Reason, rank int) {
+		if rule, err := readRule(reason.Text, o); err != nil {
+			malformed(MalformedRule, reason, err)
+		} else {
+			reason.Text = rule.String()
+			p.rules = append(p.rules, carriedRule{Rule: rule, rank: rank, reason: &reason})
+		}
+	}
+
+	for _, key := range orderingKeys(o) {
+		text, _ := o.Annotation(key)
+		reason := Reason{Origin: FromAnnotation, Text: text, Annotation: key, carrier: o}
+		if hasStem(key, object.AnnotationChangeGroup) {
+			addGroup(reason)
+		} else {
+			addRule(reason, rankRequired)
+		}
+	}
+	for i, binding := range bindings {
+		if !binding.Matches(o) {
+			continue
+		}
+		if binding.Group != "" {
+			addGroup(Reason{Origin: FromBinding, Text: binding.Group, position: binding.Position})
+		}
+		rank := rankRequired
+		if binding.IgnoreIfCyclical {
+			rank = rankFirstBinding + i
+		}
+		for _, text := range binding.Rules {
+			addRule(Reason{Origin: FromBinding, Text: text, position: binding.Position}, rank)
+		}
+	}
+	p.groups = sortedSet(p.groups)
+	p.optionalGroups = readOptionalGroups(o)
+	return p, problems
+}
+
+// orderingKeys returns the keys of an object's group and rule annotations, sorted.
+func orderingKeys(o *object.Object) []string {
+	var keys []string
+	for key := range o.Map("metadata", "annotations") {
+		if hasStem(key, object.AnnotationChangeGroup) || hasStem(key, object.AnnotationChangeRule) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// hasStem reports whether key is stem, or stem with a dot and a suffix.
+func hasStem(key, stem string) bool {
+	rest, found := strings.CutPrefix(key, stem)
+	return found && (rest == "" || rest[0] == '.')
+}
+
+func readOptionalGroups(o *object.Object) []string {
+	list, _ := o.Annotation(object.AnnotationOptionalGroups)
+	var groups []string
+	for item := range strings.SplitSeq(list, ",") {
+		// An entry that does not expand excuses nothing, so the rule it was meant for is reported.
+		if group, err := expand(strings.TrimSpace(item), o); err == nil && group != "" {
+			groups = append(groups, group)
+		}
+	}
+	return sortedSet(groups)
+}
+
+func sortedSet(texts []string) []string {
+	slices.Sort(texts)
+	return slices.Compact(texts)
+}
+
+// selfCycles reports the required rules that put an object before or after its own group.
+func (p *profile) selfCycles(action Action) []Problem {
+	var problems []Problem
+	for _, rule := range p.rules {
+		if rule.reason == nil || rule.rank != rankRequired || rule.Action != action || rule.Target != action || !p.in(rule.Group) {
+			continue
+		}
+		if action == Delete {
+			problems = append(problems, Problem{Kind: DeleteCycle, Warning: true, Object: p.Object, Reason: *rule.reason, Group: rule.Group})
+		} else {
+			problems = append(problems, Problem{Kind: Cycle, Loop: []Step{{Subject: p.Object.String(), Reason: *rule.reason}}})
+		}
+	}
+	return problems
+}
+
+// dangling reports the user's rules that name the upserts of an undeclared group.
+func (p *profile) dangling(declared groupSet) []Problem {
+	var problems []Problem
+	for _, rule := range p.rules {
+		if rule.reason != nil && rule.Target == Upsert && !declared.has(rule.Group) && !slices.Contains(p.optionalGroups, rule.Group) {
+			problems = append(problems, Problem{Kind: Dangling, Warning: true, Object: p.Object, Reason: *rule.reason, Group: rule.Group})
+		}
+	}
+	return problems
+}
+
+// class summarises p. Of the built-in rules it keeps those that could be part of a cycle:
+// the required ones whose group has a member.
+func (p *profile) class(op Operation, populated groupSet) Class {
+	class := Class{Op: op, Groups: p.groups, OptionalGroups: p.optionalGroups}
+	for _, rule := range p.rules {
+		switch {
+		case rule.reason != nil && rule.rank == rankRequired:
+			class.Rules = append(class.Rules, rule.reason.Text)
+		case rule.reason != nil:
+			class.OptionalRules = append(class.OptionalRules, rule.reason.Text)
+		case rule.rank == rankRequired && populated[rule.Group]:
+			class.Rules = append(class.Rules, rule.String())
+		}
+	}
+	class.Rules, class.OptionalRules = sortedSet(class.Rules), sortedSet(class.OptionalRules)
+	return class
+}
+
+// groupSet holds the names of groups.
+type groupSet map[string]bool
+
+func (s groupSet) add(groups []string) {
+	for _, group := range groups {
+		s[group] = true
+	}
+}
+
+// has also counts the built-in groups.
+func (s groupSet) has(group string) bool { return s[group] || isBuiltInGroup(group) }
+
+// names returns the groups in order, with the built-in ones that every app has.
+func (s groupSet) names() []string {
+	names := slices.Clone(fixedGroups)
+	for name := range s {
+		names = append(names, name)
+	}
+	return sortedSet(names)
+}
