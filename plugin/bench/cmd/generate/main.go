@@ -1,0 +1,49 @@
+// Generate prints a benchmark workload.
+//
+//	generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]
+package main
+
+import (
+	"fmt"
+	"log"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/bench/workload"
+)
+
+func main() {
+	log.SetFlags(0)
+	revision := pflag.Int("rev", 1, "the app's revision")
+	asJSON := pflag.Bool("json", false, "print one JSON object a line, not YAML")
+	pflag.Parse()
+	size := 10
+	if pflag.NArg() > 1 {
+		var err error
+		if size, err = strconv.Atoi(pflag.Arg(1)); err != nil || size < 0 {
+			log.Fatalf("%q is not a size", pflag.Arg(1))
+		}
+	}
+
+	var w workload.Workload
+	switch pflag.Arg(0) {
+	case "release":
+		w = workload.Release(*revision)
+	case "chain":
+		w = workload.Chain(size)
+	case "wide":
+		w = workload.Wide(size, *revision)
+	case "groups":
+		w = workload.Groups(size)
+	case "large":
+		w = workload.Large(size, *revision)
+	default:
+		log.Fatal("usage: generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]")
+	}
+	if *asJSON {
+		fmt.Print(w.JSONLines())
+	} else {
+		fmt.Print(w.YAML())
+	}
+}
