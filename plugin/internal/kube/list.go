@@ -89,9 +89,7 @@ func (c *Client) confined(r Resource, q Query) bool {
 
 func (c *Client) listAsServed(ctx context.Context, r Resource, q Query) (*Listing, error) {
 	listing := &Listing{Resource: r, Query: q}
-	namespaces := slices.DeleteFunc(slices.Clone(q.Fallback), func(name string) bool {
-		return len(validation.IsDNS1123Label(name)) > 0 // A record also lists "(cluster)".
-	})
+	namespaces := slices.Clone(q.Fallback)
 	if !c.confined(r, q) {
 		if err := c.listInto(ctx, listing, []string{q.Namespace}); err != nil {
 			return nil, err
@@ -105,11 +103,23 @@ func (c *Client) listAsServed(ctx context.Context, r Resource, q Query) (*Listin
 		}
 		namespaces = append(namespaces, all...)
 	}
-	slices.Sort(namespaces)
-	if err := c.listInto(ctx, listing, slices.Compact(namespaces)); err != nil {
+	if err := c.listInto(ctx, listing, namespacesAmong(namespaces)); err != nil {
 		return nil, err
 	}
 	return listing, nil
+}
+
+// namespacesAmong drops repeats, and what is no namespace's name, such as a record's "(cluster)".
+func namespacesAmong(names []string) []string {
+	var namespaces []string
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !seen[name] && len(validation.IsDNS1123Label(name)) == 0 {
+			namespaces = append(namespaces, name)
+		}
+		seen[name] = true
+	}
+	return namespaces
 }
 
 // listInto fills a listing from the given namespaces, where "" is all of them.
