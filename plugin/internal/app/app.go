@@ -1,0 +1,226 @@
+// Package app keeps an app's record on the cluster: finding it, locking it while
+// a deploy or delete runs, and keeping its history. All of that takes only get,
+// list, create, update and delete on ConfigMaps in one namespace.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+const selectorPrefix = "label:"
+
+// Ref names an app.
+type Ref struct {
+	// Name is a name, or "label:SELECTOR" for an app without a record.
+	Name, Namespace string
+	// Suffixed prefers the suffixed name for the record, as KAPP_FQ_CONFIGMAP_NAMES does.
+	Suffixed bool
+}
+
+// App is an app as it was when last read. It need not exist.
+type App struct {
+	client *kube.Client
+	ref    Ref
+	// selector is set only for a label: app.
+	selector labels.Selector
+
+	// stored is the record's ConfigMap, or nil. After Succeed it is the previous app's.
+	stored *object.Object
+	// record is replaced, never edited, so that a session can write while others read.
+	record atomic.Pointer[record.Record]
+	// unreadable is what Decode said of stored.
+	unreadable error
+	// leftover is the old copy of a record whose move was cut short.
+	leftover *object.Object
+	// taken holds the record's possible names that other ConfigMaps have, and avoided those that the input has.
+	taken, avoided []string
+}
+
+// Open reads an app's record. An app that does not exist is no error, and has a new label value.
+func Open(ctx context.Context, c *kube.Client, ref Ref) (*App, error) {
+	if text, isSelector := strings.CutPrefix(ref.Name, selectorPrefix); isSelector {
+		return labelled(c, ref, text)
+	}
+	if ref.Name = strings.TrimSuffix(ref.Name, record.NameSuffix); ref.Name == "" {
+		return nil, errors.New("Expected app name to be non-empty")
+	}
+	if ref.Namespace == "" {
+		return nil, errors.New("Expected non-empty namespace")
+	}
+	a := &App{client: c, ref: ref}
+	if err := a.load(ctx); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+func labelled(c *kube.Client, ref Ref, text string) (*App, error) {
+	selector, err := labels.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("Parsing app name (or label selector): %w", err)
+	}
+	if selector.Empty() {
+		return nil, errors.New("Expected a label selector after 'label:', since an empty one matches everything in the cluster")
+	}
+	a := &App{client: c, ref: ref, selector: selector}
+	a.ref.Name = selector.String()
+	var spec record.Spec
+	if label, err := a.Label(); err == nil {
+		spec.LabelKey, spec.LabelValue = label.Key, label.Value
+	}
+	a.record.Store(&record.Record{Spec: spec})
+	return a, nil
+}
+
+// load reads both names that the record may have, at once.
+func (a *App) load(ctx context.Context) error {
+	names := []string{a.suffixedName(), a.ref.Name}
+	found := make([]*object.Object, len(names))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			found[i], err = a.get(ctx, name)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	a.stored, a.leftover, a.taken, a.unreadable = nil, nil, nil, nil
+	for _, cm := range found {
+		switch {
+		case cm == nil:
+		case !isRecord(cm):
+			a.taken = append(a.taken, cm.Name())
+		case a.stored == nil:
+			a.adopt(cm)
+		case recordsSameApp(cm, a.stored):
+			a.leftover = cm
+		}
+	}
+	if a.stored == nil {
+		a.record.Store(&record.Record{Spec: record.Spec{
+			LabelKey:   object.LabelApp,
+			LabelValue: strconv.FormatInt(time.Now().UnixNano(), 10),
+			UsedGKs:    &[]schema.GroupKind{},
+		}})
+	}
+	return a.specError()
+}
+
+func (a *App) get(ctx context.Context, name string) (*object.Object, error) {
+	return a.client.Get(ctx, kube.ConfigMaps, a.ref.Namespace, name)
+}
+
+func (a *App) adopt(cm *object.Object) {
+	decoded, err := record.Decode(dataOf(cm))
+	if decoded == nil {
+		decoded = &record.Record{}
+	}
+	a.stored, a.unreadable = cm, err
+	a.record.Store(decoded)
+}
+
+func (a *App) specError() error {
+	if _, bad := errors.AsType[*record.SpecError](a.unreadable); bad {
+		return fmt.Errorf("%s backed by ConfigMap '%s' did not contain parseable app metadata: %w; restore that ConfigMap, or delete it to forget the app",
+			a, a.stored.Name(), a.unreadable)
+	}
+	return nil
+}
+
+func (a *App) suffixedName() string { return a.ref.Name + record.NameSuffix }
+
+// Exists reports whether there is a record. A label: app always exists.
+func (a *App) Exists() bool { return a.stored != nil || !a.Recorded() }
+
+// Recorded is false for a label: app, which has no record, lock or history.
+func (a *App) Recorded() bool { return a.selector == nil }
+
+// Name returns the app's name, or a label: app's selector.
+func (a *App) Name() string { return a.ref.Name }
+
+// Namespace returns the namespace of the record.
+func (a *App) Namespace() string { return a.ref.Namespace }
+
+// String describes the app in kapp's words.
+func (a *App) String() string {
+	if !a.Recorded() {
+		return fmt.Sprintf("Labeled app '%s'", a.Name())
+	}
+	return fmt.Sprintf("App '%s' (namespace: %s)", a.Name(), a.Namespace())
+}
+
+// Selector returns the label selector for the app's objects. It is never empty.
+func (a *App) Selector() string {
+	if !a.Recorded() {
+		return a.selector.String()
+	}
+	label, err := a.Label()
+	if err != nil {
+		return object.LabelApp + ",!" + object.LabelApp // Matches nothing.
+	}
+	return label.String()
+}
+
+// Label returns the label that a deploy gives the app's objects.
+func (a *App) Label() (object.AppLabel, error) {
+	if a.Recorded() {
+		return a.Record().Spec.Label(), a.specError()
+	}
+	if requirements, _ := a.selector.Requirements(); len(requirements) == 1 {
+		key := requirements[0].Key()
+		if value, exact := a.selector.RequiresExactMatch(key); exact {
+			return object.AppLabel{Key: key, Value: value}, nil
+		}
+	}
+	return object.AppLabel{}, fmt.Errorf("Expected label selector '%s' to be exactly one key=value, which a deploy can put on objects", a.selector)
+}
+
+// Record returns the record as last read or written, which must not be modified. It is never nil.
+func (a *App) Record() *record.Record { return a.record.Load() }
+
+// Labels returns the labels of the record itself.
+func (a *App) Labels() map[string]string {
+	if a.stored == nil {
+		return map[string]string{}
+	}
+	return a.stored.Labels()
+}
+
+// NotFound returns the error for an app that does not exist, naming the namespaces that have one of that name.
+func (a *App) NotFound(ctx context.Context) error {
+	message := a.String() + " does not exist"
+	// Any failure costs only the hint.
+	listing, err := a.client.List(ctx, kube.ConfigMaps, kube.Query{Labels: object.LabelIsApp, MetadataOnly: true})
+	if err != nil {
+		return errors.New(message)
+	}
+	var namespaces []string
+	for _, cm := range listing.Objects {
+		if appName(cm) == a.Name() && cm.Namespace() != a.Namespace() {
+			namespaces = append(namespaces, cm.Namespace())
+		}
+	}
+	if len(namespaces) > 0 {
+		slices.Sort(namespaces)
+		message += fmt.Sprintf(" (hint: found app '%s' in other namespaces: %s)", a.Name(), strings.Join(slices.Compact(namespaces), ", "))
+	}
+	return errors.New(message)
+}

@@ -1,0 +1,237 @@
+package app
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"sync"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// A holder stops writing well before a waiter may take its lock, so that its last writes have time to land.
+const (
+	renewEvery     = 4 * time.Second
+	overdueAfter   = 10 * time.Second
+	abandonedAfter = 15 * time.Second
+	// hopelessAfter is how long renewals may fail before the holder gives up.
+	hopelessAfter = time.Minute
+)
+
+// ErrLockLost means that another run may now be changing the app.
+var ErrLockLost = errors.New("lost the app's lock")
+
+// lease is the lock as its holder sees it. Every write to the record goes through it.
+type lease struct {
+	app *App
+
+	// writing admits one write at a time, and guards lock and stored.
+	writing sync.Mutex
+	lock    record.Lock
+	stored  *object.Object
+
+	mu sync.Mutex
+	// renewed is when the last write that the server accepted was sent.
+	renewed time.Time
+	// renewal is closed, and replaced, by each such write.
+	renewal chan struct{}
+
+	lost chan struct{}
+	// cause is set before lost is closed.
+	cause    error
+	loseOnce sync.Once
+	// stopRenewing returns once no renewal is under way.
+	stopRenewing func()
+}
+
+func newLease(a *App, operation string) *lease {
+	holder := "unknown user"
+	if current, err := user.Current(); err == nil {
+		holder = current.Username
+	}
+	if host, err := os.Hostname(); err == nil {
+		holder += "@" + host
+	}
+	return &lease{
+		app:     a,
+		lock:    record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, holder, os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
+		renewal: make(chan struct{}), lost: make(chan struct{}), stopRenewing: func() {},
+	}
+}
+
+// mark puts the lock on a record that is about to be written.
+func (l *lease) mark(cm *object.Object) error {
+	text, err := l.lock.Encode()
+	cm.SetAnnotation(record.AnnotationLock, text)
+	l.lock.Renewals++
+	return err
+}
+
+func (l *lease) marks(cm *object.Object) bool {
+	if cm == nil {
+		return false
+	}
+	lock, err := lockOf(cm)
+	return err == nil && lock.ID == l.lock.ID
+}
+
+// accept notes a marked record that the server stored.
+func (l *lease) accept(stored *object.Object, sent time.Time) {
+	l.stored = stored
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.renewed = sent
+	close(l.renewal)
+	l.renewal = make(chan struct{})
+}
+
+// age returns the time since the last renewal. The monotonic clock stops while a laptop sleeps, so both clocks count.
+func (l *lease) age() (time.Duration, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(time.Since(l.renewed), time.Since(l.renewed.Round(0))), l.renewal
+}
+
+func (l *lease) lose(cause error) error {
+	l.loseOnce.Do(func() {
+		l.cause = fmt.Errorf("%w: %w", ErrLockLost, cause)
+		close(l.lost)
+	})
+	return l.cause
+}
+
+// loseTo explains a loss by what the record now holds.
+func (l *lease) loseTo(current *object.Object) error {
+	switch {
+	case current == nil:
+		return l.lose(errors.New("its record was deleted"))
+	case isLocked(current):
+		return l.lose(fmt.Errorf("it is now held by %s", describeHolder(current)))
+	}
+	return l.lose(errors.New("another run removed it"))
+}
+
+// gate blocks while the renewal is overdue.
+func (l *lease) gate(ctx context.Context) error {
+	for {
+		select {
+		case <-l.lost:
+			return l.cause
+		default:
+		}
+		age, renewal := l.age()
+		if age < overdueAfter {
+			return nil
+		}
+		select {
+		case <-renewal:
+		case <-l.lost:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// startRenewing goes on after ctx ends: an interrupted run needs the lock until it has recorded what it did.
+func (l *lease) startRenewing(ctx context.Context) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { l.renew(ctx) })
+	l.stopRenewing = func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+func (l *lease) renew(ctx context.Context) {
+	const checkEvery = 250 * time.Millisecond
+	for {
+		select {
+		case <-time.After(checkEvery):
+		case <-l.lost:
+			return
+		case <-ctx.Done():
+			return
+		}
+		if age, _ := l.age(); age < renewEvery {
+			continue
+		}
+		err := l.write(ctx, nil)
+		if age, _ := l.age(); err != nil && ctx.Err() == nil && age > hopelessAfter {
+			_ = l.lose(fmt.Errorf("it could not be renewed: %w", err)) // The gate reports it.
+		}
+	}
+}
+
+// write renews the lock, and stores data too unless that is nil.
+func (l *lease) write(ctx context.Context, data map[string]string) error {
+	return l.whileHeld(ctx, func(cm *object.Object) error {
+		if data != nil {
+			setData(cm, data)
+		}
+		if err := l.mark(cm); err != nil {
+			return err
+		}
+		sent := time.Now()
+		stored, err := l.app.update(ctx, cm)
+		if err == nil {
+			l.accept(stored, sent)
+		}
+		return err
+	}, nil)
+}
+
+// release removes the lock, and stores data too unless that is nil. If a response
+// was lost the lock is found gone, and landed tells from the record whether the write took effect.
+func (l *lease) release(ctx context.Context, data map[string]string, landed func(current *object.Object) bool) error {
+	l.stopRenewing()
+	return l.whileHeld(ctx, func(cm *object.Object) error {
+		if data != nil {
+			setData(cm, data)
+		}
+		cm.RemoveAnnotations(record.AnnotationLock)
+		_, err := l.app.update(ctx, cm)
+		return err
+	}, landed)
+}
+
+// abandon releases the lock and changes nothing else.
+func (l *lease) abandon(ctx context.Context) error {
+	return l.release(ctx, nil, func(*object.Object) bool { return true })
+}
+
+// removeRecord deletes the record, and the lock with it.
+func (l *lease) removeRecord(ctx context.Context) error {
+	l.stopRenewing()
+	return l.whileHeld(ctx, func(cm *object.Object) error { return l.app.remove(ctx, cm) }, nil)
+}
+
+// whileHeld tries a conditional write on a copy of the record, and again on a
+// fresh copy for as long as that still has our lock. A conflict may well be
+// with an earlier write of our own whose response was lost.
+func (l *lease) whileHeld(ctx context.Context, write func(cm *object.Object) error, landed func(current *object.Object) bool) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	for conflicts := 1; ; conflicts++ {
+		err := write(l.stored.DeepCopy())
+		if !isOvertaken(err) || conflicts == mostConflicts {
+			return err
+		}
+		current, err := l.app.reread(ctx, l.stored)
+		switch {
+		case err != nil:
+			return err
+		case l.marks(current):
+			l.stored = current
+		case landed != nil && landed(current):
+			return nil
+		default:
+			return l.loseTo(current)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// List returns the apps of a namespace, or of all if it is empty, whose records
+// match a label selector. They are sorted by namespace and name. One whose
+// record cannot be read is included, and its Label method says what is wrong.
+func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*App, error) {
+	query := kube.Query{Namespace: namespace, Labels: object.LabelIsApp}
+	if selector != "" {
+		query.Labels += "," + selector
+	}
+	records, err := listConfigMaps(ctx, c, query)
+	if err != nil {
+		return nil, err
+	}
+	// Of two records for one name the suffixed one comes first, and counts.
+	slices.SortFunc(records, func(a, b *object.Object) int {
+		return cmp.Or(strings.Compare(a.Namespace(), b.Namespace()), strings.Compare(appName(a), appName(b)), len(b.Name())-len(a.Name()))
+	})
+	var apps []*App
+	for _, cm := range records {
+		a := &App{client: c, ref: Ref{Name: appName(cm), Namespace: cm.Namespace()}}
+		if len(apps) == 0 || apps[len(apps)-1].ref != a.ref {
+			a.adopt(cm)
+			apps = append(apps, a)
+		}
+	}
+	return apps, nil
+}
+
+// Owner returns the app of a namespace whose objects carry a label, or nil.
+func Owner(ctx context.Context, c *kube.Client, namespace string, label object.AppLabel) (*App, error) {
+	apps, err := List(ctx, c, namespace, "")
+	for _, a := range apps {
+		if a.Record().Spec.Label() == label {
+			return a, nil
+		}
+	}
+	return nil, err
+}
+
+// listConfigMaps makes an error of being forbidden.
+func listConfigMaps(ctx context.Context, c *kube.Client, query kube.Query) ([]*object.Object, error) {
+	listing, err := c.List(ctx, kube.ConfigMaps, query)
+	if err != nil {
+		return nil, err
+	}
+	return listing.Objects, listing.Refusal
+}

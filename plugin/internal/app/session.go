@@ -1,0 +1,259 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// keptAfterFailedDelete is how much history kapp leaves an app that it could not delete.
+const keptAfterFailedDelete = 5
+
+// Opening says what a run stores as it takes the lock.
+type Opening struct {
+	// Labels are added to the record.
+	Labels map[string]string
+	// Edit sees the record with Change already in it, and may be nil.
+	Edit func(*record.Record)
+	// Change is started now. If it is nil, lastChange and the history stay as they are.
+	Change *record.Change
+	// KeepChanges is how many app changes to keep, counting this one.
+	KeepChanges int
+	// Deleting makes no app change, ignores KeepChanges, and keeps the namespaces of the last change.
+	Deleting bool
+	// OnWait is told who holds the lock, and OnNote what could not be stored. Either may be nil.
+	OnWait func(holder string)
+	OnNote func(text string)
+}
+
+// Session is a run that holds an app's lock. It must end with Finish, or with a
+// Remove that succeeds. That of a label: app does nothing.
+type Session struct {
+	app     *App
+	opening Opening
+	// lease is nil for a label: app, and history is nil when there is none to keep.
+	lease   *lease
+	history *history
+
+	// mu orders the edits, and guards ended and noted.
+	mu    sync.Mutex
+	ended bool
+	noted []string
+}
+
+// Begin takes the lock with the write that opens the change. It returns ErrStale,
+// without the lock, if another run held the lock or changed the record at any time
+// since it was read; that run has ended by then, and the app must be opened again.
+func (a *App) Begin(ctx context.Context, o Opening) (*Session, error) {
+	s := &Session{app: a, opening: o}
+	if !a.Recorded() {
+		return s, nil
+	}
+	operation := "deploy"
+	if o.Deleting {
+		if operation = "delete"; a.stored == nil {
+			return nil, a.NotFound(ctx)
+		}
+		a.ref.Suffixed = false // There is no point in migrating.
+	}
+	if _, err := a.Pending(o.Labels); err != nil {
+		return nil, err
+	}
+
+	previous, opened := a.Record().Spec, s.open()
+	data, err := s.encode(opened)
+	if err != nil {
+		return nil, err
+	}
+	s.lease = newLease(a, operation)
+	err = s.lease.acquire(ctx, func(cm *object.Object) error {
+		setData(cm, data)
+		for key, value := range o.Labels {
+			cm.SetLabel(key, value)
+		}
+		return nil
+	}, o.OnWait)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.removeLeftover(ctx); err != nil {
+		return nil, errors.Join(err, s.lease.abandon(context.WithoutCancel(ctx)))
+	}
+
+	a.stored = s.lease.stored
+	a.record.Store(opened)
+	if o.Change != nil || o.Deleting {
+		s.history = a.openHistory(ctx, previous, o.Change != nil && !o.Deleting)
+	}
+	s.lease.startRenewing(ctx)
+	return s, nil
+}
+
+// open returns the record that the opening write stores.
+func (s *Session) open() *record.Record {
+	o, opened := s.opening, s.app.Record().Clone()
+	if o.Change != nil {
+		change := record.Change{StartedAt: time.Now().UTC(), Description: o.Change.Description, Namespaces: slices.Clone(o.Change.Namespaces)}
+		opened.Spec.LastChangeName = ""
+		if o.Deleting {
+			change.Namespaces = append(change.Namespaces, opened.Spec.LastChange.Namespaces...)
+		} else if o.KeepChanges > 0 {
+			opened.Spec.LastChangeName = newChangeName(s.app.Name())
+		}
+		opened.Spec.LastChange = change
+	}
+	if o.Edit != nil {
+		o.Edit(opened)
+	}
+	return opened
+}
+
+func (s *Session) encode(r *record.Record) (map[string]string, error) {
+	data, notes, err := encodeToFit(r)
+	for _, text := range notes {
+		s.note(text)
+	}
+	return data, err
+}
+
+func (s *Session) note(text string) {
+	if s.opening.OnNote != nil && !slices.Contains(s.noted, text) {
+		s.noted = append(s.noted, text)
+		s.opening.OnNote(text)
+	}
+}
+
+// Gate is to be called before each write of an object. It blocks while the lock's
+// renewal is overdue, and returns ErrLockLost once the lock is known to be gone.
+func (s *Session) Gate(ctx context.Context) error {
+	if s.lease == nil {
+		return nil
+	}
+	return s.lease.gate(ctx)
+}
+
+// Lost is closed when the lock is known to be gone. Gate then says why.
+func (s *Session) Lost() <-chan struct{} {
+	if s.lease == nil {
+		return nil
+	}
+	return s.lease.lost
+}
+
+// Edit changes the record now. An edit that could not be written is stored with the next write.
+func (s *Session) Edit(ctx context.Context, edit func(*record.Record)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lease == nil || s.ended {
+		return nil
+	}
+	data, err := s.encode(s.apply(edit))
+	if err != nil {
+		return err
+	}
+	return s.lease.write(ctx, data)
+}
+
+func (s *Session) apply(edits ...func(*record.Record)) *record.Record {
+	edited := s.app.Record().Clone()
+	for _, edit := range edits {
+		if edit != nil {
+			edit(edited)
+		}
+	}
+	s.app.record.Store(edited)
+	return edited
+}
+
+// Finish closes the change and releases the lock in one write, while trimming the
+// history. edit may be nil. After an interrupt it needs a context that is still live.
+func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record.Record)) (prunedChanges int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lease == nil || s.ended {
+		return 0, nil
+	}
+	s.ended = true
+	// The next holder must find the history whole.
+	s.history.settle(ctx)
+	closed := s.apply(edit, func(r *record.Record) {
+		if s.opening.Change != nil {
+			closeChange(&r.Spec.LastChange, successful)
+		}
+	})
+	data, err := s.encode(closed)
+	if err != nil {
+		return 0, errors.Join(err, s.lease.abandon(ctx))
+	}
+
+	var tidying sync.WaitGroup
+	var historyErr error
+	tidying.Go(func() { prunedChanges, historyErr = s.history.close(ctx, closed.Spec.LastChange, s.keep(successful)) })
+	held := s.isHeld()
+	err = s.lease.release(ctx, data, func(current *object.Object) bool {
+		// While the lease was good, only our own write can have removed the lock from a record that is still there.
+		return current != nil && (held || maps.Equal(dataOf(current), data))
+	})
+	tidying.Wait()
+	if historyErr != nil {
+		s.note("the app's history is not up to date: " + historyErr.Error())
+	}
+	return prunedChanges, err
+}
+
+// isHeld reports whether no waiter can have taken the lock yet.
+func (s *Session) isHeld() bool {
+	select {
+	case <-s.lease.lost:
+		return false
+	default:
+		age, _ := s.lease.age()
+		return age < overdueAfter
+	}
+}
+
+func (s *Session) keep(successful bool) int {
+	switch {
+	case !s.opening.Deleting:
+		return s.opening.KeepChanges
+	case successful:
+		return math.MaxInt
+	}
+	return keptAfterFailedDelete
+}
+
+// Remove deletes the history and then the record. If it fails, Finish must follow.
+func (s *Session) Remove(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lease == nil || s.ended {
+		return nil
+	}
+	if err := s.lease.gate(ctx); err != nil {
+		return err
+	}
+	changes, err := s.history.all(ctx, s.app)
+	if err != nil {
+		return err
+	}
+	if err := s.app.DeleteChanges(ctx, changes); err != nil {
+		return err
+	}
+	s.history = nil
+	if err := s.lease.removeRecord(ctx); err != nil {
+		return err
+	}
+	s.ended = true
+	return nil
+}
+
+func closeChange(change *record.Change, successful bool) {
+	change.FinishedAt, change.Successful = time.Now().UTC(), &successful
+}
