@@ -128,20 +128,29 @@ func plainLines(text []byte) []byte {
 // nextMarker returns where the next "---", "..." or directive starts and ends.
 // YAML forbids them at the start of a line inside any value, so no parsing is needed.
 func nextMarker(text []byte, midLine bool) (start, end int) {
-	for line := range bytes.Lines(text) {
-		switch {
-		case midLine:
-			midLine = false
-		case hasPrefix(line, "---"), hasPrefix(line, "..."):
-			if len(line) == 3 || isSpace(line[3]) || line[3] == '#' {
-				return start, start + 3
+	for start, c := range text {
+		if !midLine && (c == '-' || c == '.' || c == '%') {
+			if length := markerLength(text[start:]); length > 0 {
+				return start, start + length
 			}
-		case hasPrefix(line, "%YAML "), hasPrefix(line, "%TAG "):
-			return start, start + len(bytes.TrimSuffix(line, []byte("\n")))
 		}
-		start += len(line)
+		midLine = c != '\n'
 	}
-	return start, start
+	return len(text), len(text)
+}
+
+// markerLength returns the length of the marker that text starts with, or 0.
+func markerLength(text []byte) int {
+	switch {
+	case hasPrefix(text, "---"), hasPrefix(text, "..."):
+		if len(text) == 3 || isSpace(text[3]) || text[3] == '#' {
+			return 3
+		}
+	case hasPrefix(text, "%YAML "), hasPrefix(text, "%TAG "):
+		directive, _, _ := bytes.Cut(text, []byte("\n"))
+		return len(directive)
+	}
+	return 0
 }
 
 // preamble returns the length of the blank and comment lines that text starts with.
@@ -161,7 +170,9 @@ func hasContent(line []byte) bool {
 	return len(line) > 0 && line[0] != '#'
 }
 
-func hasPrefix(text []byte, prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) }
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
+}
 
 func isSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' }
 

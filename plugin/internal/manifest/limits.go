@@ -1,6 +1,10 @@
 package manifest
 
-import "go.yaml.in/yaml/v3"
+import (
+	"cmp"
+
+	"go.yaml.in/yaml/v3"
+)
 
 // MaxInput is the limit on all input together in bytes, as read and with aliases expanded.
 const MaxInput = 128 << 20
@@ -56,7 +60,7 @@ func scalarSize(node *yaml.Node) int {
 	if node.Style != 0 || node.Tag == tagString {
 		return len(node.Value) + len(`""`)
 	}
-	return len(node.Value)
+	return cmp.Or(len(node.Value), len("null"))
 }
 
 // withinLimits measures the document, and reports each object of it that is too large or too deep.

@@ -137,6 +137,19 @@ func TestFindings(t *testing.T) {
 	}
 }
 
+func TestCommonMistakesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\n" + head:                 "f:1: invalid YAML: a Markdown code fence",
+		"a:\u00a0b\n" + head:               "f:1: invalid YAML: a no-break space",
+		"{\n// why\n\"a\": 1}":             "f:2: invalid JSON or YAML: a comment",
+		head + "{{- if .Values.x }}\na: b": "f:5: invalid YAML: a template",
+	} {
+		if _, findings := parse(text); len(findings) != 1 || !strings.HasPrefix(findings[0].String(), want) {
+			t.Errorf("got %v, want %s", findings, want)
+		}
+	}
+}
+
 func TestKappsWordsForMissingFields(t *testing.T) {
 	_, findings := Parse([]File{{Name: Stdin, Data: []byte(yamlObject("a") + "---\napiVersion: v1\nkind: Pod\n")}})
 	want := "Validation errors:\n- Expected 'metadata.name' on resource 'pod/ (v1) cluster' to be non-empty (stdin doc 2)"

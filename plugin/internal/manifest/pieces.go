@@ -5,9 +5,12 @@ import (
 	"slices"
 )
 
-// maxMarks bounds the tree of a document that is too long for one object. A
-// node takes 150 bytes, so dense text must be cut or refused before it is parsed.
-const maxMarks = 500_000
+// A node takes 150 bytes. So a document that is too long for one object is parsed
+// whole only up to this length, and with this many marks that may start a node.
+const (
+	maxSparse = 32 << 20
+	maxMarks  = 500_000
+)
 
 // yieldPieces yields a document whole if that is safe to parse, else item by
 // item if it is a List, else as a refusal. It reports whether to go on.
@@ -21,8 +24,9 @@ func yieldPieces(d document, yield func(document) bool) bool {
 	}
 	start, end := find(d.text)
 	items := d.take(end).skip(start)
+	tooLarge := d.refuse(objectTooLarge(d.position(1)))
 	if start == end {
-		return yield(bounded(d))
+		return yield(tooLarge)
 	}
 	if start > 0 {
 		frame := bounded(d.without(start, end))
@@ -31,7 +35,7 @@ func yieldPieces(d document, yield func(document) bool) bool {
 			return yield(frame.refuse(*finding))
 		}
 		if !isList(root) {
-			return yield(bounded(d))
+			return yield(tooLarge)
 		}
 		if !yield(frame) {
 			return false
@@ -68,9 +72,16 @@ func parsable(text []byte) bool {
 			// What looks like a comment may be the end of a string, with values after it.
 			content += 2 * bytes.Count(line, []byte(","))
 		}
+		if content > maxObject {
+			return sparse(text)
+		}
 	}
-	if content <= maxObject || content > 8*maxObject {
-		return content <= maxObject
+	return true
+}
+
+func sparse(text []byte) bool {
+	if len(text) > maxSparse {
+		return false
 	}
 	marks := 0
 	for _, mark := range []string{",", ":", "- ", "-\n", "?", "[", "{"} {
@@ -82,12 +93,12 @@ func parsable(text []byte) bool {
 // blockItems finds the lines of a block sequence that is the document, or is under its key "items".
 func blockItems(text []byte) (start, end int) {
 	if !startsItem(text, indentation(text)) {
-		for line := range bytes.Lines(text) {
-			start += len(line)
-			if rest, found := bytes.CutPrefix(line, []byte("items:")); found && !hasContent(rest) {
-				break
+		if !hasPrefix(text, "items:") {
+			if start = bytes.Index(text, []byte("\nitems:")) + 1; start == 0 {
+				return 0, 0
 			}
 		}
+		start += len("items:")
 		start += preamble(text[start:])
 	}
 	indent := indentation(text[start:])

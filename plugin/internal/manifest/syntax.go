@@ -80,17 +80,36 @@ func (d document) explain(err error) check.Finding {
 	}
 	lines := bytes.SplitN(bytes.TrimSuffix(d.text, []byte("\n")), []byte("\n"), line+1)
 	line = min(max(line, 1), len(lines))
-	text := lines[line-1]
-	if indent := text[:len(text)-len(bytes.TrimLeft(text, " \t"))]; bytes.ContainsRune(indent, '\t') && !d.isFlow() {
-		problem, remedy = "a tab is used for indentation", "indent with spaces"
-	} else if bytes.Contains(text, []byte("{{")) {
-		remedy = "if this is a template, render it first"
+	// The parser often notices only on the next line.
+	for _, suspect := range []int{line, max(line-1, 1)} {
+		if cause, fix := d.commonMistake(lines[suspect-1]); cause != "" {
+			line, problem, remedy = suspect, cause, fix
+			break
+		}
 	}
 	format := "YAML"
 	if d.isFlow() {
 		format = "JSON or YAML"
 	}
 	return failure(CodeSyntax, d.position(line), fmt.Sprintf("invalid %s: %s", format, problem), remedy)
+}
+
+// commonMistake names what is wrong with a line where the parser's words would not.
+func (d document) commonMistake(line []byte) (cause, remedy string) {
+	content := bytes.TrimLeft(line, " \t")
+	switch {
+	case bytes.ContainsRune(line[:len(line)-len(content)], '\t') && !d.isFlow():
+		return "a tab is used for indentation", "indent with spaces"
+	case hasPrefix(content, "\u00a0") || bytes.Contains(content, []byte(":\u00a0")):
+		return "a no-break space is used as a space", "replace it with an ordinary one"
+	case hasPrefix(content, "```"):
+		return "a Markdown code fence", "remove it"
+	case hasPrefix(content, "//") || hasPrefix(content, "/*"):
+		return "a comment that does not start with #", "remove it"
+	case hasPrefix(content, "{{"):
+		return "a template's directive", "render the template first"
+	}
+	return "", ""
 }
 
 func (d document) isFlow() bool {
