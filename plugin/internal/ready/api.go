@@ -1,0 +1,27 @@
+package ready
+
+import "github.com/kubectlkapp/kubectl-kapp/shared/object"
+
+func checkDefinition(o *object.Object, _ Wait) State {
+	return requireTrue(o, "Established", "NamesAccepted")
+}
+
+func (c Checker) checkAPIService(o *object.Object, _ Wait) State {
+	state := requireTrue(o, "Available")
+	if state.Phase == Ongoing && c.IgnoreFailingAPIServices {
+		return done("Ignoring (" + state.Message + ")")
+	}
+	return state
+}
+
+func checkService(o *object.Object, _ Wait) State {
+	switch kind := o.Text("spec", "type"); {
+	case kind == "ExternalName":
+		return done("External service")
+	case o.Text("spec", "clusterIP") == "":
+		return waiting("ClusterIP is empty")
+	case kind == "LoadBalancer" && len(o.Maps("status", "loadBalancer", "ingress")) == 0:
+		return waiting("Load balancer ingress is empty")
+	}
+	return done("")
+}

@@ -1,0 +1,67 @@
+package ready
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const (
+	podSucceeded = "Succeeded"
+	podFailed    = "Failed"
+)
+
+func checkPod(o *object.Object, w Wait) State {
+	switch o.Text("status", "phase") {
+	case podSucceeded:
+		return done("")
+	case podFailed, "Unknown":
+		return failed("Phase is failed")
+	case "Running":
+		state := requireTrue(o, "Initialized", "Ready", "PodScheduled")
+		// A pod that always restarts has no end to wait for.
+		if policy := o.Text("spec", "restartPolicy"); w.Instance && (policy == "Never" || policy == "OnFailure") {
+			state = waiting("Waiting to complete")
+		}
+		return explained(state, o)
+	}
+	return explained(waiting("Pending"), o)
+}
+
+func explained(state State, pod *object.Object) State {
+	if obstacle := podObstacle(pod); state.Phase == Ongoing && obstacle != "" {
+		state.Message += ": " + obstacle
+	}
+	return state
+}
+
+// podObstacle says why a pod's containers do not run, or "" if its status does not tell.
+func podObstacle(pod *object.Object) string {
+	if scheduled := findCondition(pod, "PodScheduled"); scheduled.isFalse() {
+		return reasonAndMessage(scheduled)
+	}
+	var routine string
+	for _, container := range slices.Concat(pod.Maps("status", "initContainerStatuses"), pod.Maps("status", "containerStatuses")) {
+		if code, _ := object.Int(container, "state", "terminated", "exitCode"); code != 0 {
+			return fmt.Sprintf("%s (message: container %s exited with code %d)",
+				object.Text(container, "state", "terminated", "reason"), object.Text(container, "name"), code)
+		}
+		switch held := condition(object.Map(container, "state", "waiting")); held.reason() {
+		case "":
+		case "ContainerCreating", "PodInitializing":
+			// Another container may have a real fault to report.
+			routine = reasonAndMessage(held)
+		default:
+			return reasonAndMessage(held)
+		}
+	}
+	return routine
+}
+
+func reasonAndMessage(c condition) string {
+	if c.message() == "" {
+		return c.reason()
+	}
+	return c.cause()
+}
