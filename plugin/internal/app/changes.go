@@ -39,11 +39,7 @@ func (a *App) Changes(ctx context.Context) ([]Change, error) {
 	if a.stored == nil {
 		return nil, nil
 	}
-	selector := labelChangeAppLabel + "=" + a.Record().Spec.LabelValue
-	if !a.stored.HasAnnotation(annotationChangesByLabel) && isLabelValue(a.Name()) {
-		selector = labelChangeApp + "=" + a.Name()
-	}
-	stored, err := listConfigMaps(ctx, a.client, kube.Query{Namespace: a.Namespace(), Labels: labelIsChange + "," + selector})
+	stored, err := listConfigMaps(ctx, a.client, kube.Query{Namespace: a.Namespace(), Labels: labelIsChange + "," + a.historyLabel().String()})
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +51,13 @@ func (a *App) Changes(ctx context.Context) ([]Change, error) {
 		return cmp.Or(b.StartedAt.Compare(a.StartedAt), strings.Compare(a.Name, b.Name))
 	})
 	return changes, nil
+}
+
+func (a *App) historyLabel() object.AppLabel {
+	if !a.stored.HasAnnotation(annotationChangesByLabel) && isLabelValue(a.Name()) {
+		return object.AppLabel{Key: labelChangeApp, Value: a.Name()}
+	}
+	return object.AppLabel{Key: labelChangeAppLabel, Value: a.Record().Spec.LabelValue}
 }
 
 func decodeChange(cm *object.Object) Change {

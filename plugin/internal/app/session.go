@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -33,8 +34,8 @@ type Opening struct {
 	OnNote func(text string)
 }
 
-// Session is a run that holds an app's lock. It must end with Finish, or with a
-// Remove that succeeds. That of a label: app does nothing.
+// Session is a run that holds an app's lock. It must end with Finish or
+// Remove. That of a label: app does nothing.
 type Session struct {
 	app     *App
 	opening Opening
@@ -42,9 +43,9 @@ type Session struct {
 	lease   *lease
 	history *history
 
-	// mu orders the edits, and guards ended and noted.
+	ended atomic.Bool
+	// mu orders the edits, and guards noted.
 	mu    sync.Mutex
-	ended bool
 	noted []string
 }
 
@@ -132,8 +133,9 @@ func (s *Session) note(text string) {
 
 // Gate is to be called before each write of an object. It blocks while the lock's
 // renewal is overdue, and returns ErrLockLost once the lock is known to be gone.
+// After the session has ended it holds nothing back.
 func (s *Session) Gate(ctx context.Context) error {
-	if s.lease == nil {
+	if s.lease == nil || s.ended.Load() {
 		return nil
 	}
 	return s.lease.gate(ctx)
@@ -151,7 +153,7 @@ func (s *Session) Lost() <-chan struct{} {
 func (s *Session) Edit(ctx context.Context, edit func(*record.Record)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lease == nil || s.ended {
+	if s.lease == nil || s.ended.Load() {
 		return nil
 	}
 	data, err := s.encode(s.apply(edit))
@@ -177,10 +179,10 @@ func (s *Session) apply(edits ...func(*record.Record)) *record.Record {
 func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record.Record)) (prunedChanges int, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lease == nil || s.ended {
+	if s.lease == nil || s.ended.Load() {
 		return 0, nil
 	}
-	s.ended = true
+	s.ended.Store(true)
 	// The next holder must find the history whole.
 	s.history.settle(ctx)
 	closed := s.apply(edit, func(r *record.Record) {
@@ -229,11 +231,20 @@ func (s *Session) keep(successful bool) int {
 	return keptAfterFailedDelete
 }
 
-// Remove deletes the history and then the record. If it fails, Finish must follow.
+// Remove deletes the history and then the record. If it cannot, it finishes the session as failed.
 func (s *Session) Remove(ctx context.Context) error {
+	err := s.remove(ctx)
+	if err != nil && !errors.Is(err, ErrLockLost) {
+		_, finishErr := s.Finish(ctx, false, nil)
+		return errors.Join(err, finishErr)
+	}
+	return err
+}
+
+func (s *Session) remove(ctx context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lease == nil || s.ended {
+	if s.lease == nil || s.ended.Load() {
 		return nil
 	}
 	if err := s.lease.gate(ctx); err != nil {
@@ -250,7 +261,7 @@ func (s *Session) Remove(ctx context.Context) error {
 	if err := s.lease.removeRecord(ctx); err != nil {
 		return err
 	}
-	s.ended = true
+	s.ended.Store(true)
 	return nil
 }
 
