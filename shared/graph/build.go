@@ -98,11 +98,11 @@ func (b builder) addRequired() []Problem {
 	var leaving, entering []link
 	for _, l := range links {
 		firmLater := only(l.later, firm)
-		if between := (link{l.name, only(l.earlier, firm), firmLater}); !between.empty() {
+		if between := (link{only(l.earlier, firm), firmLater}); !between.empty() {
 			b.add(between)
 		}
-		leaving = append(leaving, link{l.name, only(l.earlier, loose), firmLater})
-		entering = append(entering, link{l.name, l.earlier, only(l.later, loose)})
+		leaving = append(leaving, link{only(l.earlier, loose), firmLater})
+		entering = append(entering, link{l.earlier, only(l.later, loose)})
 	}
 	b.addOptional(slices.Concat(leaving, entering))
 	return problems

@@ -67,8 +67,9 @@ type Edge struct {
 	Reason *Reason
 }
 
-// Joins returns what each join stands for: a group's name, or a reason. The first is vertex len(Nodes()).
-func (g *Graph) Joins() []string { return slices.Clone(g.net.joinNames) }
+// Joins returns the number of joins. Each has a node before it and a node after it,
+// and follows at most one other join, which has a lower number.
+func (g *Graph) Joins() int { return len(g.net.out) - len(g.nodes) }
 
 // Edges yields every edge, in order of From. Each has a join at one end or both.
 func (g *Graph) Edges() iter.Seq[Edge] {

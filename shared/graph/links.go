@@ -77,7 +77,7 @@ func (x ruleIndex) links(carriers []carrier) []link {
 	}
 	links := make([]link, len(rules))
 	for i, rule := range rules {
-		links[i] = link{name: rule.Group, earlier: x.members[membership{rule.Group, rule.Target}], later: bundles[rule].carriers}
+		links[i] = link{earlier: x.members[membership{rule.Group, rule.Target}], later: bundles[rule].carriers}
 		if rule.Before {
 			links[i].earlier, links[i].later = links[i].later, links[i].earlier
 		}
@@ -118,7 +118,7 @@ func only(arcs []arc, keep func(node int) bool) []arc {
 // because links two sets of nodes for a reason that is not a rule.
 func because(origin Origin, text string, earlier, later []int) link {
 	reason := &Reason{Origin: origin, Text: text}
-	l := link{name: text, earlier: make([]arc, len(earlier)), later: make([]arc, len(later))}
+	l := link{earlier: make([]arc, len(earlier)), later: make([]arc, len(later))}
 	for i, node := range earlier {
 		l.earlier[i].vertex = node
 	}

@@ -10,8 +10,6 @@ type arc struct {
 
 // link puts every node of one set before every node of another. A node appears at most once in each.
 type link struct {
-	// name says what the link's join stands for.
-	name           string
 	earlier, later []arc
 }
 
@@ -19,16 +17,14 @@ func (l link) empty() bool { return len(l.earlier) == 0 || len(l.later) == 0 }
 
 // network is a directed graph whose first vertices are nodes. The rest are joins.
 type network struct {
-	nodes     int
-	out       [][]arc
-	joinNames []string
+	nodes int
+	out   [][]arc
 }
 
 func newNetwork(nodes int) *network { return &network{nodes: nodes, out: make([][]arc, nodes)} }
 
-func (n *network) addJoin(name string) int {
+func (n *network) addJoin() int {
 	n.out = append(n.out, nil)
-	n.joinNames = append(n.joinNames, name)
 	return len(n.out) - 1
 }
 
@@ -42,7 +38,7 @@ func (n *network) connect(from []arc, join int) {
 func (n *network) add(links ...link) (firstJoin int) {
 	firstJoin = len(n.out)
 	for _, l := range links {
-		join := n.addJoin(l.name)
+		join := n.addJoin()
 		n.connect(l.earlier, join)
 		n.out[join] = l.later
 	}
@@ -57,7 +53,6 @@ func (n *network) remove(links []link) {
 		}
 	}
 	n.out = n.out[:len(n.out)-len(links)]
-	n.joinNames = n.joinNames[:len(n.joinNames)-len(links)]
 }
 
 // tangles finds the strongly connected components that have a cycle and can be reached from

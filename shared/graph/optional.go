@@ -74,7 +74,7 @@ func (n *network) addPart(l link, within func(vertex int) bool) {
 		if followers[end] == nil {
 			continue
 		}
-		join := n.addJoin(l.name)
+		join := n.addJoin()
 		n.connect(line.order[start:end], join)
 		if previous >= 0 {
 			n.connect([]arc{{vertex: previous}}, join)
@@ -121,7 +121,7 @@ func (l *lineUp) place(node int) {
 	var successors []byte
 	for _, a := range l.net.out[node] {
 		if l.within(a.vertex) {
-			successors = binary.AppendUvarint(successors, uint64(a.vertex)) //nolint:gosec // Vertices are never negative.
+			successors = binary.AppendUvarint(successors, uint64(a.vertex))
 		}
 	}
 	prefix, known := l.alike[string(successors)]
