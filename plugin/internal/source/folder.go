@@ -15,7 +15,7 @@ func (l *loader) folder(name string) {
 	slices.SortFunc(paths, func(a, b string) int { return strings.Compare(filepath.ToSlash(a), filepath.ToSlash(b)) })
 	for _, path := range paths {
 		if !l.full() {
-			l.file(path)
+			l.path(path)
 		}
 	}
 }

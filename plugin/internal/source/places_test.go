@@ -85,6 +85,14 @@ func TestFolders(t *testing.T) {
 	})
 }
 
+func TestFilesAddUp(t *testing.T) {
+	inFolder(t, map[string]string{"a.yaml": "#", "b.yaml": "", "c.yaml": "#"})
+	if err := os.Truncate("b.yaml", manifest.MaxInput); err != nil {
+		t.Fatal(err)
+	}
+	wantFinding(t, Options{Files: []string{"."}}, "b.yaml: ", "limit of 128 MiB")
+}
+
 type endless struct{}
 
 func (endless) Read(buffer []byte) (int, error) { return len(buffer), nil }

@@ -105,11 +105,16 @@ func (l *loader) path(name string) {
 		l.fail("", errors.New("the file name is empty"), "check the arguments of -f")
 		return
 	}
-	if info, err := os.Stat(name); err == nil && info.IsDir() {
+	switch info, err := os.Stat(name); {
+	case err != nil:
+		l.failPath(name, err)
+	case info.IsDir():
 		l.folder(name)
-		return
+	case info.Size() > int64(l.room):
+		l.spend(name, l.room+1)
+	default:
+		l.file(name)
 	}
-	l.file(name)
 }
 
 func (l *loader) file(name string) {
