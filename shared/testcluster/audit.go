@@ -25,6 +25,8 @@ rules:
   users: [system:apiserver, system:kube-controller-manager, system:kube-scheduler]
 - level: None
   userGroups: [system:nodes, system:serviceaccounts:kube-system]
+- level: Request # A delete says in its body whether it is a dry run.
+  verbs: [delete, deletecollection]
 - level: Metadata
 `
 
@@ -107,7 +109,7 @@ func (c *Cluster) Requests(ctx context.Context, q Query) ([]Request, error) {
 		requests = again
 		return unanswered
 	})
-	return requests[:count], err
+	return slices.DeleteFunc(requests[:count], func(r Request) bool { return !q.matches(r) }), err
 }
 
 // auditEvent is one stage of one request.
@@ -115,6 +117,7 @@ type auditEvent struct {
 	AuditID, Stage, RequestURI, Verb, UserAgent string
 	User                                        struct{ Username string }
 	ObjectRef                                   struct{ APIGroup, Resource, Subresource, Namespace, Name string }
+	RequestObject                               struct{ DryRun []string }
 	ResponseStatus                              struct{ Code int }
 	RequestReceivedTimestamp, StageTimestamp    time.Time
 }
@@ -124,11 +127,14 @@ func (e auditEvent) request() Request {
 		User: e.User.Username, UserAgent: e.UserAgent, Verb: e.Verb, URI: e.RequestURI,
 		Group: e.ObjectRef.APIGroup, Resource: e.ObjectRef.Resource, Subresource: e.ObjectRef.Subresource,
 		Namespace: e.ObjectRef.Namespace, Name: e.ObjectRef.Name,
-		DryRun: strings.Contains(e.RequestURI, "dryRun=All"), Received: e.RequestReceivedTimestamp,
+		DryRun:   strings.Contains(e.RequestURI, "dryRun=All") || len(e.RequestObject.DryRun) > 0,
+		Received: e.RequestReceivedTimestamp,
 	}
 }
 
+// readAudit returns the requests that may match. Only its answer shows whether a delete was a dry run.
 func (c *Cluster) readAudit(q Query) ([]Request, error) {
+	q.Writes, q.DryRuns = false, false
 	file, err := os.Open(c.path(auditLog))
 	if err != nil {
 		return nil, err

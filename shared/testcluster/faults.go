@@ -24,7 +24,7 @@ const (
 	DroppedStream   Fault = "dropped-stream"    // the response's headers arrive, then its stream alone is cut
 )
 
-// Always, as a Rule's Times, never lets it run out.
+// Always is the Times of a Rule that never runs out.
 const Always = -1
 
 // Rule says which requests a proxy interferes with, and how. To kill a client
@@ -48,8 +48,7 @@ func Matching(verb, resource, name string) func(Call) bool {
 		if call.DryRun || !(Query{Verb: verb, Resource: resource}).matches(call.Request) {
 			return false
 		}
-		var body metav1.PartialObjectMetadata
-		return name == "" || name == call.Name || json.Unmarshal(call.Body, &body) == nil && body.Name == name
+		return name == "" || name == call.Name
 	}
 }
 

@@ -2,8 +2,10 @@ package testcluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"io"
 	"log"
 	"net"
@@ -15,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 )
 
@@ -28,14 +32,15 @@ type Proxy struct {
 	identity  tls.Certificate
 	forward   *httputil.ReverseProxy
 
-	mu      sync.Mutex
-	server  *http.Server
-	calls   []*Call
-	rules   []*Rule
-	watches map[*Call]context.CancelFunc
+	mu       sync.Mutex
+	server   *http.Server
+	listener net.Listener
+	calls    []*Call
+	rules    []*Rule
+	watches  map[*Call]context.CancelFunc
 }
 
-// Call is a request that reached the proxy. Unlike in the audit log, a create has no Name: see Body.
+// Call is a request that reached the proxy.
 type Call struct {
 	Request
 	Body       []byte
@@ -82,9 +87,10 @@ func (c *Cluster) Proxy(as Access, roundTrip time.Duration) (*Proxy, error) {
 // Close drops every connection and refuses new ones.
 func (p *Proxy) Close() {
 	p.mu.Lock()
-	server := p.server
+	server, listener := p.server, p.listener
 	p.mu.Unlock()
-	_ = server.Close() // It can only complain of a listener that is closed already.
+	// The server may not have taken the listener yet. Closing that twice is the only error possible.
+	_, _ = listener.Close(), server.Close()
 }
 
 // Listen ends an outage that [Proxy.Close] began.
@@ -108,7 +114,7 @@ func (p *Proxy) Listen() error {
 			return context.WithValue(ctx, connectionKey{}, conn.(*tls.Conn).NetConn())
 		},
 	}
-	p.server = server
+	p.server, p.listener = server, listener
 	go func() { _ = server.ServeTLS(listener, "", "") }() // Ends with Close.
 	return nil
 }
@@ -151,7 +157,7 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(ctx)
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
-	arrived := Call{Request: describe(r), Body: body}
+	arrived := Call{Request: describe(r, body), Body: body}
 	arrived.User = p.Access.User
 	call, rule := p.admit(arrived, cancel)
 	defer func() {
@@ -179,10 +185,13 @@ func (p *Proxy) admit(call Call, drop context.CancelFunc) (*Call, Rule) {
 	return &call, due
 }
 
-// describe reads a request's path the way the API server does.
-func describe(r *http.Request) Request {
+// describe reads a request the way the API server does.
+func describe(r *http.Request, body []byte) Request {
 	query := r.URL.Query()
 	request := Request{Verb: strings.ToLower(r.Method), URI: r.URL.RequestURI(), UserAgent: r.UserAgent(), DryRun: query.Has("dryRun"), Received: time.Now()}
+	if r.Method == http.MethodDelete && bytes.Contains(body, []byte(`"dryRun"`)) {
+		request.DryRun = true
+	}
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
 	case parts[0] == "api" && len(parts) > 2:
@@ -199,7 +208,7 @@ func describe(r *http.Request) Request {
 	request.Resource, request.Name, request.Subresource = parts[0], parts[1], parts[2]
 	switch {
 	case r.Method == http.MethodPost:
-		request.Verb = "create"
+		request.Verb, request.Name = "create", cmp.Or(request.Name, nameIn(body))
 	case r.Method == http.MethodPut:
 		request.Verb = "update"
 	case query.Get("watch") == "true" || query.Get("watch") == "1":
@@ -208,6 +217,18 @@ func describe(r *http.Request) Request {
 		request.Verb = "list"
 	}
 	return request
+}
+
+// nameIn returns the name of an object in JSON or protobuf, or "".
+func nameIn(body []byte) string {
+	var header metav1.PartialObjectMetadata
+	var envelope runtime.Unknown
+	if message, found := bytes.CutPrefix(body, []byte("k8s\x00")); found && envelope.Unmarshal(message) == nil {
+		_ = header.Unmarshal(envelope.Raw) // A bad body is for the API server to refuse.
+	} else {
+		_ = json.Unmarshal(body, &header)
+	}
+	return header.Name
 }
 
 // recorder notes a response in its call.
