@@ -37,11 +37,11 @@ type Finding struct {
 
 // String returns "file:line: message; remedy". Under a heading the position
 // comes last, because scripts match kapp's words at the start of the line.
-// A message of several lines gives its own positions.
+// A cycle has a line, with its position, for each hop.
 func (f Finding) String() string {
 	text := f.Message
-	if strings.Contains(text, "\n") {
-		return strings.TrimSuffix(text+"\n"+f.Remedy, "\n")
+	if f.Code == CodeCycle {
+		return text + "\n" + f.Remedy
 	}
 	if f.Remedy != "" {
 		text += "; " + f.Remedy

@@ -34,6 +34,7 @@ type pageData struct {
 
 type pageNode struct {
 	Name        string `json:"name"`
+	Namespace   string `json:"namespace"`
 	Description string `json:"description"`
 	Position    string `json:"position"`
 	Delete      bool   `json:"delete"`
@@ -121,7 +122,8 @@ func newPageData(g *graph.Graph, title string) pageData {
 func newPageNode(node graph.Node, level int, groups []string) pageNode {
 	o := node.Object
 	shown := pageNode{
-		Name: shortName(node), Description: describe(node), Position: printable(o.Source.String()),
+		Name: shortName(node), Namespace: printable(o.Namespace()),
+		Description: describe(node), Position: printable(o.Source.String()),
 		Delete: node.Action == graph.Delete, Level: level,
 		Fold: printable(o.Kind()), Groups: []string{}, Annotations: []string{},
 	}

@@ -82,14 +82,14 @@ func TestPageInBrowser(t *testing.T) {
 	b.screenshot("search")
 	b.click("#unfold-all", "")
 	expectCount(".object", 1002)
-	if edges := b.count(".edge"); edges > 3000 {
+	if edges := b.count(".edge"); edges > 200 {
 		t.Errorf("%d edges are drawn for 1002 objects", edges)
 	}
 	b.screenshot("unfolded")
 	b.click("#implicit", "")
-	expectCount(".edge", 200)
-	b.click("#fold-all", "")
 	expectCount(".edge", 2)
+	b.click("#fold-all", "")
+	expectCount(".object", 0)
 
 	// Where a rule lost some of its pairs, an object lists only those that hold.
 	b.open(page(t, build(t, node("v1", "Secret", "early", "", ""), node("v1", "Pod", "first", "first", ""),

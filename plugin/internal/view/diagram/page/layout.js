@@ -26,9 +26,9 @@ function placeCards(cards, listed) {
     card.y = bottoms[card.level] ?? TOP;
     card.listed = listed(card);
     bottoms[card.level] = card.y + (card.listed.length + 1) * ROW + CARD_GAP;
-    const rowAt = (line) => ({ left: card.x, right: card.x + CARD_WIDTH, y: card.y + (line + 0.5) * ROW });
-    const heading = rowAt(0);
-    for (const node of card.nodes) rows[node] = heading;
+    const rowAt = (line) => ({ card, left: card.x, right: card.x + CARD_WIDTH, y: card.y + (line + 0.5) * ROW });
+    card.top = rowAt(0);
+    for (const node of card.nodes) rows[node] = card.top;
     card.listed.forEach((node, i) => { rows[node] = rowAt(i + 1); });
   }
   return {
@@ -47,7 +47,12 @@ function routeEdges(joins, rows) {
     const key = [from.right, from.y, to.left, to.y].join();
     entry(edges, key, () => ({ from, to, parts: [] })).parts.push(part);
   };
-  const byRow = (ends) => Map.groupBy(ends, ([node]) => rows[node]);
+  // One edge at a card's heading stands for all of its nodes.
+  const byRow = (ends) => {
+    const byCard = Map.groupBy(ends, ([node]) => rows[node].card);
+    const isWhole = (card) => card.nodes.length > 1 && byCard.get(card).length === card.nodes.length;
+    return Map.groupBy(ends, ([node]) => (isWhole(rows[node].card) ? rows[node].card.top : rows[node]));
+  };
   const continued = new Set(joins.map((join) => join.previous));
   const taken = new Set();
 

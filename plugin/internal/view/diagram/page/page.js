@@ -8,6 +8,7 @@ const STYLES = ["built-in", "inferred", "written"]; // An edge with several reas
 const cards = makeCards(nodes);
 const folded = new Set(cards.filter((card) => card.nodes.length > LONGEST_OPEN).map((card) => card.name));
 const searchable = nodes.map((node) => [node.description, ...node.groups].join(" ").toLowerCase());
+const severalNamespaces = new Set(nodes.map((node) => node.namespace).filter(Boolean)).size > 1;
 let drawn = { edges: [], rows: new Map() };
 
 const styleOf = (reason) => (STYLES.includes(reason.origin) ? reason.origin : "written");
@@ -87,6 +88,7 @@ function drawCard(card, searching) {
   const box = element("div", searching && card.listed.length === 0 ? "card faded" : "card", card.heading);
   for (const node of card.listed) {
     const row = button(nodes[node].delete ? "object delete" : "object", () => showNode(node), element("span", "", nodes[node].name));
+    if (severalNamespaces) row.append(element("span", "count", nodes[node].namespace));
     row.title = nodes[node].description;
     drawn.rows.set(node, row);
     box.append(row);
