@@ -93,7 +93,7 @@ func (fs Findings) Err() error {
 }
 
 // Failure is the error for findings that stop a command.
-type Failure struct {
+type Failure struct { //nolint:errname // The name says that it is an error, and Error is a severity.
 	Findings Findings
 }
 

@@ -19,9 +19,9 @@ func Text(g *graph.Graph) string {
 	for _, root := range t.roots {
 		t.draw(root, "", "")
 	}
-	for i := 0; i < len(t.cut); i++ { // Drawing one may add more.
-		fmt.Fprintf(&t.text, "%s (continued)\n", describe(t.nodes[t.cut[i]]))
-		t.drawChildren(t.cut[i], "")
+	for ; len(t.cut) > 0; t.cut = t.cut[1:] { // Drawing one may add more.
+		fmt.Fprintf(&t.text, "%s (continued)\n", describe(t.nodes[t.cut[0]]))
+		t.drawChildren(t.cut[0], "")
 	}
 	return t.text.String()
 }
