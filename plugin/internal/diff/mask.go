@@ -1,0 +1,143 @@
+package diff
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const notShown = "<-- value not shown"
+
+// Masker hides secret values. Equal values get equal numbers for as long as it
+// lives. A nil Masker hides nothing. It is safe for concurrent use.
+type Masker struct {
+	config *config.Config
+
+	mutex   sync.Mutex
+	numbers map[string]int
+	// unread holds learnt objects until there is a text to redact.
+	unread []*object.Object
+	known  dictionary
+}
+
+// NewMasker returns a Masker for the mask rules of cfg.
+func NewMasker(cfg *config.Config) *Masker { return &Masker{config: cfg, numbers: map[string]int{}} }
+
+// Mask returns a copy of o without its secret values, also where annotations repeat them.
+func (m *Masker) Mask(o *object.Object) *object.Object {
+	if o == nil {
+		return nil
+	}
+	masked := o.DeepCopy()
+	if m == nil {
+		return masked
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	secret := ReplaceSecrets(m.config, masked, m.placeholder)
+	annotations := masked.Map("metadata", "annotations")
+	if len(annotations) == 0 {
+		return masked
+	}
+	var own dictionary
+	if secret {
+		own.learn(m.config, o)
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		text, _ := annotations[key].(string)
+		recorded := key == object.AnnotationLastApplied || strings.HasPrefix(key, object.AnnotationOriginal)
+		switch {
+		case recorded && (secret || o.Is(object.Secret) || holdsSecrets(m.config, text)):
+			// Without a number, so that the values keep the numbers that kapp gives them.
+			annotations[key] = notShown
+		case holdsSecrets(m.config, text) || own.redact(text) != text:
+			annotations[key] = m.placeholder(text)
+		}
+	}
+	return masked
+}
+
+func (m *Masker) placeholder(value any) any {
+	encoded, _ := json.Marshal(value) // Content holds JSON values only.
+	number, seen := m.numbers[string(encoded)]
+	if !seen {
+		number = len(m.numbers) + 1
+		m.numbers[string(encoded)] = number
+	}
+	return fmt.Sprintf("%s (#%d)", notShown, number)
+}
+
+// SecretPaths returns the paths of the maps in o whose values are secret. In a
+// Secret that is every field but the few public ones, so that a misspelt
+// "stringData" gives nothing away; such a field need not be a map.
+func SecretPaths(cfg *config.Config, o *object.Object) [][]string {
+	paths := slices.Clip(cfg.MaskedMaps(o))
+	if o.Is(object.Secret) {
+		for key := range o.Content {
+			if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, key) {
+				paths = append(paths, []string{key})
+			}
+		}
+	}
+	slices.SortFunc(paths, slices.Compare)
+	return slices.CompactFunc(paths, slices.Equal)
+}
+
+// ReplaceSecrets replaces each secret value of o in place, in the order of its
+// keys, and reports whether there was any.
+func ReplaceSecrets(cfg *config.Config, o *object.Object, replacement func(value any) any) (found bool) {
+	for _, path := range SecretPaths(cfg, o) {
+		switch value := At(o.Content, path).(type) {
+		case nil:
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(value)) {
+				value[key], found = replacement(value[key]), true
+			}
+		default:
+			if len(path) == 1 {
+				o.Content[path[0]], found = replacement(value), true
+			}
+		}
+	}
+	return found
+}
+
+// At returns the value at a path whose list indexes are written in decimal, or nil.
+func At(value any, path []string) any {
+	for _, step := range path {
+		switch parent := value.(type) {
+		case map[string]any:
+			value = parent[step]
+		case []any:
+			i, err := strconv.Atoi(step)
+			if err != nil || i < 0 || i >= len(parent) {
+				return nil
+			}
+			value = parent[i]
+		default:
+			return nil
+		}
+	}
+	return value
+}
+
+// embedded returns the object of which an annotation is a copy, or nil.
+func embedded(annotation string) *object.Object {
+	var o object.Object
+	if !strings.HasPrefix(annotation, "{") || o.UnmarshalJSON([]byte(annotation)) != nil {
+		return nil
+	}
+	return &o
+}
+
+func holdsSecrets(cfg *config.Config, annotation string) bool {
+	o := embedded(annotation)
+	return o != nil && len(SecretPaths(cfg, o)) > 0
+}
