@@ -156,11 +156,16 @@ func (l *fieldList) compareMaps(path Path, before, after map[string]any) {
 	}
 }
 
-// oneSided lists a map that comes or goes by its entries, so that the first
-// annotation has the same path as any later one.
+// oneSided lists a map or a list of named items that comes or goes by its
+// entries, so that the first annotation has the same path as any later one.
 func (l *fieldList) oneSided(path Path, kind LineKind, value any) {
 	fields, _ := value.(map[string]any)
+	items, _ := value.([]any)
 	switch {
+	case len(positions(items)) > 0 && kind == Added:
+		l.compareLists(path, nil, items)
+	case len(positions(items)) > 0:
+		l.compareLists(path, items, nil)
 	case len(fields) > 0 && kind == Added:
 		l.compareMaps(path, nil, fields)
 	case len(fields) > 0:
