@@ -1,0 +1,213 @@
+// Package merge decides what to write to bring a live object in line with its
+// manifest, and what that write will change.
+//
+// It walks three versions of an object side by side: the manifest, the earlier
+// manifest (kept in an annotation) and the live object, whose managedFields say
+// who wrote each value. Everything here is pure and safe for concurrent use.
+package merge
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Foreign says what becomes of fields that others wrote and the manifest does
+// not set. By default controllers' fields are kept and hand edits reverted.
+type Foreign string
+
+// The values of --foreign-fields.
+const (
+	Keep   Foreign = "keep"
+	Revert Foreign = "revert"
+)
+
+// Options hold for a whole deploy.
+type Options struct {
+	Config *config.Config
+	// Foreign yields to an object's own annotation.
+	Foreign Foreign
+	// AgainstLive compares every value with the live one, even if the manifest has not changed it.
+	AgainstLive bool
+}
+
+// Result is the comparison of a manifest with its live object.
+type Result struct {
+	Changed bool
+	// Doubtful means that a dry run of Write may correct Changed or After: see Settle.
+	Doubtful bool
+	// Noop means that a rebase rule asked to leave the object alone.
+	Noop bool
+	// Write is the body of the PUT, or nil unless Changed.
+	Write *object.Object
+	// Before and After are the two sides of the diff, unmasked, or nil unless Changed.
+	// They share values with the arguments of Update and must not be modified.
+	Before, After *object.Object
+	Drift         []Drift
+
+	config *config.Config
+	// unclaimed is set when the write is needed for the identity annotation alone.
+	unclaimed bool
+}
+
+// Drift is another writer's change that the write undoes.
+type Drift struct {
+	Path string
+	// Manager is empty for a removed field: the server does not record who removed it.
+	Manager string
+	Time    time.Time
+
+	steps diff.Path
+}
+
+// Create returns the body of the POST for a manifest.
+func Create(desired *object.Object, opts Options) *object.Object {
+	body := withoutBookkeeping(desired, opts.Config).DeepCopy()
+	opts.Config.Exclude(body)
+	stamp(body, body, opts.Config, false)
+	return body
+}
+
+// Update compares a manifest with its live object.
+func Update(desired, live *object.Object, opts Options) (*Result, error) {
+	return update(desired, live, nil, opts)
+}
+
+// update keeps what others have added since planned, unless that is nil.
+func update(desired, live, planned *object.Object, opts Options) (*Result, error) {
+	cfg := opts.Config
+	manifest := withoutBookkeeping(desired, cfg)
+	m := newMerger(manifest, live, opts)
+	userRules := cfg.HasUserRebase(manifest) || cfg.HasUserRebase(live)
+	unclaimed := !isClaimed(live, manifest.APIVersion())
+	if !userRules && !unclaimed && m.evidentlyUnchanged(manifest, live) {
+		return &Result{}, nil
+	}
+
+	manifest, before := manifest.DeepCopy(), visible(live).DeepCopy()
+	cfg.Exclude(manifest)
+	cfg.Exclude(before)
+	earlier := m.earlierManifest(manifest, live, cfg)
+	after, write := m.mergeObject(manifest, earlier, before, planned)
+	// Built-in rules only ever keep live values, so they cannot make a change.
+	if !userRules && !unclaimed && object.Equal(before.Content, after.Content) {
+		return &Result{}, nil
+	}
+
+	rebased, err := cfg.Rebase(write.DeepCopy(), rebaseInput(manifest), live)
+	if err != nil {
+		return nil, err
+	}
+	if rebased.HasAnnotation(object.AnnotationNoop) {
+		return &Result{Noop: true}, nil
+	}
+	rebased = visible(asStored(rebased))
+	cfg.Exclude(rebased)
+	after.Content, _ = carryOver(write.Content, rebased.Content, after.Content).(map[string]any)
+	after = after.DeepCopy()
+	followServiceType(manifest, before, after, rebased)
+
+	result := &Result{Before: before, After: after, config: cfg, unclaimed: unclaimed}
+	if !unclaimed && !matters(before, after, asStored(manifest), earlier, cfg) {
+		return &Result{}, nil
+	}
+	overridden := result.weigh(m.edits)
+	result.Doubtful = result.Doubtful || userRules && !object.Equal(write.Content, rebased.Content)
+	result.Changed, result.Write = true, rebased
+	rebased.Source = desired.Source
+	stamp(rebased, manifest, cfg, userRules && overridden)
+	result.complete(live)
+	return result, nil
+}
+
+func isClaimed(live *object.Object, apiVersion string) bool {
+	_, written, _ := live.StoredIdentity()
+	return written == apiVersion && live.HasOwnIdentity()
+}
+
+// weigh sets Doubtful and Drift from the edits that outlived the rebase rules,
+// and reports whether there were others.
+func (r *Result) weigh(edits []edit) (overridden bool) {
+	certain := r.unclaimed
+	for _, e := range edits {
+		if !differAt(e.path, r.Before, r.After) {
+			overridden = true
+			continue
+		}
+		certain = certain || e.certain
+		r.Doubtful = r.Doubtful || !e.certain
+		if e.drift {
+			r.Drift = append(r.Drift, Drift{Path: e.path.String(), Manager: e.by.name, Time: e.by.when(), steps: e.path})
+		}
+	}
+	r.Doubtful = r.Doubtful || !certain
+	slices.SortFunc(r.Drift, func(a, b Drift) int { return strings.Compare(a.Path, b.Path) })
+	return overridden
+}
+
+// complete adds what takes no part in the merge.
+func (r *Result) complete(live *object.Object) {
+	for _, key := range []string{"uid", "resourceVersion"} {
+		if value, found := object.Get(live.Content, "metadata", key); found {
+			object.Set(r.Write.Content, value, "metadata", key)
+		}
+	}
+	// Without a status subresource, a PUT that left the status out would erase it.
+	if status, found := live.Content["status"]; found && !object.IsBuiltInGroup(live.GroupKind().Group) {
+		r.Write.Content["status"] = object.Copy(status)
+	}
+	if fields, found := object.Get(live.Content, "metadata", "managedFields"); found {
+		object.Set(r.Before.Content, fields, "metadata", "managedFields")
+		object.Set(r.After.Content, fields, "metadata", "managedFields")
+	}
+	if _, written, ok := live.StoredIdentity(); ok && live.HasOwnIdentity() {
+		r.Before.Content["apiVersion"] = written
+	}
+}
+
+// Settle corrects a Doubtful result by the server's answer to a dry run of Write.
+func (r *Result) Settle(live, dryRun *object.Object) {
+	if !r.Changed {
+		return
+	}
+	actual := visible(dryRun).DeepCopy()
+	r.config.Exclude(actual)
+	actual.Content["metadata"] = withServerMetadata(actual.Map("metadata"), r.Before.Map("metadata"))
+	forgetTrialAllocations(actual, live, r.After)
+
+	// Only the differences that we meant count: a webhook may stamp every request.
+	moves := func(f diff.Field) bool { return differAt(f.Steps, r.Before, actual) }
+	if !r.unclaimed && !slices.ContainsFunc(diff.Fields(r.Before, r.After), moves) {
+		*r = Result{}
+		return
+	}
+	r.After, r.Doubtful = actual, false
+	r.Drift = slices.DeleteFunc(r.Drift, func(d Drift) bool { return !differAt(d.steps, r.Before, actual) })
+}
+
+// mergedMetadata is the part of metadata that manifests decide.
+var mergedMetadata = []string{"labels", "annotations", "finalizers", "ownerReferences"}
+
+// withServerMetadata returns the merged fields of own together with the rest of live.
+func withServerMetadata(own, live map[string]any) map[string]any {
+	metadata := make(map[string]any, len(live))
+	maps.Copy(metadata, live)
+	for _, key := range mergedMetadata {
+		delete(metadata, key)
+		if value, found := own[key]; found {
+			metadata[key] = value
+		}
+	}
+	return metadata
+}
+
+func differAt(path diff.Path, a, b *object.Object) bool {
+	inA, _ := path.Find(a.Content)
+	inB, _ := path.Find(b.Content)
+	return !object.Equal(inA, inB)
+}

@@ -1,0 +1,231 @@
+package merge
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// FieldManager is the name under which our writes must be made.
+const FieldManager = "kubectl-kapp"
+
+// role is what a field manager's writes mean to a deploy.
+type role int
+
+const (
+	// us wrote the earlier manifest, and so also owns the defaults that came with it.
+	us role = iota
+	// founder made the object before we adopted it, and owns what our first write left as it was.
+	founder
+	// applier wrote the earlier manifest by server-side apply, and owns no defaults.
+	applier
+	hand
+	controller
+)
+
+// writer is an entry of managedFields.
+type writer struct {
+	name string
+	// time is in RFC 3339 and UTC, so it sorts as text.
+	time string
+	role role
+}
+
+func (w writer) when() time.Time {
+	parsed, _ := time.Parse(time.RFC3339, w.time)
+	return parsed
+}
+
+// history is what managedFields say about an object.
+type history struct {
+	root owners
+	// adopted is set once we or kapp have written the object.
+	adopted bool
+	// lastDeploy is when the earlier manifest was written.
+	lastDeploy string
+}
+
+func readHistory(live *object.Object) history {
+	var h history
+	entries := live.Maps("metadata", "managedFields")
+	for _, entry := range entries {
+		h.adopted = h.adopted || isOurName(object.Text(entry, "manager"))
+	}
+	for _, entry := range entries {
+		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time"), role: h.roleOf(entry, live)}
+		if w.role == us {
+			h.lastDeploy = max(h.lastDeploy, w.time)
+		}
+		if fields := object.Map(entry, "fieldsV1"); len(fields) > 0 {
+			h.root.holders = append(h.root.holders, holder{w, fields})
+		}
+	}
+	return h
+}
+
+func isOurName(manager string) bool { return manager == FieldManager || manager == "kapp" }
+
+func (h history) roleOf(entry map[string]any, live *object.Object) role {
+	name := object.Text(entry, "manager")
+	switch {
+	case object.Text(entry, "subresource") != "":
+		return controller
+	case isOurName(name):
+		return us
+	case !strings.HasPrefix(name, "kubectl"):
+		return controller
+	case object.Text(entry, "operation") == "Apply" && !h.adopted:
+		return applier
+	case name == "kubectl-client-side-apply":
+		// Adoption removes kubectl's record, so one that is there again tells of a later apply.
+		if h.adopted != live.HasAnnotation(object.AnnotationLastApplied) {
+			return us
+		}
+	case name == "kubectl-create" || name == "kubectl-run" || name == "kubectl-expose":
+		if h.adopted {
+			return founder
+		}
+	}
+	return hand
+}
+
+// holder is a writer with its fieldsV1 from some field downwards.
+type holder struct {
+	writer
+	fields map[string]any
+}
+
+// owners are the writers that hold a field or something inside it.
+type owners struct {
+	holders []holder
+	// inherited is set inside an atomic value, which has one owner for all its parts.
+	inherited bool
+}
+
+// solid reports whether the value is held as a whole.
+func (o owners) solid() bool {
+	for _, h := range o.holders {
+		if len(h.fields) > 0 {
+			return false
+		}
+	}
+	return len(o.holders) > 0
+}
+
+func (o owners) field(key string) owners {
+	if o.solid() {
+		return owners{holders: o.holders, inherited: true}
+	}
+	var child owners
+	for _, h := range o.holders {
+		if fields, found := h.fields["f:"+key].(map[string]any); found {
+			child.holders = append(child.holders, holder{h.writer, fields})
+		}
+	}
+	return child
+}
+
+// itemOwners are the owners of a list's items.
+type itemOwners struct {
+	// keys name the fields that identify an item. There are none in a set.
+	keys       []string
+	byIdentity map[string][]holder
+}
+
+// items reads the entries of a list that is owned item by item.
+func (o owners) items() itemOwners {
+	result := itemOwners{byIdentity: map[string][]holder{}}
+	for _, h := range o.holders {
+		for name, child := range h.fields {
+			kind, text, _ := strings.Cut(name, ":")
+			var identity any
+			if kind != "k" && kind != "v" || utiljson.Unmarshal([]byte(text), &identity) != nil {
+				continue
+			}
+			if keys, isMap := identity.(map[string]any); isMap && kind == "k" && len(keys) > len(result.keys) {
+				result.keys = sortedKeys(keys)
+			}
+			fields, _ := child.(map[string]any)
+			text = encode(identity)
+			result.byIdentity[text] = append(result.byIdentity[text], holder{h.writer, fields})
+		}
+	}
+	return result
+}
+
+func (o itemOwners) of(item any, s *shape) owners {
+	return owners{holders: o.byIdentity[identify(item, o.keys, s)]}
+}
+
+// at follows a path through the live content.
+func (o owners) at(path diff.Path, live any) owners {
+	for i, step := range path {
+		switch {
+		case !step.Item:
+			o = o.field(step.Key)
+		case !o.solid():
+			item, _ := path[:i+1].Find(live)
+			o = o.items().of(item, shapeless)
+		}
+	}
+	return o
+}
+
+// owner returns the latest writer in one of the roles that owns the field
+// itself, not just something inside it.
+func (o owners) owner(roles ...role) (writer, bool) {
+	return o.latest(roles, func(h holder) bool { return len(h.fields) == 0 || h.fields["."] != nil })
+}
+
+// within is like owner, but also counts those who own something inside the field.
+func (o owners) within(roles ...role) (writer, bool) {
+	return o.latest(roles, func(holder) bool { return true })
+}
+
+func (o owners) ownedBy(roles ...role) bool {
+	_, found := o.owner(roles...)
+	return found
+}
+
+func (o owners) touchedBy(roles ...role) bool {
+	_, found := o.within(roles...)
+	return found
+}
+
+func (o owners) latest(roles []role, counts func(holder) bool) (w writer, found bool) {
+	for _, h := range o.holders {
+		if slices.Contains(roles, h.role) && counts(h) && (!found || h.time > w.time) {
+			w, found = h.writer, true
+		}
+	}
+	return w, found
+}
+
+// Manager names the tool that managed an object before its adoption, or returns "".
+func Manager(live *object.Object) string {
+	if release, found := live.Annotation("meta.helm.sh/release-name"); found {
+		return "Helm release " + release
+	}
+	if live.HasAnnotation(object.AnnotationLastApplied) {
+		return "kubectl"
+	}
+	var first writer
+	for _, entry := range live.Maps("metadata", "managedFields") {
+		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time")}
+		if object.Text(entry, "subresource") == "" && !isOurName(w.name) && (first.name == "" || w.time < first.time) {
+			first = w
+		}
+	}
+	switch {
+	case strings.HasPrefix(first.name, "kubectl"):
+		return "kubectl"
+	case first.name == "helm":
+		return "Helm"
+	}
+	return first.name
+}

@@ -1,0 +1,131 @@
+package merge
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// longestValue is how much of a value a report shows. The diff above it has the rest.
+const longestValue = 200
+
+// Report explains the conflict, from kapp's "Recalculated diff:" on.
+func (c *Conflict) Report(m *diff.Masker) string {
+	masked := map[*object.Object]*object.Object{}
+	for _, o := range []*object.Object{c.Before, c.After, c.planned, c.approved} {
+		masked[o] = m.Mask(o)
+	}
+	var out strings.Builder
+	out.WriteString("Recalculated diff:\n")
+	out.WriteString(diff.Minimal(diff.Lines(masked[c.Before], masked[c.After])))
+	out.WriteString("\nThese fields changed after the plan was made:\n")
+	for _, f := range c.Fields {
+		fmt.Fprintf(&out, "\n  %s\n    planned: %s\n    current: %s\n    wanted:  %s\n    %s\n", f.Path,
+			showValue(f.steps, masked[c.planned]), showValue(f.steps, masked[c.Before]),
+			showValue(f.steps, masked[f.wantedIn]), f.writer())
+	}
+	out.WriteString("\nDeploy again to overwrite them. To let the cluster's values win, add this to your manifests:\n\n")
+	out.WriteString(c.Rule())
+	return out.String()
+}
+
+func (f FieldConflict) writer() string {
+	switch {
+	case f.Current == nil:
+		return "removed; the server does not record by whom"
+	case f.Manager == "":
+		return "the server has not recorded who wrote it"
+	case f.Time.IsZero():
+		return "written by " + f.Manager
+	}
+	return "written by " + f.Manager + " at " + f.Time.UTC().Format(time.RFC3339)
+}
+
+func showValue(path diff.Path, o *object.Object) string {
+	value, found := path.Find(o.Content)
+	if !found {
+		return "(not set)"
+	}
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Content holds JSON values only.
+	shown := []rune(strings.TrimSpace(out.String()))
+	if len(shown) > longestValue {
+		return string(shown[:longestValue]) + "..."
+	}
+	return string(shown)
+}
+
+// Rule returns a Config document under which the conflicting fields keep the cluster's values.
+func (c *Conflict) Rule() string {
+	matcher := "kind: " + yamlText(c.Before.Kind())
+	if namespace := c.Before.Namespace(); namespace != "" {
+		matcher += ", namespace: " + yamlText(namespace)
+	}
+	matcher = "  resourceMatchers:\n  - kindNamespaceNameMatcher: {" + matcher + ", name: " + yamlText(c.Before.Name()) + "}\n"
+
+	var rules []string
+	for _, f := range c.Fields {
+		path := c.copyablePath(f.steps)
+		head := "- path: " + yamlPath(path) + "\n"
+		rule := head + "  type: copy\n  sources: [existing, new]\n" + matcher
+		if _, present := path.Find(c.Before.Content); !present {
+			// A copy cannot carry over an absence.
+			rule = head + "  type: remove\n" + matcher + head + "  type: copy\n  sources: [existing]\n" + matcher
+		}
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return "---\napiVersion: kapp.k14s.io/v1alpha1\nkind: Config\nrebaseRules:\n" + strings.Join(rules, "")
+}
+
+// copyablePath shortens a path until a rebase rule can follow it: rules pair
+// list items by index and must end in a key.
+func (c *Conflict) copyablePath(path diff.Path) diff.Path {
+	for i, step := range path {
+		if !step.Item {
+			continue
+		}
+		for _, o := range []*object.Object{c.Before, c.After} {
+			value, _ := path[:i].Find(o.Content)
+			items, _ := value.([]any)
+			if step.Index >= len(items) || step.Key != "" && diff.ItemName(items[step.Index]) != step.Key {
+				return c.copyablePath(path[:i])
+			}
+		}
+	}
+	for path[len(path)-1].Item {
+		path = path[:len(path)-1]
+	}
+	return path
+}
+
+func yamlPath(path diff.Path) string {
+	steps := make([]string, len(path))
+	for i, step := range path {
+		steps[i] = yamlText(step.Key)
+		if step.Item {
+			steps[i] = fmt.Sprintf("{index: %d}", step.Index)
+		}
+	}
+	return "[" + strings.Join(steps, ", ") + "]"
+}
+
+// yamlText quotes a string unless YAML reads it back as it is.
+func yamlText(value string) string {
+	var read []any
+	if !strings.ContainsAny(value, ":?") && yaml.Unmarshal([]byte("["+value+"]"), &read) == nil && len(read) == 1 && read[0] == value {
+		return value
+	}
+	return strconv.Quote(value)
+}

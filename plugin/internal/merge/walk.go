@@ -1,0 +1,237 @@
+package merge
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// merger merges one object.
+type merger struct {
+	config  *config.Config
+	foreign Foreign
+	history history
+	digest  digest
+	// trusting lets a value stand that we own and that the manifest has not changed.
+	trusting bool
+	// reconciling is set when the nodes carry the values seen at planning.
+	reconciling bool
+	// isPod and isJob mark the kinds whose spec is all but immutable.
+	isPod, isJob bool
+	// isToken marks a Secret that the cluster fills in.
+	isToken bool
+	edits   []edit
+}
+
+// edit is a reason for the object to change.
+type edit struct {
+	path diff.Path
+	// certain is set when the server cannot make anything else of it.
+	certain bool
+	drift   bool
+	by      writer
+}
+
+// node is one field in all versions of the object. A nil value is an absent one.
+type node struct {
+	parent *node
+	step   diff.Step
+	shape  *shape
+	owners owners
+
+	wanted, earlier, live, planned any
+}
+
+// outcome is a field's value as the diff shows it and as the PUT sends it.
+type outcome struct{ after, write any }
+
+func kept(n *node) outcome { return outcome{n.live, n.live} }
+
+func newMerger(manifest, live *object.Object, opts Options) *merger {
+	m := &merger{
+		config: opts.Config, foreign: opts.Foreign, history: readHistory(live), digest: storedDigest(live),
+		isPod: live.Is(object.Pod), isJob: live.Is(object.Job),
+		isToken: live.Is(object.Secret) && live.Text("type") == "kubernetes.io/service-account-token",
+	}
+	m.trusting = !opts.AgainstLive && !m.digest.Rebased
+	if own, found := manifest.Annotation(object.AnnotationForeignFields); found {
+		m.foreign = Foreign(own)
+	}
+	return m
+}
+
+// evidentlyUnchanged recognises the usual case without building anything: the
+// manifest is the recorded one, its values are there, and nobody is to be reverted.
+func (m *merger) evidentlyUnchanged(manifest, live *object.Object) bool {
+	if m.foreign == Revert || m.history.root.touchedBy(hand, applier) || live.HasAnnotation(object.AnnotationLastApplied) {
+		return false
+	}
+	return shapeOf(manifest.GroupVersionKind()).covers(asStored(manifest).Content, live.Content) && m.isRecorded(manifest, live)
+}
+
+func (m *merger) mergeObject(manifest *object.Object, earlier any, live, planned *object.Object) (after, write *object.Object) {
+	root := &node{
+		shape: shapeOf(manifest.GroupVersionKind()), owners: m.history.root,
+		wanted: mergeable(asStored(manifest).Content), earlier: earlier, live: mergeable(live.Content),
+	}
+	if planned != nil {
+		m.reconciling, root.planned = true, planned.Content
+	}
+	shown, written := m.mergeFields(root)
+	for _, content := range []map[string]any{shown, written} {
+		content["apiVersion"], content["kind"] = manifest.APIVersion(), manifest.Kind()
+		content["metadata"] = withServerMetadata(object.Map(content, "metadata"), live.Map("metadata"))
+	}
+	return object.New(shown), object.New(written)
+}
+
+func (m *merger) merge(n *node) outcome {
+	switch wanted := n.wanted.(type) {
+	case nil:
+		return m.unset(n)
+	case map[string]any:
+		if _, isMap := n.live.(map[string]any); isMap || n.live == nil {
+			return m.mergeMap(n)
+		}
+	case []any:
+		if _, isList := n.live.([]any); isList || n.live == nil {
+			return m.mergeList(n, wanted)
+		}
+	}
+	return m.mergeValue(n)
+}
+
+// mergeValue decides a value that the manifest sets as a whole.
+func (m *merger) mergeValue(n *node) outcome {
+	switch {
+	case n.shape.covers(n.wanted, n.live):
+		return kept(n)
+	case m.stands(n) && n.live == nil:
+		return outcome{write: n.wanted}
+	case m.stands(n):
+		return kept(n)
+	}
+	m.noteSet(n)
+	return outcome{n.shape.spell(n.wanted), n.wanted}
+}
+
+// stands reports whether the live value is what admission made of the wanted one.
+func (m *merger) stands(n *node) bool {
+	// Owning a map that has been emptied says nothing about the keys it had.
+	return m.trusting && n.owners.ownedBy(us, founder) && (n.live != nil || !n.owners.inherited) && n.asEarlier()
+}
+
+func (m *merger) mergeMap(n *node) outcome {
+	after, write := m.mergeFields(n)
+	switch {
+	case len(after) > 0:
+	case n.shape.form == dictionary && !object.Equal(n.live, after):
+		return outcome{write: write}
+	case n.live == nil && (m.stands(n) || n.shape.covers(n.wanted, nil)):
+		return outcome{write: write}
+	case n.live == nil:
+		m.noteSet(n)
+	}
+	return outcome{after, write}
+}
+
+// mergeFields merges a map key by key.
+func (m *merger) mergeFields(n *node) (after, write map[string]any) {
+	wanted, _ := n.wanted.(map[string]any)
+	live, _ := n.live.(map[string]any)
+	after, write = make(map[string]any, len(live)), make(map[string]any, len(live))
+	visit := func(key string) {
+		result := m.merge(n.field(key))
+		// An explicit null means something in a custom resource, so it is passed on.
+		if result.after != nil || isNull(live, key) {
+			after[key] = result.after
+		}
+		if result.write != nil || isNull(live, key) || isNull(wanted, key) {
+			write[key] = result.write
+		}
+	}
+	for key := range wanted {
+		visit(key)
+	}
+	for key := range live {
+		if _, visited := wanted[key]; !visited {
+			visit(key)
+		}
+	}
+	followSiblings(n.shape.typeName, wanted, live, after, write)
+	return after, write
+}
+
+// noteSet records that a field gets the manifest's value.
+func (m *merger) noteSet(n *node) {
+	e := edit{path: n.path()}
+	other, taken := n.owners.within(hand, controller)
+	switch earlier := n.earlier.(type) {
+	case unknown:
+		e.certain = n.parent.shape.form == dictionary && n.live == nil
+		e.drift = m.history.adopted && (taken && other.time >= m.history.lastDeploy || earlier.present && n.live == nil)
+	default:
+		e.certain = !n.asEarlier()
+		e.drift = m.history.adopted && earlier != nil && !n.shape.covers(earlier, n.live) && (taken || n.live == nil)
+	}
+	if e.drift {
+		e.by = other
+	}
+	m.edits = append(m.edits, e)
+}
+
+func (n *node) field(key string) *node {
+	child := &node{parent: n, step: diff.Step{Key: key}, shape: n.shape.field(key), owners: n.owners.field(key)}
+	if wanted, isMap := n.wanted.(map[string]any); isMap {
+		child.wanted = n.shape.valueIn(wanted, key)
+	}
+	switch earlier := n.earlier.(type) {
+	case map[string]any:
+		child.earlier = n.shape.valueIn(earlier, key)
+	case unknown:
+		child.earlier = unknown{}
+	}
+	live, _ := n.live.(map[string]any)
+	planned, _ := n.planned.(map[string]any)
+	child.live, child.planned = live[key], planned[key]
+	return child
+}
+
+func (n *node) path() diff.Path {
+	var path diff.Path
+	for ; n.parent != nil; n = n.parent {
+		path = append(path, n.step)
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// is reports whether the node is at a path of map keys.
+func (n *node) is(keys ...string) bool {
+	for _, key := range slices.Backward(keys) {
+		if n.parent == nil || n.step.Item || n.step.Key != key {
+			return false
+		}
+		n = n.parent
+	}
+	return n.parent == nil
+}
+
+// asEarlier reports whether the manifest has not changed the field.
+func (n *node) asEarlier() bool { return n.earlier != nil && n.shape.same(n.wanted, n.earlier) }
+
+// wasSet reports whether the earlier manifest is known to have set the field.
+func (n *node) wasSet() bool { return n.earlier != nil && !n.unrecorded() }
+
+// unrecorded reports whether nothing is known of the field in the earlier manifest.
+func (n *node) unrecorded() bool { return n.earlier == unknown{} }
+
+func isNull(fields map[string]any, key string) bool {
+	value, found := fields[key]
+	return found && value == nil
+}
+
+func sortedKeys(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }
