@@ -1,0 +1,209 @@
+package merge
+
+import (
+	"fmt"
+	"math/rand"
+	"strings"
+	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+func withConfig(t *testing.T, text string) Options {
+	t.Helper()
+	if !strings.Contains(text, "kind: Config") {
+		text = "apiVersion: kapp.k14s.io/v1alpha1\nkind: Config\n" + text
+	}
+	cfg, _, findings := config.Extract([]*object.Object{parse(t, text)})
+	if len(findings) > 0 {
+		t.Fatalf("%v in\n%s", findings, text)
+	}
+	return Options{Config: cfg}
+}
+
+// recorded returns a scenario's second manifest and the object that it met.
+func recorded(t testing.TB, name string) (manifest, live *object.Object) {
+	t.Helper()
+	for _, s := range loadScenarios(t) {
+		if s.Name == name {
+			_, manifest = s.manifests()
+			return manifest, loadRecordings(t)[name].Live
+		}
+	}
+	t.Fatalf("no scenario %q", name)
+	return nil, nil
+}
+
+func TestUsersRules(t *testing.T) {
+	const all = ", resourceMatchers: [{allMatcher: {}}]}]"
+	for _, test := range []struct {
+		scenario, config string
+		changes          []string
+	}{
+		{"replicas that the manifest sets are restored", "rebaseRules: [{path: [spec, replicas], type: copy, sources: [existing, new]" + all, nil},
+		{"replicas that the manifest sets are restored", "diffAgainstLastAppliedFieldExclusionRules: [{path: [spec, replicas]" + all, nil},
+		{"replicas that the manifest sets are restored", "diffAgainstExistingFieldExclusionRules: [{path: [spec, replicas]" + all, nil},
+		{"a secret value changes", "rebaseRules: [{path: [data, code], type: copy, sources: [existing, new]" + all, nil},
+		{"strategy type", "rebaseRules: [{path: [spec], type: copy, sources: [existing]" + all, nil},
+		{"a dropped field that a controller has changed stays", "rebaseRules: [{path: [data, b], type: remove" + all, []string{`data.b: "9" -> null`}},
+		{
+			"controllers' fields stay", "rebaseRules: [{path: [metadata, annotations, example.com/audited], type: remove" + all,
+			[]string{`metadata.annotations["example.com/audited"]: "yes" -> null`, "*.image: *"},
+		},
+	} {
+		manifest, live := recorded(t, test.scenario)
+		checkChanges(t, test.config, mustUpdate(t, manifest, live, withConfig(t, test.config)), test.changes)
+	}
+}
+
+func TestManifestWinsOnceItsRuleIsGone(t *testing.T) {
+	rule := withConfig(t, "rebaseRules: [{path: [data, a], type: copy, sources: [existing], resourceMatchers: [{allMatcher: {}}]}]")
+	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "1", b: "1"}}`)
+	live := stored(Create(manifest, rule))
+	manifest.Content["data"] = map[string]any{"a": "2", "b": "2"}
+	live = stored(mustUpdate(t, manifest, live, rule).Write)
+	checkChanges(t, "with the rule", mustUpdate(t, manifest, live, rule), nil)
+	checkChanges(t, "without it", mustUpdate(t, manifest, live, defaults()), []string{`data.a: "1" -> "2"`})
+}
+
+func TestWhatAdmissionMadeOfAValueStands(t *testing.T) {
+	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {changed: "1", dropped: "1"}}`)
+	live := stored(Create(manifest, defaults()))
+	live.Content["data"] = map[string]any{"changed": "2", "injected": "3"}
+	checkChanges(t, "by default", mustUpdate(t, manifest, live, defaults()), nil)
+	checkChanges(t, "against live", mustUpdate(t, manifest, live, Options{Config: config.Builtin(), AgainstLive: true}),
+		[]string{"data.changed: *", "data.dropped: *"})
+}
+
+func TestAnObjectWithoutItsIdentityIsWritten(t *testing.T) {
+	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
+	live := stored(manifest)
+	result := mustUpdate(t, manifest, live, defaults())
+	result.Settle(live, stored(result.Write))
+	if !result.Changed || !result.Write.HasOwnIdentity() {
+		t.Errorf("result = %+v", result)
+	}
+}
+
+func TestANewAPIVersionIsAnUpdate(t *testing.T) {
+	live := stored(Create(parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`), defaults()))
+	live.Content["apiVersion"] = "example.com/v2"
+	result := mustUpdate(t, parse(t, `{apiVersion: example.com/v2, kind: W, metadata: {name: w}}`), live, defaults())
+	checkChanges(t, "update", result, []string{`apiVersion: "example.com/v1" -> "example.com/v2"`})
+}
+
+func TestManager(t *testing.T) {
+	for name, want := range map[string]string{
+		"adopted from client-side apply": "kubectl", "adopted from server-side apply": "kubectl",
+		"adopted from Helm": "Helm", "a secret key goes": "",
+	} {
+		if _, live := recorded(t, name); Manager(live) != want {
+			t.Errorf("%s: got %q, want %q", name, Manager(live), want)
+		}
+	}
+	if got := Manager(parse(t, `{metadata: {annotations: {meta.helm.sh/release-name: shop}}}`)); got != "Helm release shop" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func randomValue(r *rand.Rand, depth int) any {
+	keys := []string{"name", "a", "containers", "template", "spec", "ports", "env"}
+	switch kind := r.Intn(8); {
+	case depth > 0 && kind < 4:
+		fields := map[string]any{}
+		for range r.Intn(4) {
+			fields[keys[r.Intn(len(keys))]] = randomValue(r, depth-1)
+		}
+		return fields
+	case depth > 0 && kind < 6:
+		items := []any{}
+		for range r.Intn(4) {
+			items = append(items, randomValue(r, depth-1))
+		}
+		return items
+	}
+	return []any{"", "x", "y", int64(0), int64(1), true, 0.5}[r.Intn(7)]
+}
+
+// On a server that changes nothing, any manifest can follow any other: the
+// write is the new manifest, the diff says so, and then nothing is pending.
+func TestAnyUpdateArrivesAndSettles(t *testing.T) {
+	r := rand.New(rand.NewSource(1))
+	random := func() *object.Object {
+		o := parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`)
+		o.Content["spec"] = map[string]any{"a": randomValue(r, 4), "b": randomValue(r, 3)}
+		return o
+	}
+	for range 2000 {
+		first, next := random(), random()
+		live := stored(Create(first, defaults()))
+		checkChanges(t, "unchanged", mustUpdate(t, first, live, defaults()), nil)
+		result := mustUpdate(t, next, live, defaults())
+		if !result.Changed {
+			result = &Result{Write: live, After: live}
+		}
+		if want := next.Content["spec"]; !object.Equal(result.Write.Content["spec"], want) || !object.Equal(result.After.Content["spec"], want) {
+			t.Fatalf("from %s\nto    %s\nwrote %s\nshown %s", encode(first.Content["spec"]), encode(want),
+				encode(result.Write.Content["spec"]), encode(result.After.Content["spec"]))
+		}
+		checkChanges(t, "again", mustUpdate(t, next, stored(result.Write), defaults()), nil)
+	}
+}
+
+func TestMistypedManifestsDoNotPanic(t *testing.T) {
+	r := rand.New(rand.NewSource(2))
+	var damage func(fields map[string]any)
+	damage = func(fields map[string]any) {
+		for _, key := range sortedKeys(fields) {
+			if key != "kind" && key != "apiVersion" && r.Intn(8) == 0 {
+				fields[key] = randomValue(r, 2)
+			} else if child, isMap := fields[key].(map[string]any); isMap {
+				damage(child)
+			}
+			for _, item := range object.Maps(fields, key) {
+				damage(item)
+			}
+		}
+	}
+	recordings := loadRecordings(t)
+	for _, s := range loadScenarios(t) {
+		for range 30 {
+			_, manifest := s.manifests()
+			damage(manifest.Content)
+			if result := mustUpdate(t, manifest, recordings[s.Name].Live, s.options()); result.Changed != (result.Write != nil) {
+				t.Fatalf("%s: %+v", encode(manifest.Content), result)
+			}
+		}
+	}
+}
+
+func BenchmarkUpdate(b *testing.B) {
+	for _, name := range []string{"spellings that the server normalises", "no original, unchanged", "controllers' fields stay"} {
+		manifest, live := recorded(b, name)
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for opts := defaults(); b.Loop(); {
+				mustUpdate(b, manifest, live, opts)
+			}
+		})
+	}
+}
+
+func BenchmarkUpdateLongList(b *testing.B) {
+	for _, length := range []int{1000, 10000} {
+		manifest := parse(b, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`)
+		items := make([]any, length)
+		for i := range items {
+			items[i] = map[string]any{"id": fmt.Sprint(i)}
+		}
+		manifest.Content["items"] = items
+		live := stored(Create(manifest, defaults()))
+		manifest.Content["items"] = items[1:]
+		b.Run(fmt.Sprint(length), func(b *testing.B) {
+			for opts := defaults(); b.Loop(); {
+				mustUpdate(b, manifest, live, opts)
+			}
+		})
+	}
+}
