@@ -6,11 +6,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // Checker holds what a whole run's checks have in common. Its zero value applies the built-in rules.
 type Checker struct {
+	// Config supplies the user's wait rules. It may be nil.
+	Config *config.Config
 	// CustomResources awaits custom resources that have no rule, by kstatus.
 	CustomResources bool
 	// IgnoreFailingAPIServices counts an unavailable APIService as done.
@@ -28,6 +31,8 @@ type Wait struct {
 	// Manifest may be nil. Its annotations win over the live ones, since an
 	// object that the app only refers to is never written.
 	Manifest *object.Object
+	// Memory may be nil, and then no condition times out.
+	Memory *Memory
 }
 
 func (w Wait) annotation(o *object.Object, key string) (string, bool) {
@@ -68,12 +73,15 @@ func (c Checker) outcomeStands(o *object.Object, w Wait, state State) bool {
 	case o.Is(object.Job) || w.Instance && isRun(o):
 		return hasEnded(o)
 	}
-	return false
+	return w.Instance && c.rule(o) != nil
 }
 
 func (c Checker) byKind(o *object.Object, w Wait) State {
 	if isReconciler(o) {
 		return checkReconciler(o)
+	}
+	if rule := c.rule(o); rule != nil {
+		return checkRule(o, rule, w)
 	}
 	if w.Instance && isRun(o) {
 		return checkRun(o, w)
@@ -110,19 +118,31 @@ func (c Checker) builtIn(o *object.Object) func(*object.Object, Wait) State {
 	return nil
 }
 
+func (c Checker) rule(o *object.Object) *config.WaitRule {
+	if c.Config == nil {
+		return nil
+	}
+	return c.Config.WaitRule(o)
+}
+
 // Awaits is false when any such object is done as soon as it is written, so that no watch is needed.
 func (c Checker) Awaits(o *object.Object) bool {
 	return c.builtIn(o) != nil || c.hasOwnRule(o) || isReconciler(o) || o.Terminating()
 }
 
 func (c Checker) hasOwnRule(o *object.Object) bool {
-	return o.HasAnnotation(object.AnnotationWaitFor)
+	return o.HasAnnotation(object.AnnotationWaitFor) || c.rule(o) != nil
 }
 
 // Running reports whether an instance has yet to end, and so must not be pruned.
 func (c Checker) Running(instance *object.Object) bool {
-	if isRun(instance) {
+	if isRun(instance) && c.rule(instance) == nil {
 		return !hasEnded(instance)
+	}
+	// A script that cannot read an early status has not seen the end either.
+	if rule := c.rule(instance); rule != nil {
+		state, err := applyRule(instance, rule, Wait{})
+		return err != nil || state.Phase == Ongoing
 	}
 	return c.hasOwnRule(instance) && c.Check(instance, Wait{Instance: true}).Phase == Ongoing
 }
