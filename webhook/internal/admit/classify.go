@@ -1,0 +1,95 @@
+package admit
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// How the API server makes a name from generateName.
+const (
+	generatedPrefixLimit = 58
+	generatedLength      = 5
+	generatedAlphabet    = "bcdfghjklmnpqrstvwxz2456789"
+)
+
+// appLabel takes nil, as do the predicates on an old object.
+func appLabel(o *object.Object) (string, bool) {
+	if o == nil {
+		return "", false
+	}
+	return o.Label(object.LabelApp)
+}
+
+// isOwned reports whether a deploy of the object's app would prune it.
+func isOwned(o *object.Object) bool {
+	_, labelled := appLabel(o)
+	return labelled && o.HasOwnIdentity()
+}
+
+// isCopy recognises an object that inherited its metadata. Who made it is no
+// guide: controllers' names vary by cluster, and people make copies too.
+func isCopy(o *object.Object) bool {
+	controlled := slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return owner.Controller })
+	return !o.HasOwnIdentity() && (controlled || o.HasAnnotation(object.AnnotationIdentity))
+}
+
+func isRecord(o *object.Object) bool {
+	return o != nil && o.Is(object.ConfigMap) && o.HasLabel(object.LabelIsApp)
+}
+
+// isRecordable is false for the values of "label:" apps, which a made-up record must not capture.
+func isRecordable(value string) bool { return value != "" && strings.Trim(value, "0123456789") == "" }
+
+func (r Request) byAutomation() bool { return strings.HasPrefix(r.User.Username, "system:") }
+
+// generated goes by the name's shape: the server has filled it in before it asks.
+func (r Request) generated() bool {
+	prefix := r.Object.GenerateName()
+	if r.Old != nil || prefix == "" {
+		return false
+	}
+	suffix, prefixed := strings.CutPrefix(r.Object.Name(), prefix[:min(len(prefix), generatedPrefixLimit)])
+	return prefixed && len(suffix) == generatedLength && strings.Trim(suffix, generatedAlphabet) == ""
+}
+
+func (r Request) updatesDeployment() bool { return r.Old != nil && r.Object.Is(object.Deployment) }
+
+func (r Request) keepsLabel() bool {
+	value, labelled := appLabel(r.Object)
+	oldValue, wasLabelled := appLabel(r.Old)
+	return value == oldValue && labelled == wasLabelled
+}
+
+// changesObject repeats the registration's last match condition, which may not have run.
+func (r Request) changesObject() bool {
+	now, was := watchedAnnotations(r.Object), watchedAnnotations(r.Old)
+	return !maps.Equal(now, was) || len(now) > 0 && !r.keepsLabel()
+}
+
+func watchedAnnotations(o *object.Object) map[string]string {
+	if o == nil {
+		return nil
+	}
+	annotations := o.Annotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
+		switch key {
+		case object.AnnotationIdentity, object.AnnotationOptionalGroups,
+			object.AnnotationVersioned, object.AnnotationExists, object.AnnotationNoop:
+			return false
+		}
+		return !strings.HasPrefix(key, object.Prefix+"change-")
+	})
+	return annotations
+}
+
+func (r Request) changesRecord() bool {
+	return isRecord(r.Object) && (!isRecord(r.Old) || r.changesData(record.KeySpec) || r.changesData(record.KeySummary))
+}
+
+func (r Request) changesData(key string) bool {
+	return !isRecord(r.Old) || r.Object.Text("data", key) != r.Old.Text("data", key)
+}

@@ -1,0 +1,84 @@
+package admit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// ReadRecord is record.Decode for the two keys that concern the webhook.
+func ReadRecord(data map[string]string) (*record.Record, error) {
+	wanted := map[string]string{record.KeySpec: data[record.KeySpec]}
+	if summary, found := data[record.KeySummary]; found {
+		wanted[record.KeySummary] = summary
+	}
+	return record.Decode(wanted)
+}
+
+// HeldValue returns the value of the app label that a record holds, or "". r may be nil.
+func HeldValue(r *record.Record) string {
+	if r == nil || r.Spec.LabelKey != object.LabelApp {
+		return ""
+	}
+	return r.Spec.LabelValue
+}
+
+// record judges a write to an app's record.
+func (j *judge) record(ctx context.Context) (check.Findings, error) {
+	now, err := ReadRecord(object.StringMap(j.Object.Content, "data"))
+	var findings check.Findings
+	if err != nil && (now == nil || j.changesData(record.KeySummary)) {
+		findings = check.Findings{{
+			Code: CodeUnreadableRecord, Severity: check.Warning,
+			Message: fmt.Sprintf("The app record %s cannot be checked: %v", j.Object, err),
+			Remedy:  "if a newer kubectl kapp wrote it, upgrade the webhook",
+		}}
+	}
+	if now == nil {
+		return findings, nil
+	}
+
+	var was *record.Record
+	if isRecord(j.Old) {
+		was, _ = ReadRecord(object.StringMap(j.Old.Content, "data")) // Its faults were reported when it was written.
+	}
+	if value := HeldValue(now); value != HeldValue(was) {
+		taken, err := j.takesValue(ctx, value)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, taken...)
+	}
+
+	var oldSummary *graph.Summary
+	if was != nil {
+		oldSummary = was.Summary
+	}
+	ordering := check.Summary(now.Summary, oldSummary)
+	if !isRecord(j.Old) && !now.Spec.LastChange.IsOpen() {
+		// No deploy is starting: this is a rename or a restore.
+		ordering = asWarnings(ordering)
+	}
+	return append(findings, ordering...), nil
+}
+
+func (j *judge) takesValue(ctx context.Context, value string) (check.Findings, error) {
+	holders, err := j.holders(ctx, value)
+	others := slices.DeleteFunc(slices.Clone(holders), func(app App) bool {
+		return app.Namespace == j.Object.Namespace() && app.Name == j.Object.Name()
+	})
+	if err != nil || len(others) == 0 {
+		return nil, err
+	}
+	if allowed, err := j.authorised(ctx, others); allowed || err != nil {
+		return nil, err
+	}
+	return j.refusal(CodeDuplicateRecord, others[0],
+		fmt.Sprintf("The app record %s would claim the objects of %s", j.Object, others[0]),
+		"let a deploy make a new record, with a label value of its own"), nil
+}
