@@ -149,6 +149,11 @@ func isSettling(err error) bool {
 	return apierrors.IsForbidden(err) && says(err, "status unknown for quota", "error looking up service account")
 }
 
+// isWarmingUp reports the 429 that the first list or watch of a new kind gets while the server fills its cache.
+func isWarmingUp(err error) bool {
+	return apierrors.IsTooManyRequests(err) && says(err, "storage is (re)initializing") && !IsWebhookUnreachable(err)
+}
+
 // mayHaveTakenEffect reports whether a write that failed might be stored all the same.
 func mayHaveTakenEffect(err error) bool {
 	status, _ := statusOf(err)

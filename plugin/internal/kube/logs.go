@@ -11,7 +11,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// drainTimeout is how long the logs of finished containers are still read after following is cancelled.
+// drainTimeout is how long logs are still read after following is cancelled.
 const drainTimeout = 2 * time.Second
 
 // LogOptions say whose logs to read.
@@ -61,7 +61,7 @@ func ContainerNames(pod *object.Object) []string {
 
 // Logs delivers the logs of the matching pods, finished containers included, one
 // event at a time. When following, it also picks up new pods and restarts, and
-// returns nil soon after ctx ends, having drained what finished containers wrote.
+// returns nil soon after ctx ends, having drained what the containers wrote until then.
 func (c *Client) Logs(ctx context.Context, o LogOptions, deliver func(LogEvent)) error {
 	if o.Containers == nil {
 		o.Containers = ContainerNames
@@ -160,10 +160,8 @@ func (r *logReader) observe(ctx context.Context, event Event, lines int64) {
 			t.update(pod, event.Deleted)
 		} else if !event.Deleted {
 			t = r.newTail(pod, container, lines)
-			ctx, cancel := context.WithCancel(ctx)
-			r.tails[id], t.cancel = t, cancel
+			r.tails[id] = t
 			r.running.Go(func() {
-				defer cancel()
 				_ = t.run(ctx) // Its Ending event tells of a failure, and the other containers go on.
 			})
 		}

@@ -99,7 +99,9 @@ func (r *retrier) do(ctx context.Context, try func(*attempt) error) error {
 		if IsWebhookUnreachable(err) && r.blockedInterval > 0 {
 			pause = r.blockedInterval
 		}
-		if !unreached && !r.optional {
+		if isWarmingUp(err) {
+			a.retryAfter = 0 // It asks for a second, and needs milliseconds.
+		} else if !unreached && !r.optional {
 			r.report(err)
 		}
 		if err := sleep(ctx, max(min(pause, left), min(a.retryAfter, longestRetryAfter))); err != nil {
@@ -118,6 +120,10 @@ func (r *retrier) budget(err error, unreached bool) time.Duration {
 		return settlingBudget
 	case !IsTransient(err):
 		return 0
+	case isWarmingUp(err) && r.optional:
+		return settlingBudget
+	case isWarmingUp(err):
+		return serverBudget
 	case apierrors.IsTooManyRequests(err) && !IsWebhookUnreachable(err):
 		return throttledBudget
 	case r.optional:

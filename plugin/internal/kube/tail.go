@@ -26,7 +26,6 @@ type tail struct {
 	reader                    *logReader
 	namespace, pod, container string
 	lines                     int64
-	cancel                    context.CancelFunc
 
 	// last is the time of the latest line delivered, and atLast how many lines had that time.
 	last   time.Time
@@ -35,6 +34,8 @@ type tail struct {
 	mu      sync.Mutex
 	state   containerState
 	changed chan struct{}
+	// cut is closed to stop following a container that is still running.
+	cut chan struct{}
 }
 
 // containerState is what a pod's status says of a container.
@@ -65,7 +66,7 @@ func stateOf(pod *object.Object, container string) containerState {
 func (r *logReader) newTail(pod *object.Object, container string, lines int64) *tail {
 	return &tail{
 		reader: r, namespace: pod.Namespace(), pod: pod.Name(), container: container, lines: lines,
-		state: stateOf(pod, container), changed: make(chan struct{}, 1),
+		state: stateOf(pod, container), changed: make(chan struct{}, 1), cut: make(chan struct{}),
 	}
 }
 
@@ -77,11 +78,11 @@ func (t *tail) update(pod *object.Object, deleted bool) {
 	t.set(state)
 }
 
-// windDown ends the tail: at once if the container is running, else when its output has been read.
+// windDown ends the tail once the output so far has been read.
 func (t *tail) windDown() {
 	state := t.current()
 	if state.running {
-		t.cancel()
+		close(t.cut)
 	}
 	state.final = true
 	t.set(state)
@@ -118,9 +119,9 @@ func (t *tail) run(ctx context.Context) error {
 	t.emit(Starting, "")
 	var err error
 	if follow {
-		err = t.follow(ctx)
+		err = t.followUntilCut(ctx)
 	} else {
-		err = t.stream(ctx)
+		err = t.stream(ctx, false)
 	}
 	if err == nil || ctx.Err() != nil || isAbsent(err) {
 		t.emit(Ending, "")
@@ -144,10 +145,27 @@ func (t *tail) awaitRunAfter(ctx context.Context, runs int64) bool {
 	}
 }
 
+// followUntilCut ends with a plain read, since a stream that was cut may have been behind.
+func (t *tail) followUntilCut(ctx context.Context) error {
+	following, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-t.cut:
+			cancel()
+		case <-following.Done():
+		}
+	}()
+	if err := t.follow(following); following.Err() == nil {
+		return err
+	}
+	return t.stream(ctx, false)
+}
+
 func (t *tail) follow(ctx context.Context) error {
 	for {
 		before := t.current()
-		err := t.stream(ctx)
+		err := t.stream(ctx, true)
 		// The kubelet answers 400 while a container is between runs.
 		if err != nil && !apierrors.IsBadRequest(err) {
 			return err
@@ -172,29 +190,29 @@ func (t *tail) follow(ctx context.Context) error {
 }
 
 // stream delivers the lines that follow the last one delivered.
-func (t *tail) stream(ctx context.Context) error {
+func (t *tail) stream(ctx context.Context, follow bool) error {
 	client := t.reader.client
 	retry := client.reading("Reading the log of " + Pods.describe(t.namespace, t.pod))
 	retry.optional = true
 	return retry.do(ctx, func(a *attempt) error {
-		body, err := client.open(ctx, t.request(), a)
+		body, err := client.open(ctx, t.request(follow), a)
 		if err != nil {
 			return err
 		}
 		defer body.Close()
 		err = t.read(body)
-		if t.reader.options.Follow && t.current().running {
+		if follow && t.current().running {
 			return nil // A stream that was open for hours must not use up the retries.
 		}
 		return err
 	})
 }
 
-func (t *tail) request() *request {
+func (t *tail) request(follow bool) *request {
 	req := Pods.item(http.MethodGet, t.namespace, t.pod)
 	req.subresource, req.accept = "log", "*/*"
 	req.params = url.Values{"container": {t.container}, "timestamps": {"true"}}
-	if t.reader.options.Follow {
+	if follow {
 		req.params.Set("follow", "true")
 		req.quiet = math.MaxInt64
 	}
