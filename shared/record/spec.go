@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -63,7 +65,13 @@ func decodeSpec(text string) (Spec, error) {
 	if spec.LabelKey == "" || spec.LabelValue == "" {
 		return spec, errors.New("it names no label")
 	}
-	return spec, nil
+	// The label becomes a selector, and a selector decides what is deleted.
+	if len(validation.IsQualifiedName(spec.LabelKey))+len(validation.IsValidLabelValue(spec.LabelValue)) > 0 {
+		return spec, fmt.Errorf("%q is not a valid label", spec.Label())
+	}
+	// A time's zone can put it outside the years that JSON can hold in UTC.
+	_, err := json.Marshal(spec.LastChange)
+	return spec, err
 }
 
 // Change is one deploy or delete: a record's lastChange, and the content of an app change.

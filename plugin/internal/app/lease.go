@@ -105,6 +105,16 @@ func (l *lease) lose(cause error) error {
 	return l.cause
 }
 
+// loss returns nil unless the lock is known to be lost.
+func (l *lease) loss() error {
+	select {
+	case <-l.lost:
+		return l.cause
+	default:
+		return nil
+	}
+}
+
 // loseTo explains a loss by what the record now holds.
 func (l *lease) loseTo(current *object.Object) error {
 	switch {
@@ -119,10 +129,8 @@ func (l *lease) loseTo(current *object.Object) error {
 // gate blocks while the renewal is overdue.
 func (l *lease) gate(ctx context.Context) error {
 	for {
-		select {
-		case <-l.lost:
-			return l.cause
-		default:
+		if err := l.loss(); err != nil {
+			return err
 		}
 		age, renewal := l.age()
 		if age < overdueAfter {

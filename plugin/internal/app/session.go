@@ -185,6 +185,10 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 	s.ended.Store(true)
 	// The next holder must find the history whole.
 	s.history.settle(ctx)
+	if err := s.lease.loss(); err != nil {
+		s.lease.stopRenewing()
+		return 0, err // The next holder closes the change.
+	}
 	closed := s.apply(edit, func(r *record.Record) {
 		if s.opening.Change != nil {
 			closeChange(&r.Spec.LastChange, successful)
@@ -198,27 +202,16 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 	var tidying sync.WaitGroup
 	var historyErr error
 	tidying.Go(func() { prunedChanges, historyErr = s.history.close(ctx, closed.Spec.LastChange, s.keep(successful)) })
-	held := s.isHeld()
+	age, _ := s.lease.age()
 	err = s.lease.release(ctx, data, func(current *object.Object) bool {
 		// While the lease was good, only our own write can have removed the lock from a record that is still there.
-		return current != nil && (held || maps.Equal(dataOf(current), data))
+		return current != nil && (age < overdueAfter || maps.Equal(dataOf(current), data))
 	})
 	tidying.Wait()
 	if historyErr != nil {
 		s.note("the app's history is not up to date: " + historyErr.Error())
 	}
 	return prunedChanges, err
-}
-
-// isHeld reports whether no waiter can have taken the lock yet.
-func (s *Session) isHeld() bool {
-	select {
-	case <-s.lease.lost:
-		return false
-	default:
-		age, _ := s.lease.age()
-		return age < overdueAfter
-	}
 }
 
 func (s *Session) keep(successful bool) int {
