@@ -31,9 +31,10 @@ func (a *App) Succeed(previous *App) {
 	}
 }
 
-// IsRecord reports whether a manifest or live object has the place of the app's present record.
-func (a *App) IsRecord(o *object.Object) bool {
-	return a.stored != nil && o.Key() == a.stored.Key() || a.leftover != nil && o.Key() == a.leftover.Key()
+// Vacates reports whether a live object is a record of this app that Begin will
+// move or remove, so that the input's object of that name is free to be created.
+func (a *App) Vacates(live *object.Object) bool {
+	return a.moves() && live.UID() == a.stored.UID() || a.leftover != nil && live.UID() == a.leftover.UID()
 }
 
 // Keeps reports whether a live object is the app's record or part of its history.
@@ -41,7 +42,7 @@ func (a *App) Keeps(o *object.Object) bool {
 	if a.stored == nil || !o.Is(object.ConfigMap) || o.Namespace() != a.Namespace() {
 		return false
 	}
-	return a.IsRecord(o) || o.HasLabel(labelIsChange) && a.historyLabel().Marks(o)
+	return o.UID() == a.stored.UID() || a.Vacates(o) || o.HasLabel(labelIsChange) && a.historyLabel().Marks(o)
 }
 
 // Pending reports whether Begin has work to do even if no object changes: a move

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -207,6 +208,10 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 		// While the lease was good, only our own write can have removed the lock from a record that is still there.
 		return current != nil && (age < overdueAfter || maps.Equal(dataOf(current), data))
 	})
+	if kube.IsAdmissionDenial(err) {
+		// It is the content that was refused, so the lock can still go.
+		err = errors.Join(err, s.lease.abandon(ctx))
+	}
 	tidying.Wait()
 	if historyErr != nil {
 		s.note("the app's history is not up to date: " + historyErr.Error())
