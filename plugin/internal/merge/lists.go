@@ -105,6 +105,11 @@ func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 	}
 
 	earlier, _ := n.earlier.([]any)
+	var appended []any
+	if m.isPod && n.is("spec", "tolerations") && !n.unrecorded() && len(earlier) < len(live) {
+		// Admission appends to these, and they cannot be taken away.
+		live, appended = live[:len(earlier)], live[len(earlier):]
+	}
 	inLive, inEarlier := pairLoosely(wanted, live), pairLoosely(wanted, earlier)
 	after, write := make([]any, len(wanted)), wanted
 	for i, item := range wanted {
@@ -118,12 +123,9 @@ func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 		}
 		after[i] = m.preview(child)
 	}
-	if m.isPod && len(earlier) < len(live) && n.is("spec", "tolerations") && !n.unrecorded() {
-		// Admission appends to these, and they cannot be taken away.
-		for j, i := range invert(inLive, len(live)) {
-			if i == unpaired || !n.shape.item().covers(wanted[i], live[j]) && j >= len(earlier) {
-				after, write = append(after, live[j]), append(slices.Clip(write), live[j])
-			}
+	for _, item := range appended {
+		if !slices.ContainsFunc(wanted, func(own any) bool { return object.Equal(own, item) }) {
+			after, write = append(after, item), append(slices.Clip(write), item)
 		}
 	}
 	if object.Equal(after, n.live) {

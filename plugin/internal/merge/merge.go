@@ -116,11 +116,11 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 	if !unclaimed && !matters(before, after, asStored(manifest), earlier, cfg) {
 		return &Result{}, nil
 	}
-	overridden := result.weigh(m.edits)
+	result.weigh(m.edits)
 	result.Doubtful = result.Doubtful || userRules && !object.Equal(write.Content, rebased.Content)
 	result.Changed, result.Write = true, rebased
 	rebased.Source = desired.Source
-	stamp(rebased, manifest, cfg, userRules && overridden)
+	stamp(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))
 	result.complete(live)
 	return result, nil
 }
@@ -130,13 +130,11 @@ func isClaimed(live *object.Object, apiVersion string) bool {
 	return written == apiVersion && live.HasOwnIdentity()
 }
 
-// weigh sets Doubtful and Drift from the edits that outlived the rebase rules,
-// and reports whether there were others.
-func (r *Result) weigh(edits []edit) (overridden bool) {
+// weigh sets Doubtful and Drift from the edits that outlived the rebase rules.
+func (r *Result) weigh(edits []edit) {
 	certain := r.unclaimed
 	for _, e := range edits {
 		if !differAt(e.path, r.Before, r.After) {
-			overridden = true
 			continue
 		}
 		certain = certain || e.certain
@@ -147,7 +145,6 @@ func (r *Result) weigh(edits []edit) (overridden bool) {
 	}
 	r.Doubtful = r.Doubtful || !certain
 	slices.SortFunc(r.Drift, func(a, b Drift) int { return strings.Compare(a.Path, b.Path) })
-	return overridden
 }
 
 // complete adds what takes no part in the merge.

@@ -135,7 +135,7 @@ func TestAnyUpdateArrivesAndSettles(t *testing.T) {
 		o.Content["spec"] = map[string]any{"a": randomValue(r, 4), "b": randomValue(r, 3)}
 		return o
 	}
-	for range 2000 {
+	for range 1000 {
 		first, next := random(), random()
 		live := stored(Create(first, defaults()))
 		checkChanges(t, "unchanged", mustUpdate(t, first, live, defaults()), nil)

@@ -59,6 +59,14 @@ func carryOver(plain, rebased, shown any) any {
 	return rebased
 }
 
+// wasOverridden reports whether a rule has kept a change of the manifest from
+// being written, now or at an earlier deploy.
+func (m *merger) wasOverridden(before, after *object.Object) bool {
+	return slices.ContainsFunc(m.edits, func(e edit) bool {
+		return (e.certain || m.digest.Rebased) && !differAt(e.path, before, after)
+	})
+}
+
 // matters reports whether before and after differ by more than the drift that the Config tolerates.
 func matters(before, after, manifest *object.Object, earlier any, cfg *config.Config) bool {
 	if object.Equal(before.Content, after.Content) {

@@ -14,7 +14,8 @@ import (
 
 var recordOn = flag.String("record", "", "kubeconfig of a throwaway cluster on which to record the scenarios again")
 
-// TestRecord is the tool that makes recorded.jsonl. It needs kubectl.
+// TestRecord is the tool that makes recorded.jsonl. It needs kubectl and
+// the cluster of "make cluster". Scenarios that -run leaves out keep their recordings.
 func TestRecord(t *testing.T) {
 	if *recordOn == "" {
 		t.Skip("runs only with -record")
@@ -22,12 +23,14 @@ func TestRecord(t *testing.T) {
 	kubectl(t, nil, "create", "namespace", testNamespace)
 	kubectl(t, nil, "create", "-f", "testdata/widget.yaml")
 	defer kubectl(t, nil, "delete", "-f", "testdata/widget.yaml")
-	defer kubectl(t, nil, "delete", "namespace", testNamespace, "--wait=false")
+	defer kubectl(t, nil, "delete", "namespace", testNamespace, "--timeout=5m")
 	kubectl(t, nil, "wait", "--for=condition=Established", "-f", "testdata/widget.yaml")
 
 	var lines bytes.Buffer
+	recordings := loadRecordings(t)
 	for _, s := range loadScenarios(t) {
-		t.Run(s.Name, func(t *testing.T) { fmt.Fprintln(&lines, encode(record(t, s))) })
+		t.Run(s.Name, func(t *testing.T) { recordings[s.Name] = record(t, s) })
+		fmt.Fprintln(&lines, encode(recordings[s.Name]))
 	}
 	if err := os.WriteFile("testdata/recorded.jsonl", lines.Bytes(), 0o600); err != nil {
 		t.Fatal(err)

@@ -175,7 +175,7 @@ func (m *merger) noteSet(n *node) {
 		e.drift = m.history.adopted && (taken && other.time >= m.history.lastDeploy || earlier.present && n.live == nil)
 	default:
 		e.certain = !n.asEarlier()
-		e.drift = m.history.adopted && earlier != nil && !n.shape.covers(earlier, n.live) && (taken || n.live == nil)
+		e.drift = m.history.adopted && earlier != nil && (taken || n.live == nil) && (!e.certain || !n.shape.covers(earlier, n.live))
 	}
 	if e.drift {
 		e.by = other

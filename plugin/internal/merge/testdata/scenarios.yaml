@@ -313,9 +313,9 @@ scenarios:
       volumeClaimTemplates: [{metadata: {name: d}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}}]
   next: *image
   changes: [*imageChange]
-- name: a claim
+- name: a bound claim
   first: {apiVersion: v1, kind: PersistentVolumeClaim, spec: {storageClassName: none, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
-  then: [[patch, --field-manager=binder, -p, '{"spec":{"volumeName":"v"}}']]
+  then: [[wait, "--for=jsonpath={.status.phase}=Bound"]]
   next: *label
   changes: [*labelChange]
 - name: a secret value changes
