@@ -1,0 +1,150 @@
+package prepare
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Fit takes back, in place, what Apply did that would change the meaning of a
+// live object or make the update invalid. Selectors and immutable templates
+// keep the app label that they have, or their lack of one, and pods keep
+// matching them. The outcome is the same on the next deploy.
+func (l Labeller) Fit(o, live *object.Object) {
+	for _, path := range l.Config.ScopingPaths(o, l.DefaultScoping) {
+		eachWithLive(path, o, live, l.fitSelector)
+	}
+	for _, path := range l.Config.OwnershipPaths(o) {
+		switch {
+		case isImmutableTemplate(o, path):
+			eachWithLive(path, o, live, l.fitImmutableTemplate)
+		case !o.Is(object.CronJob) && !path.Under("metadata"):
+			eachWithLive(path, o, live, l.fitTemplate)
+		}
+	}
+	if o.Is(object.Deployment, object.ReplicaSet, object.StatefulSet, object.DaemonSet, object.Job) {
+		l.fitWorkload(o, live)
+	}
+}
+
+// eachWithLive pairs the maps at a path by position. Those that the live list
+// lacks follow its last, and all get nil if it has none.
+func eachWithLive(path config.Path, o, live *object.Object, fit func(labels, liveLabels map[string]any)) {
+	existing := path.Maps(live.Content)
+	for i, labels := range path.Maps(o.Content) {
+		var liveLabels map[string]any
+		if len(existing) > 0 {
+			liveLabels = existing[min(i, len(existing)-1)]
+		}
+		fit(labels, liveLabels)
+	}
+}
+
+// appKeys includes the usual key, which an object still has when it moves to a "label:" app.
+func (l Labeller) appKeys() []string { return []string{l.App.Key, object.LabelApp} }
+
+func (l Labeller) fitSelector(selector, live map[string]any) {
+	// Without its only label the selector would select everything, or nothing.
+	if _, had := live[l.App.Key]; !had && len(selector) == 1 && len(live) > 0 {
+		return
+	}
+	mirror(selector, live, l.App.Key)
+	inherit(selector, live, object.LabelApp)
+}
+
+// fitTemplate leaves pods with the label of the app that they came from, since Services may select by it.
+func (l Labeller) fitTemplate(labels, live map[string]any) {
+	for _, key := range l.appKeys() {
+		if value, found := live[key]; found {
+			labels[key] = value
+		}
+	}
+}
+
+func (l Labeller) fitImmutableTemplate(labels, live map[string]any) {
+	if live[l.App.Key] == l.App.Value && live[object.LabelAssociation] != nil {
+		// The app made this object, so any difference is the user's own change.
+		return
+	}
+	mirror(labels, live, l.App.Key, object.LabelAssociation)
+	mirror(labels, live, slices.Collect(maps.Keys(l.Config.AdditionalLabels()))...)
+	inherit(labels, live, object.LabelApp)
+}
+
+func isImmutableTemplate(o *object.Object, path config.Path) bool {
+	return o.Is(object.Job) && path.Under("spec", "template") ||
+		o.Is(object.StatefulSet) && path.Under("spec", "volumeClaimTemplates")
+}
+
+func (l Labeller) fitWorkload(o, live *object.Object) {
+	selector, liveSelector := o.Map("spec", "selector", "matchLabels"), live.Map("spec", "selector", "matchLabels")
+	ours := append(l.appKeys(), object.LabelAssociation)
+
+	// Turning a label rule off cannot take a label out of an immutable field, except by replacing the object.
+	if strategy, _ := o.Annotation(object.AnnotationUpdateStrategy); !strings.HasSuffix(strategy, "-replace") {
+		if selector != nil {
+			inherit(selector, liveSelector, l.appKeys()...)
+		}
+		liveTemplates := immutableTemplates(live)
+		for i, template := range immutableTemplates(o) {
+			for _, key := range ours {
+				_, has := object.Get(template, "metadata", "labels", key)
+				if i < len(liveTemplates) && !has {
+					copyLabel(template, object.Map(liveTemplates[i], "metadata", "labels"), key)
+				}
+			}
+		}
+	}
+
+	if template := o.PodTemplate(); template != nil {
+		for _, key := range slices.AppendSeq(ours, maps.Keys(l.Config.AdditionalLabels())) {
+			if object.Equal(selector[key], liveSelector[key]) {
+				copyLabel(template, selector, key)
+			}
+		}
+	}
+	for _, template := range immutableTemplates(o) {
+		dropEmpty(object.Map(template, "metadata"), "labels")
+		dropEmpty(template, "metadata")
+	}
+}
+
+func immutableTemplates(o *object.Object) []map[string]any {
+	if template := o.PodTemplate(); template != nil && o.Is(object.Job) {
+		return []map[string]any{template}
+	}
+	return o.Maps("spec", "volumeClaimTemplates")
+}
+
+func copyLabel(template, from map[string]any, key string) {
+	if value, found := from[key]; found {
+		object.Set(template, value, "metadata", "labels", key)
+	}
+}
+
+func dropEmpty(parent map[string]any, key string) {
+	if len(object.Map(parent, key)) == 0 {
+		delete(parent, key)
+	}
+}
+
+// mirror makes labels agree with live on the keys, present or not.
+func mirror(labels, live map[string]any, keys ...string) {
+	for _, key := range keys {
+		delete(labels, key)
+	}
+	inherit(labels, live, keys...)
+}
+
+// inherit gives labels the live values of those keys that it lacks.
+func inherit(labels, live map[string]any, keys ...string) {
+	for _, key := range keys {
+		_, has := labels[key]
+		if value, found := live[key]; found && !has {
+			labels[key] = value
+		}
+	}
+}
