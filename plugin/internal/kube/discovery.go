@@ -202,7 +202,11 @@ func (c *Client) whereServed(ctx context.Context, r Resource, do func(Resource) 
 		if !IsKindNotServed(err) || time.Since(started) > settlingBudget {
 			return true, err
 		}
-		moved, err := c.discover(ctx, r.GroupKind().WithVersion(""), time.Now())
+		missed := time.Now()
+		moved, err := c.discover(ctx, r.GroupVersionKind, missed)
+		if errors.Is(err, ErrUnknownKind) {
+			moved, err = c.discover(ctx, r.GroupKind().WithVersion(""), missed)
+		}
 		if errors.Is(err, ErrUnknownKind) {
 			return false, nil
 		}

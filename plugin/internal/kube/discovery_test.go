@@ -2,9 +2,11 @@ package kube
 
 import (
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -140,5 +142,49 @@ func TestObjectsAreFollowedToAVersionThatRemains(t *testing.T) {
 	v2, _ := ResourceOf(crd, "v2")
 	if live, err := f.client.Get(ctx, v2, f.ns, "one"); live != nil || err != nil {
 		t.Errorf("after the delete: %v, %v", live, err)
+	}
+}
+
+// withoutAggregation asks as if the server had no aggregated discovery.
+type withoutAggregation struct{ next http.RoundTripper }
+
+func (t withoutAggregation) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set("Accept", "application/json")
+	return t.next.RoundTrip(req)
+}
+
+func TestDiscoveryOnAnOldServer(t *testing.T) {
+	f := setUp(t)
+	cfg := cluster.Admin.Config()
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return withoutAggregation{next} })
+	client, err := New(cfg, Options{})
+	f.must(err)
+	f.resolveCommonKinds(client)
+}
+
+func TestBrokenAggregatedAPIMattersOnlyToItsUsers(t *testing.T) {
+	if cluster.Attached() {
+		t.Skip("a broken API would keep a shared cluster from deleting namespaces")
+	}
+	f, ctx := setUp(t), t.Context()
+	services := Resource{GroupVersionKind: object.APIService.WithVersion("v1"), Plural: "apiservices"}
+	f.create(services, f.parse(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$NS.example.com},
+		spec: {group: $NS.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: $NS, name: absent}}}`))
+	broken := f.widget("one").GroupVersionKind()
+	f.eventually("a search of all kinds notes the broken API", func() bool {
+		found, err := f.client.Search(ctx, Search{Selector: f.selector(), AllKinds: true})
+		f.must(err)
+		return slices.Contains(found.Undiscovered, broken.GroupVersion())
+	})
+
+	search := Search{Selector: f.selector(), Kinds: []schema.GroupVersionKind{broken.GroupKind().WithVersion("")}}
+	_, err := f.client.Search(ctx, search)
+	if err == nil || !strings.HasPrefix(err.Error(), "unable to retrieve the complete list of server APIs: "+broken.GroupVersion().String()) {
+		t.Errorf("searching one of its kinds: %v", err)
+	}
+	found, err := f.newClient(Options{IgnoreFailingAPIServices: true}).Search(ctx, search)
+	if err != nil || !slices.Contains(found.Unlisted, broken.GroupKind()) {
+		t.Errorf("ignoring it: %v", err)
 	}
 }

@@ -89,6 +89,9 @@ func (r *retrier) do(ctx context.Context, try func(*attempt) error) error {
 
 		if attempts == 1 {
 			firstFailure = time.Now()
+			if apierrors.IsUnauthorized(err) {
+				continue // A 401 makes client-go renew a token that has expired.
+			}
 		}
 		unreached := isConnectionError(err) && !r.client.transport.responded.Load()
 		left := r.budget(err, unreached) - time.Since(firstFailure)

@@ -260,7 +260,7 @@ func (t *tail) advance(at time.Time) {
 }
 
 func ignoreEOF(err error) error {
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 		return nil
 	}
 	return err

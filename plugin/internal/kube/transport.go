@@ -142,7 +142,7 @@ func (g *stallGuard) Read(p []byte) (int, error) {
 	g.timer.Reset(g.quiet)
 	n, err := g.body.Read(p)
 	g.timer.Stop()
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 		err = g.explain(err)
 	}
 	return n, err

@@ -203,7 +203,7 @@ func (w *watcher) read(body io.Reader, at *scope) error {
 			Type   watch.EventType `json:"type"`
 			Object map[string]any  `json:"object"`
 		}
-		if err := decoder.Decode(&event); err == io.EOF {
+		if err := decoder.Decode(&event); err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 			return nil
 		} else if err != nil {
 			return err
