@@ -1,0 +1,226 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+var testTime = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func parse(tb testing.TB, texts ...string) []*object.Object {
+	tb.Helper()
+	objects := make([]*object.Object, len(texts))
+	for i, text := range texts {
+		objects[i] = &object.Object{}
+		if err := yaml.Unmarshal([]byte(strings.ReplaceAll(text, "~/", object.Prefix)), objects[i]); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return objects
+}
+
+func configMap(name, value, annotations string) string {
+	return fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, namespace: shop, annotations: {%s}}, data: {value: %q}}", name, annotations, value)
+}
+
+func input(manifests, members []*object.Object) Input {
+	cfg := config.Builtin()
+	return Input{
+		Manifests: manifests, Members: members, Wait: true, Now: testTime,
+		Labeller:     prepare.Labeller{Config: cfg, App: object.AppLabel{Key: object.LabelApp, Value: "1"}, DefaultScoping: true},
+		Merge:        merge.Options{Config: cfg},
+		GenerateName: func(prefix string) string { return prefix + "bcdfg" },
+	}
+}
+
+// stored returns the members after a plan, had each write been stored as it is.
+func stored(p *Plan) []*object.Object {
+	members := slices.Clone(p.Bystanders)
+	for _, change := range p.Changes {
+		switch {
+		case change.Write != nil:
+			live := change.Write.DeepCopy()
+			object.Set(live.Content, "uid of "+live.Key().String(), "metadata", "uid")
+			object.Set(live.Content, testTime.Format(time.RFC3339), "metadata", "creationTimestamp")
+			members = append(members, live)
+		case change.Op == Noop && change.Live != nil:
+			members = append(members, change.Live)
+		}
+	}
+	return members
+}
+
+// history returns the members after deploying each set of manifests in turn.
+func history(tb testing.TB, deploys ...[]string) []*object.Object {
+	tb.Helper()
+	var members []*object.Object
+	for _, manifests := range deploys {
+		p, findings := Build(input(parse(tb, manifests...), members))
+		if err := findings.Err(); err != nil {
+			tb.Fatal(err)
+		}
+		members = stored(p)
+	}
+	return members
+}
+
+func rows(p *Plan) []string {
+	var rows []string
+	for _, change := range p.Listed() {
+		rows = append(rows, strings.TrimSpace(fmt.Sprintf("%s %s %s", change.Op, change.Object().DisplayName(), change.Strategy)))
+	}
+	return rows
+}
+
+func TestBuild(t *testing.T) {
+	const (
+		versioned = "~/versioned: ''"
+		namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}"
+		account   = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: robot, namespace: shop}, secrets: [{name: key}]}"
+	)
+	key := func(value string) string {
+		return "{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop, annotations: {" + versioned + ", ~/num-versions: '1'}}, data: {a: " + value + "}}"
+	}
+	index := configMap("index", "1", versioned+`, ~/versioned-explicit-ref: "{apiVersion: v1, kind: ConfigMap, name: a}"`)
+	for name, c := range map[string]struct {
+		earlier   [][]string
+		manifests []string
+		adjust    func(*Input)
+		want      []string
+		refusal   check.Code
+	}{
+		"create, update, keep and prune": {
+			earlier:   [][]string{{configMap("a", "1", ""), configMap("b", "1", ""), configMap("c", "1", "")}},
+			manifests: []string{configMap("d", "1", ""), configMap("b", "1", ""), configMap("a", "2", "")},
+			want:      []string{"create d", "update a", "delete c"},
+		},
+		"a patch prunes nothing": {
+			earlier:   [][]string{{configMap("a", "1", ""), configMap("b", "1", "")}},
+			manifests: []string{configMap("a", "2", "")},
+			adjust:    func(in *Input) { in.Patch = true },
+			want:      []string{"update a"},
+		},
+		"a reference keeps its object": {
+			earlier:   [][]string{{configMap("a", "1", "")}},
+			manifests: []string{configMap("a", "2", "~/noop: ''"), configMap("b", "", "~/exists: ''")},
+			want:      []string{"exists b"},
+		},
+		"a new version changes its referrer and retires the old one at once": {
+			earlier:   [][]string{{account, key("MQ==")}},
+			manifests: []string{account, key("Mg==")},
+			want:      []string{"create key-ver-2", "update robot", "delete key-ver-1"},
+		},
+		"a version in use stays": {
+			earlier:   [][]string{{account, key("MQ==")}},
+			manifests: []string{strings.Replace(account, "name: key", "name: key-ver-1", 1), key("Mg==")},
+			want:      []string{"create key-ver-2"},
+		},
+		"a patch keeps references to versions that it leaves out": {
+			earlier:   [][]string{{account, key("MQ==")}},
+			manifests: []string{account},
+			adjust:    func(in *Input) { in.Patch = true },
+		},
+		"versions that refer to versions": {
+			earlier:   [][]string{{index, configMap("a", "1", versioned)}},
+			manifests: []string{index, configMap("a", "2", versioned)},
+			want:      []string{"create index-ver-2", "create a-ver-2"},
+		},
+		"no longer versioned": {
+			earlier:   [][]string{{configMap("a", "1", versioned)}, {configMap("a", "2", versioned)}},
+			manifests: []string{configMap("a", "2", "")},
+			want:      []string{"create a", "delete a-ver-1", "delete a-ver-2"},
+		},
+		"a renewal that is due": {
+			earlier:   [][]string{{configMap("a", "1", "~/renew-duration: 1h"), configMap("b", "1", "~/renew-duration: 3h")}},
+			manifests: []string{configMap("a", "1", "~/renew-duration: 1h"), configMap("b", "1", "~/renew-duration: 3h")},
+			adjust:    func(in *Input) { in.Now = testTime.Add(2 * time.Hour) },
+			want:      []string{"update a"},
+		},
+		"a system namespace is orphaned": {
+			earlier: [][]string{{"{apiVersion: v1, kind: Namespace, metadata: {name: default}}"}},
+			want:    []string{"delete default orphan"},
+		},
+		"the record's namespace stays": {
+			earlier: [][]string{{namespace}},
+			adjust:  func(in *Input) { in.Home = "shop" },
+		},
+		"a namespace with a wanted object": {
+			earlier:   [][]string{{namespace, configMap("a", "1", "")}},
+			manifests: []string{configMap("a", "1", "")},
+			refusal:   CodeCascade,
+		},
+		"a namespace with an object to be orphaned": {
+			earlier: [][]string{{namespace, configMap("a", "1", "~/delete-strategy: orphan")}},
+			refusal: CodeCascade,
+		},
+		"replacing a namespace with a wanted object": {
+			earlier:   [][]string{{namespace, configMap("a", "1", "")}},
+			manifests: []string{strings.Replace(namespace, "shop", "shop, annotations: {~/update-strategy: always-replace}", 1), configMap("a", "1", "")},
+			refusal:   CodeCascade,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input(parse(t, c.manifests...), history(t, c.earlier...))
+			if c.adjust != nil {
+				c.adjust(&in)
+			}
+			p, findings := Build(in)
+			if errs := findings.Of(check.Error); c.refusal != "" || len(errs) > 0 {
+				if len(errs) != 1 || errs[0].Code != c.refusal {
+					t.Fatalf("want the refusal %q, have %v", c.refusal, errs)
+				}
+				return
+			}
+			if difference := cmp.Diff(c.want, rows(p)); difference != "" {
+				t.Error(difference)
+			}
+		})
+	}
+}
+
+func TestEveryDeploySettles(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	annotations := []string{"", "~/versioned: '', ~/num-versions: '2'", "~/versioned: '', ~/versioned-keep-original: ''", "~/noop: ''"}
+	var members []*object.Object
+	for range 200 {
+		var texts []string
+		for _, name := range random.Perm(5)[:random.IntN(6)] {
+			texts = append(texts, configMap(fmt.Sprint("c", name), fmt.Sprint(random.IntN(3)), annotations[random.IntN(len(annotations))]))
+		}
+		first, _ := Build(input(parse(t, texts...), members))
+		members = stored(first)
+		if second, findings := Build(input(parse(t, texts...), members)); second.HasChanges() || len(findings) > 0 {
+			t.Fatalf("after %q, %q is still pending (%v) for\n%s", rows(first), rows(second), findings, strings.Join(texts, "\n"))
+		}
+	}
+}
+
+func BenchmarkBuild(b *testing.B) {
+	for _, size := range []int{1000, 10000} {
+		texts := make([]string, size)
+		for i := range texts {
+			texts[i] = configMap(fmt.Sprint("c", i), strings.Repeat("v", 500), "")
+		}
+		for name, members := range map[string][]*object.Object{"new": nil, "unchanged": history(b, texts)} {
+			in := input(parse(b, texts...), members)
+			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
+				for b.Loop() {
+					Build(in)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Op is what is done to an object, in the words of kapp's progress lines.
+type Op string
+
+// The operations.
+const (
+	Create Op = "create"
+	Update Op = "update"
+	Delete Op = "delete"
+	// Exists waits for something else to create the object.
+	Exists Op = "exists"
+	Noop   Op = "noop"
+)
+
+// Wait is what is awaited after the operation.
+type Wait string
+
+// The waits.
+const (
+	WaitReconcile Wait = "reconcile"
+	WaitDelete    Wait = "delete"
+	WaitNothing   Wait = "noop"
+)
+
+// Change is what a plan does about one object, which may be nothing.
+type Change struct {
+	Op       Op       `json:"op"`
+	Wait     Wait     `json:"wait"`
+	Strategy Strategy `json:"strategy,omitempty"`
+
+	// Desired is the prepared manifest. It is nil for an object that is to go.
+	Desired *object.Object `json:"desired,omitempty"`
+	// Live is the object as planning saw it, or nil.
+	Live *object.Object `json:"live,omitempty"`
+	// Write is the body of the POST or PUT.
+	Write *object.Object `json:"write,omitempty"`
+	// Before and After are the unmasked sides of the diff. Either may be nil.
+	Before *object.Object `json:"-"`
+	After  *object.Object `json:"-"`
+
+	// Series is set on an instance of a generateName manifest.
+	Series *Series `json:"series,omitempty"`
+	// State is the readiness of Live. It is empty without one.
+	State ready.State `json:"-"`
+	// Drift lists other writers' changes that the write undoes.
+	Drift []merge.Drift `json:"-"`
+	// Adopts is set when the write brings an existing object into the app.
+	Adopts bool `json:"-"`
+	// Retired marks the routine deletion of an old version or instance.
+	Retired bool `json:"retired,omitempty"`
+	// Shelters describes a wanted object that would go if this one were deleted,
+	// which rules out replacing it.
+	Shelters string `json:"shelters,omitempty"`
+}
+
+// Object returns the object as a plan shows it: an instance that is yet to be
+// made is named "prefix*".
+func (c *Change) Object() *object.Object { return cmp.Or(c.Desired, c.Live) }
+
+// Target returns the object under its real name, as progress shows it.
+func (c *Change) Target() *object.Object {
+	if c.Series != nil {
+		return cmp.Or(c.Write, c.Live, c.Desired)
+	}
+	return c.Object()
+}
+
+// Listed reports whether the change is a row of the table: it does or awaits something.
+func (c *Change) Listed() bool { return c.Op != Noop || c.Wait != WaitNothing }
+
+// Writes reports whether the change sends a request that alters the cluster.
+func (c *Change) Writes() bool {
+	return c.Op == Create || c.Op == Delete || c.Op == Update && c.Strategy != Skip
+}
+
+// Destroys reports whether the change deletes its object for good.
+func (c *Change) Destroys() bool { return c.Op == Delete && c.Strategy != Orphan }
+
+// Series ties an instance to its generateName manifest.
+type Series struct {
+	// Key names the series in the app's record.
+	Key string `json:"key"`
+	// Hash is of the manifest.
+	Hash string `json:"hash"`
+}
