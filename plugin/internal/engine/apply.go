@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// conflictAttempts bounds the race against a writer that keeps touching an object.
+const conflictAttempts = 10
+
+// apply does the change's operation and returns the object as it then is, or nil if it is gone.
+func (t *task) apply() (*object.Object, error) {
+	change := t.change
+	if err := t.Rejected[change]; err != nil {
+		return nil, err
+	}
+	if change == t.Last {
+		if err := t.BeforeLast(t.requests); err != nil {
+			return nil, err
+		}
+	}
+	// A short-lived object could come and go unseen unless the watch's starting point precedes the write.
+	if change.Wait == plan.WaitReconcile && change.Writes() && t.awaits(change) {
+		if err := t.observer.watchKind(t.resource()).listed(t.writing); err != nil {
+			return nil, err
+		}
+	}
+	if written := t.Written[change]; written != nil {
+		return written, nil
+	}
+
+	switch {
+	case change.Op == plan.Create:
+		return t.create()
+	case change.Op == plan.Exists:
+		return t.awaitExistence()
+	case !change.Writes():
+		return change.Live, nil
+	case change.Strategy == plan.Orphan:
+		return nil, t.orphan()
+	case change.Op == plan.Delete:
+		return t.delete()
+	case change.Strategy == plan.AlwaysReplace:
+		return t.replace()
+	}
+	updated, err := t.update(change.Live, change.Write)
+	if change.Strategy == plan.FallbackOnReplace && IsInvalid(err) {
+		return t.replace()
+	}
+	return updated, err
+}
+
+// IsInvalid reports whether the server's own validation refused an object.
+// An admission denial may carry the same code, and must never lead to a replacement.
+func IsInvalid(err error) bool { return apierrors.IsInvalid(err) && !kube.IsAdmissionDenial(err) }
+
+func (t *task) resource() kube.Resource { return t.cluster.Resource(t.change.Target()) }
+
+func (t *task) get() (*object.Object, error) {
+	target := t.change.Target()
+	return t.cluster.Client.Get(t.requests, t.resource(), target.Namespace(), target.Name())
+}
+
+func (t *task) post(body *object.Object) (*object.Object, error) {
+	return t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
+		return t.cluster.Client.Create(ctx, t.resource(), body, w)
+	})
+}
+
+func (t *task) create() (*object.Object, error) {
+	if terminating := t.change.Live; terminating != nil {
+		if err := t.awaitFreeName(terminating); err != nil {
+			return nil, err
+		}
+	}
+	created, err := t.post(t.change.Write)
+	if t.change.Strategy == "" || !apierrors.IsAlreadyExists(err) {
+		return created, err
+	}
+
+	for range conflictAttempts {
+		live, err := t.get()
+		if err != nil {
+			return nil, err
+		}
+		if live == nil {
+			return t.post(t.change.Write)
+		}
+		result, err := merge.Update(t.manifest(), live, t.Merge)
+		switch {
+		case err != nil:
+			return nil, err
+		case result.Noop || !result.Changed:
+			return live, nil
+		}
+		if updated, err := t.put(result.Write); !apierrors.IsConflict(err) {
+			return updated, err
+		}
+	}
+	return nil, fmt.Errorf("%s (tried multiple times): %w", conflictLead, err)
+}
+
+func (t *task) put(body *object.Object) (*object.Object, error) {
+	return t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
+		return t.cluster.Client.Update(ctx, t.resource(), body, w)
+	})
+}
+
+const conflictLead = "Failed to update due to resource conflict"
+
+// update writes what was approved. If the object has moved since planning, it
+// goes on only when none of the fields that it sets or removes did.
+func (t *task) update(planned, body *object.Object) (*object.Object, error) {
+	for attempt := 1; ; attempt++ {
+		updated, refusal := t.put(body)
+		if !apierrors.IsConflict(refusal) {
+			return updated, refusal
+		}
+		if attempt == conflictAttempts {
+			return nil, fmt.Errorf("%s (tried multiple times): %w", conflictLead, refusal)
+		}
+		current, err := t.get()
+		if err != nil {
+			return nil, err
+		}
+		if current == nil {
+			return nil, fmt.Errorf("%s (it was deleted after planning): %w", conflictLead, refusal)
+		}
+
+		body, err = merge.Reconcile(t.change.Desired, planned, current, t.Merge)
+		if conflict, moved := errors.AsType[*merge.Conflict](err); moved {
+			return nil, fmt.Errorf("%s (approved diff no longer matches): %w: %s", conflictLead, refusal, conflict.Report(t.Masker))
+		}
+		if err != nil || body == nil {
+			return current, err
+		}
+	}
+}
+
+// delete deletes the planned object, unless it has left the app or been told to stay since planning.
+func (t *task) delete() (*object.Object, error) {
+	planned := t.change.Live
+	resource := t.cluster.Resource(planned)
+	if !resource.Supports("delete") {
+		return planned, nil
+	}
+	remove := func(ifUnchanged bool) (*object.Object, error) {
+		return t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
+			w.IfUnchanged = ifUnchanged
+			return t.cluster.Client.Delete(ctx, resource, planned, w)
+		})
+	}
+	remaining, refusal := remove(true)
+	if !apierrors.IsConflict(refusal) {
+		return remaining, refusal
+	}
+
+	current, err := t.cluster.Client.Get(t.requests, resource, planned.Namespace(), planned.Name())
+	if err != nil || current == nil {
+		return nil, err
+	}
+	for _, field := range [][]string{{"metadata", "labels", t.LabelKey}, {"metadata", "annotations", object.AnnotationDeleteStrategy}} {
+		if before, after := planned.Text(field...), current.Text(field...); before != after {
+			return nil, fmt.Errorf("Failed to delete due to resource conflict (%s went from %q to %q after planning): %w", field[2], before, after, refusal)
+		}
+	}
+	return remove(false)
+}
+
+// orphan takes an object out of the app and leaves all else on it as it is.
+func (t *task) orphan() error {
+	live := t.change.Live
+	// Unlike a JSON patch, a merge patch can be sent again after a lost response. The UID is its precondition.
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
+		"uid":    live.UID(),
+		"labels": map[string]any{t.LabelKey: nil, object.LabelOrphaned: ""},
+	}})
+	if err != nil {
+		return err
+	}
+	_, err = t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
+		return t.cluster.Client.Patch(ctx, t.resource(), live.Namespace(), live.Name(), types.MergePatchType, patch, w)
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

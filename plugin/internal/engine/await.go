@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// childrenDelay spares a quick rollout the watches whose only use is to show why one is slow.
+const childrenDelay = time.Second
+
+// await follows the applied object until its state is final, which it leaves in the outcome.
+func (t *task) await(applied *object.Object) error {
+	ctx := t.waiting
+	if t.ResourceTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, t.ResourceTimeout,
+			fmt.Errorf("Resource timed out waiting after %s", t.ResourceTimeout))
+		defer cancel()
+	}
+	if t.change.Wait == plan.WaitReconcile {
+		return t.awaitReadiness(ctx, applied)
+	}
+	if applied != nil {
+		if err := t.awaitDeletion(ctx, applied, func(state ready.State) { t.observe(state, nil) }); err != nil {
+			return err
+		}
+	}
+	t.observe(ready.State{Phase: ready.OK}, nil)
+	return nil
+}
+
+func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error {
+	wait := ready.Wait{Instance: t.change.Series != nil, Started: time.Now(), Manifest: t.change.Desired, Memory: &ready.Memory{}}
+	if kinds := ready.NeedsChildren(current); len(kinds) > 0 {
+		if err := t.observer.watchChildren(ctx, current, kinds); err != nil {
+			return err
+		}
+	}
+	cursor := t.follow(current)
+	defer cursor.close()
+	// An unchanged object may have become ready, or failed, while its turn came.
+	event := cursor.subject.since(current)
+
+	var shown []Child
+	for showChildren, slow := false, time.After(childrenDelay); ; {
+		current, t.outcome.Object = event.Object, event.Object
+		wait.Children = t.observer.children(current)
+		state := t.check(current, wait)
+		if state.Phase != ready.Ongoing {
+			t.observe(state, nil)
+			return nil
+		}
+		if event.Deleted {
+			return errors.New("Resource was deleted before it was done")
+		}
+		var children []Child
+		if showChildren {
+			children = t.describe(current, wait.Children)
+		}
+		if state != t.outcome.State || !slices.EqualFunc(children, shown, sameChild) {
+			t.observe(state, children)
+			shown = children
+		}
+
+		var recheck <-chan time.Time
+		if state.Recheck > 0 {
+			recheck = time.After(min(state.Recheck, t.WaitInterval))
+		}
+		fired, err := cursor.next(ctx, recheck, slow)
+		if err != nil {
+			return err
+		}
+		if fired == slow {
+			// Children are only shown, so being unable to see them is no failure.
+			kinds := ready.ShownChildren(current)
+			showChildren = len(kinds) > 0 && t.observer.watchChildren(ctx, current, kinds) == nil
+		}
+		event = cursor.subject.since(current)
+	}
+}
+
+func (t *task) check(o *object.Object, wait ready.Wait) ready.State {
+	t.checks <- struct{}{}
+	defer func() { <-t.checks }()
+	wait.Now = time.Now()
+	return t.Checker.Check(o, wait)
+}
+
+// describe returns the children to show under a parent.
+func (t *task) describe(parent *object.Object, children []*object.Object) []Child {
+	kinds := ready.ShownChildren(parent)
+	var shown []Child
+	for _, child := range children {
+		if child.Is(kinds...) {
+			shown = append(shown, Child{child, ready.Checker{}.Check(child, ready.Wait{Now: time.Now()})})
+		}
+	}
+	return shown
+}
+
+func sameChild(a, b Child) bool { return a.Object.UID() == b.Object.UID() && a.State == b.State }
+
+// awaitDeletion returns once an object is gone or another has its name.
+func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report func(ready.State)) error {
+	cursor := t.follow(current)
+	defer cursor.close()
+	var reported ready.State
+	for uid := current.UID(); ; {
+		event := cursor.subject.since(current)
+		if event.Deleted || event.Object.UID() != uid {
+			return nil
+		}
+		current, t.outcome.Object = event.Object, event.Object
+		if state := ready.Deleting(current); state != reported {
+			reported = state
+			report(state)
+		}
+		if _, err := cursor.next(ctx, nil, nil); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitFreeName waits for a terminating object that stands in the way of a create.
+func (t *task) awaitFreeName(terminating *object.Object) error {
+	t.yieldSlot()
+	limit := min(t.ApplyTimeout, t.WaitTimeout)
+	ctx, cancel := context.WithTimeout(t.waiting, limit)
+	defer cancel()
+	var last ready.State
+	err := t.awaitDeletion(ctx, terminating, func(state ready.State) { last = state })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("Timed out waiting after %s for the old object to go (%s)", limit, last.Message)
+	}
+	return err
+}
+
+// errAbsent is in kapp's words, which scripts match.
+var errAbsent = errors.New("External resource doesn't exists")
+
+// awaitExistence waits for something else to create the object.
+func (t *task) awaitExistence() (*object.Object, error) {
+	if found, err := t.get(); err != nil || found != nil {
+		return found, err
+	}
+	t.yieldSlot()
+	t.emit(Retrying{now(), t.change, errAbsent})
+	ctx, cancel := context.WithTimeoutCause(t.waiting, t.ApplyTimeout,
+		fmt.Errorf("Timed out waiting after %s: Last error: %w", t.ApplyTimeout, errAbsent))
+	defer cancel()
+
+	cursor := t.follow(t.change.Desired)
+	defer cursor.close()
+	for {
+		if _, err := cursor.next(ctx, nil, nil); err != nil {
+			return nil, err
+		}
+		if event := cursor.subject.since(nil); event.Object != nil && !event.Deleted {
+			return event.Object, nil
+		}
+	}
+}
+
+// whyEnded tells a wait's own timeout from the run stopping.
+func whyEnded(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return context.Cause(ctx)
+	}
+	return errStopped
+}

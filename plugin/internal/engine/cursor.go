@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// cursor is one task's view of one object. It uses the watch of the object's
+// kind where that sees it, and otherwise a watch of its own.
+type cursor struct {
+	observer *observer
+	resource kube.Resource
+	target   *object.Object
+	interval time.Duration
+	subject  *subject
+	stream   *stream
+	close    context.CancelFunc
+}
+
+func (t *task) follow(target *object.Object) *cursor {
+	return &cursor{
+		observer: t.observer, resource: t.resource(), target: target, interval: t.WaitInterval,
+		subject: t.observer.subjects[t.change.Target().Key()], close: func() {},
+	}
+}
+
+// open makes sure that the object is being watched.
+func (c *cursor) open(ctx context.Context) error {
+	if c.stream == nil && c.observer.covers(c.target) {
+		c.stream = c.observer.watchKind(c.resource)
+	}
+	if c.stream == nil {
+		watching, stop := context.WithCancel(c.observer.watching)
+		c.stream, c.close = c.observer.spawn(func(started func()) error { return c.watchAlone(watching, started) }), stop
+	}
+	return c.stream.listed(ctx)
+}
+
+// watchAlone follows the object by name.
+func (c *cursor) watchAlone(ctx context.Context, started func()) error {
+	client := c.observer.cluster.Client
+	listing, err := client.List(ctx, c.resource, kube.Query{
+		Namespace: c.target.Namespace(),
+		Fields:    fields.OneTermEqualSelector("metadata.name", c.target.Name()).String(),
+	})
+	if err != nil {
+		return err
+	}
+	if len(listing.Forbidden) == 0 {
+		c.record(listing.Objects...)
+		started()
+		return client.Watch(ctx, listing, c.subject.record)
+	}
+
+	// The user may get the object but not list its kind.
+	for ticks := time.Tick(c.interval); ; {
+		found, err := client.Get(ctx, c.resource, c.target.Namespace(), c.target.Name())
+		if err != nil {
+			return err
+		}
+		c.record(found)
+		started()
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// record notes the result of a read, which is no object or nil if there is none.
+func (c *cursor) record(found ...*object.Object) {
+	if len(found) > 0 && found[0] != nil {
+		c.subject.record(kube.Event{Object: found[0]})
+	} else {
+		c.subject.record(kube.Event{Object: c.target, Deleted: true})
+	}
+}
+
+// next waits for news of the object, or for one of the timers, which may be nil.
+// It returns which timer fired, if any.
+func (c *cursor) next(ctx context.Context, first, second <-chan time.Time) (fired <-chan time.Time, err error) {
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
+	select {
+	case <-c.subject.changed:
+		return nil, nil
+	case <-first:
+		return first, nil
+	case <-second:
+		return second, nil
+	case <-c.stream.broken:
+		return nil, c.stream.err
+	case <-ctx.Done():
+		return nil, whyEnded(ctx)
+	}
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// lostError is a replacement that deleted its object and did not create it.
+type lostError struct{ error }
+
+func (e *lostError) Error() string {
+	return e.error.Error() + " (the old object was deleted; deploy again to create it)"
+}
+
+func (e *lostError) Unwrap() error { return e.error }
+
+// replace deletes an object and creates it again, once the server has said that it would accept the new one.
+func (t *task) replace() (*object.Object, error) {
+	_, err := t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
+		return nil, CheckReplacement(ctx, t.cluster, t.change, t.Merge, w)
+	})
+	if err != nil {
+		return nil, err
+	}
+	remaining, err := t.delete()
+	if err != nil {
+		return nil, err
+	}
+
+	// Stopping now would leave the app without the object.
+	finishing, cancel := outlive(t.writing, replaceGrace)
+	defer cancel()
+	defer func(waiting context.Context) { t.waiting = waiting }(t.waiting)
+	t.requests, t.writing, t.waiting, t.replacing = finishing, finishing, finishing, true
+	if remaining != nil {
+		err = t.awaitFreeName(remaining)
+	}
+	var created *object.Object
+	if err == nil {
+		created, err = t.post(merge.Create(t.change.Desired, t.Merge))
+	}
+	if err != nil {
+		return nil, &lostError{err}
+	}
+	return created, nil
+}
+
+// CheckReplacement returns why an update's object could not be created anew once the live one is deleted.
+func CheckReplacement(ctx context.Context, cluster Cluster, change *plan.Change, opts merge.Options, w kube.WriteOptions) error {
+	if change.Shelters != "" {
+		return fmt.Errorf("Replacing it would also delete %s", change.Shelters)
+	}
+	w.DryRun = true
+	try := func(body *object.Object) error {
+		_, err := cluster.Client.Create(ctx, cluster.Resource(body), withoutAddressesOf(change.Live, body), w)
+		return err
+	}
+
+	// The name is the last thing that the server checks.
+	refusal := try(merge.Create(change.Desired, opts))
+	if refusal == nil || apierrors.IsAlreadyExists(refusal) || kube.IsDryRunUnsupported(refusal) {
+		return nil
+	}
+	// A full quota counts the old object. The new one fits if it asks for the same.
+	if isOverQuota(refusal) {
+		if old := try(asManifest(change.Live, change.Desired)); old != nil && old.Error() == refusal.Error() {
+			return nil
+		}
+	}
+	return refusal
+}
+
+// isOverQuota has only the text to go by: the quota plugin sets no cause.
+func isOverQuota(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota: ")
+}
+
+// asManifest returns a live object in a form that could be created.
+func asManifest(live, desired *object.Object) *object.Object {
+	manifest := live.DeepCopy()
+	manifest.Content["metadata"] = object.CopyMap(desired.Map("metadata"))
+	delete(manifest.Content, "status")
+	if manifest.Is(object.Job) {
+		// Its generated selector is valid only for its own UID.
+		object.Set(manifest.Content, true, "spec", "manualSelector")
+	}
+	return manifest
+}
+
+// withoutAddressesOf clears from a Service the IPs and ports that the live one holds and will give up.
+func withoutAddressesOf(live, body *object.Object) *object.Object {
+	if !body.Is(object.Service) {
+		return body
+	}
+	body = body.DeepCopy()
+	spec := body.Map("spec")
+	if address := body.Text("spec", "clusterIP"); address != "None" && (address == "" || address == live.Text("spec", "clusterIP")) {
+		delete(spec, "clusterIP")
+		delete(spec, "clusterIPs")
+	}
+	held := map[int64]bool{}
+	eachNodePort(live, func(port int64, _ map[string]any, _ string) { held[port] = true })
+	eachNodePort(body, func(port int64, parent map[string]any, key string) {
+		if held[port] && body.Text("spec", "type") != "ClusterIP" {
+			delete(parent, key)
+		}
+	})
+	return body
+}
+
+func eachNodePort(service *object.Object, visit func(port int64, parent map[string]any, key string)) {
+	for _, entry := range service.Maps("spec", "ports") {
+		if port, found := object.Int(entry, "nodePort"); found {
+			visit(port, entry, "nodePort")
+		}
+	}
+	if port, found := service.Int("spec", "healthCheckNodePort"); found {
+		visit(port, service.Map("spec"), "healthCheckNodePort")
+	}
+}

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Status is how far a change got.
+type Status int
+
+// The statuses.
+const (
+	// Held changes were never started, or stopped before their write.
+	Held Status = iota
+	// Unapplied changes failed in their write, which may still have taken effect.
+	Unapplied
+	// Unfinished changes were applied, and still awaited when the run or their time ended.
+	Unfinished
+	// Failed changes were applied, and their object failed.
+	Failed
+	Succeeded
+)
+
+// Outcome is what became of one change.
+type Outcome struct {
+	Change *plan.Change
+	Status Status
+	// State is the last one observed.
+	State ready.State
+	// Object is the last copy seen of an object that did not succeed. It may be nil.
+	Object *object.Object
+}
+
+// Result has an outcome for each of a plan's changes, in the same order.
+type Result struct {
+	Outcomes []Outcome
+}
+
+// With returns the outcomes of table rows that have one of the statuses.
+func (r *Result) With(statuses ...Status) []Outcome {
+	var outcomes []Outcome
+	for _, outcome := range r.Outcomes {
+		if outcome.Change.Listed() && slices.Contains(statuses, outcome.Status) {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return outcomes
+}
+
+// ListError is an error that ends in a list, whose items are printed one a line.
+type ListError struct {
+	Lead  string
+	Items []string
+}
+
+func (e ListError) Error() string {
+	list := "[" + strings.Join(e.Items, ", ") + "]"
+	if e.Lead == "" {
+		return list
+	}
+	return e.Lead + ": " + list
+}
+
+// DetailedError puts our own explanation after kapp's words.
+type DetailedError struct {
+	Err    error
+	Detail string
+}
+
+func (e DetailedError) Error() string { return e.Err.Error() + "\n\n" + e.Detail }
+
+func (e DetailedError) Unwrap() error { return e.Err }
+
+// Join returns one error as it is, and several as a list.
+func Join(errs []error) error {
+	switch len(errs) {
+	case 0:
+		return nil
+	case 1:
+		return errs[0]
+	}
+	var list ListError
+	for _, err := range errs {
+		list.Items = append(list.Items, err.Error())
+	}
+	return list
+}
+
+// ApplyError is the error for a change whose write failed.
+func ApplyError(change *plan.Change, err error) error {
+	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), err)
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// The server's caches trail its writes, and nothing can be watched for them to
+// catch up. These bound the retries that bridge the gap.
+const (
+	// cacheLag covers new roles, service accounts, quotas, schemas and freed ports.
+	cacheLag = 3 * time.Second
+	// servingLag covers a new kind reaching every API server, and a quota noticing a deletion.
+	servingLag = time.Minute
+	firstDelay = 20 * time.Millisecond
+)
+
+// precedence knows which earlier writes of the run can explain a refusal.
+type precedence struct {
+	afterWrite, afterDelete []bool
+	// definitions maps a kind to the change of its CRD.
+	definitions map[schema.GroupKind]*plan.Change
+}
+
+func newPrecedence(p *plan.Plan) precedence {
+	return precedence{
+		afterWrite:  p.Graph.Following(func(node int) bool { return p.Changes[node].Writes() }),
+		afterDelete: p.Graph.Following(func(node int) bool { return p.Changes[node].Destroys() }),
+		definitions: p.PendingDefinitions(),
+	}
+}
+
+type request func(context.Context, kube.WriteOptions) (*object.Object, error)
+
+// send makes a write, again and again for as long as its refusal can be expected to pass.
+func (t *task) send(write request) (*object.Object, error) {
+	options := kube.WriteOptions{
+		Gate:      t.pass,
+		OnWarning: func(text string) { t.OnWarning(t.change, text) },
+		OnRetry:   func(err error) { t.emit(Retrying{now(), t.change, err}) },
+	}
+	definition := t.precedence.definitions[t.change.Target().GroupKind()]
+	newSchema := definition != nil && definition.Op == plan.Update
+
+	started := time.Now()
+	for delay := firstDelay; ; delay *= 2 {
+		// Under the old schema a new field would be dropped with only a warning.
+		options.FieldValidation = t.FieldValidation
+		if newSchema && time.Since(started) < cacheLag {
+			options.FieldValidation = metav1.FieldValidationStrict
+		}
+		result, err := write(t.requests, options)
+		if err == nil {
+			return result, nil
+		}
+
+		elapsed := time.Since(started)
+		switch {
+		case kube.IsWebhookUnreachable(err):
+			if elapsed >= t.ApplyTimeout {
+				return nil, fmt.Errorf("Timed out waiting after %s: Last error: %w", t.ApplyTimeout, err)
+			}
+			options.OnRetry(err)
+			delay = t.ApplyInterval
+		case options.FieldValidation != t.FieldValidation && apierrors.IsBadRequest(err):
+		case elapsed >= min(t.patience(err, definition), t.ApplyTimeout):
+			return nil, err
+		}
+		delay = min(delay, t.ApplyInterval)
+		if err := t.pause(delay); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// patience returns how long after the first attempt a refusal may still be the server's caches lagging.
+func (t *task) patience(err error, definition *plan.Change) time.Duration {
+	switch {
+	case kube.IsAdmissionDenial(err):
+		return 0
+	case kube.IsKindNotServed(err) && definition != nil:
+		return servingLag
+	case t.replacing && (isOverQuota(err) || apierrors.IsInvalid(err)):
+		return servingLag
+	case apierrors.IsInvalid(err) && (definition != nil || t.precedence.afterDelete[t.node]):
+		return cacheLag
+	case isOverQuota(err) && t.precedence.afterDelete[t.node]:
+		return servingLag
+	case apierrors.IsForbidden(err) && t.precedence.afterWrite[t.node] && t.change.Op != plan.Delete:
+		return cacheLag
+	}
+	return 0
+}
