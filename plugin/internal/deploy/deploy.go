@@ -1,0 +1,184 @@
+// Package deploy is the sequence that every change to an app goes through:
+// read, prepare, gather, plan, show, preflight, validate, approve, lock, run, record.
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Deploy makes an app match its manifests. Cancelling ctx stops new writes;
+// what was done is recorded and the lock released all the same.
+func Deploy(ctx context.Context, client *kube.Client, ui UI, opts Options) (Outcome, error) {
+	d := newDeployment(client, ui, opts)
+	// The record is fetched while the input is parsed.
+	opened := make(chan error, 1)
+	go func() { opened <- d.open(ctx) }()
+	if err := cmp.Or(d.read(ctx), <-opened); err != nil {
+		return d.conclude(ctx, err)
+	}
+	return d.conclude(ctx, d.converge(ctx))
+}
+
+// Delete removes an app's objects and then its record.
+func Delete(ctx context.Context, client *kube.Client, ui UI, opts Common) (Outcome, error) {
+	d := newDeployment(client, ui, Options{Common: opts, Validate: ValidateNone, AllKinds: true})
+	d.deleting = true
+	if err := d.open(ctx); err != nil {
+		return d.conclude(ctx, err)
+	}
+	return d.conclude(ctx, d.converge(ctx))
+}
+
+// deployment is one command's way through the sequence.
+type deployment struct {
+	Options
+	client   *kube.Client
+	ui       *redactingUI
+	deleting bool
+	// nonce is the same in every plan of one command.
+	nonce string
+
+	// Set by read.
+	manifests []*object.Object
+	resources map[schema.GroupVersionKind]kube.Resource
+	config    *config.Config
+	checks    preflight.Checks
+
+	// Set again each time the app is planned.
+	app     *app.App
+	label   object.AppLabel
+	cluster engine.Cluster
+	owners  map[ownerQuestion]ownerAnswer
+	outcome Outcome
+
+	// warned holds the warnings already given, which planning again would repeat.
+	warned sync.Map
+}
+
+func newDeployment(client *kube.Client, ui UI, opts Options) *deployment {
+	return &deployment{
+		Options: opts, client: client,
+		ui:        &redactingUI{UI: ui},
+		resources: map[schema.GroupVersionKind]kube.Resource{},
+		nonce:     strconv.FormatInt(time.Now().UnixNano(), 10),
+	}
+}
+
+// proposal is a plan with what was learnt while making and checking it.
+type proposal struct {
+	*plan.Plan
+	live *inventory
+	// rejected holds the changes that the server refused in a dry run, where the deploy goes on without them.
+	rejected map[*plan.Change]error
+}
+
+// converge plans, asks and applies, and plans again if another deploy got in between.
+func (d *deployment) converge(ctx context.Context) error {
+	var approved *plan.Plan
+	for {
+		if err := d.awaitTurn(ctx); err != nil {
+			return err
+		}
+		if d.deleting && d.app.Recorded() && !d.app.Exists() {
+			d.ui.Say(d.app.NotFound(ctx).Error())
+			return nil
+		}
+		p, err := d.propose(ctx)
+		if err != nil {
+			return err
+		}
+		if err := d.review(ctx, p, approved); err != nil || d.DiffRun {
+			return err
+		}
+		if p.HasChanges() || d.deleting {
+			approved = p.Plan
+		}
+		if err := d.commit(ctx, p); !errors.Is(err, app.ErrStale) {
+			return err
+		}
+		d.ui.Note(d.app.String() + " was changed by another deploy; planning again")
+		if err := d.open(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// open reads the app's record. If there is none, that of --prev-app takes its place.
+func (d *deployment) open(ctx context.Context) (err error) {
+	if d.app, err = app.Open(ctx, d.client, d.App); err != nil || d.PreviousApp == "" {
+		return err
+	}
+	ref := d.App
+	ref.Name = d.PreviousApp
+	previous, err := app.Open(ctx, d.client, ref)
+	switch {
+	case err != nil || !previous.Exists():
+	case !d.deleting:
+		d.app.Succeed(previous)
+	case !d.app.Exists():
+		d.app = previous
+	}
+	return err
+}
+
+// awaitTurn lets a deploy that is under way finish, since it would make any plan stale.
+func (d *deployment) awaitTurn(ctx context.Context) error {
+	if d.app.Holder() == "" {
+		return nil
+	}
+	if d.DiffRun {
+		d.ui.Note(d.app.String() + " is locked by " + d.app.Holder() + ", so this plan may not hold")
+		return nil
+	}
+	if err := d.app.AwaitUnlocked(ctx, d.noteHolder); err != nil || d.PreviousApp == "" {
+		return err
+	}
+	// The holder may have moved the record.
+	return d.open(ctx)
+}
+
+func (d *deployment) noteHolder(holder string) {
+	d.ui.Note(d.app.String() + " is locked by " + holder + "; waiting")
+}
+
+// useConfig settles the Config, and with it what is secret.
+func (d *deployment) useConfig(cfg *config.Config) {
+	d.config = cfg
+	d.ui.masker = diff.NewMasker(cfg)
+	d.ui.unmasked = d.Unmasked
+	d.ui.masker.Learn(d.manifests...)
+}
+
+// warnOnce prints a warning unless this command already has.
+func (d *deployment) warnOnce(text string) {
+	if _, repeated := d.warned.LoadOrStore(text, true); !repeated {
+		d.ui.Warn(text)
+	}
+}
+
+// errInterrupted stands for whatever a step made of being cancelled.
+var errInterrupted = errors.New("Interrupted")
+
+func (d *deployment) conclude(ctx context.Context, err error) (Outcome, error) {
+	_, explained := errors.AsType[engine.DetailedError](err)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) && !explained {
+		err = errInterrupted
+	}
+	return d.outcome, d.ui.redactError(err)
+}
