@@ -10,7 +10,7 @@ import (
 )
 
 // Conflict is the error of a write that would no longer do what was approved.
-type Conflict struct {
+type Conflict struct { //nolint:errname // It is a report first and an error second.
 	Fields []FieldConflict
 	// Before and After are the two sides of the recalculated diff.
 	Before, After *object.Object

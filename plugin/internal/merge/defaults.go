@@ -64,6 +64,12 @@ func constantDefault(field string) any {
 		return map[string]any{"maxSurge": "25%", "maxUnavailable": "25%"}
 	case "RollingUpdateDeployment.maxSurge", "RollingUpdateDeployment.maxUnavailable":
 		return "25%"
+	case "DaemonSetUpdateStrategy.rollingUpdate":
+		return map[string]any{"maxSurge": int64(0), "maxUnavailable": int64(1)}
+	case "StatefulSetUpdateStrategy.rollingUpdate":
+		return map[string]any{"partition": int64(0)}
+	case "StatefulSetSpec.persistentVolumeClaimRetentionPolicy":
+		return map[string]any{"whenDeleted": "Retain", "whenScaled": "Retain"}
 	case "StatefulSetSpec.podManagementPolicy":
 		return "OrderedReady"
 	case "CronJobSpec.concurrencyPolicy":

@@ -54,6 +54,19 @@ func followServiceAccount(wanted, live, after, write map[string]any) {
 	}
 }
 
+// followConversion drops, in place, the injected CA bundle of a CRD that no longer has a conversion webhook.
+func followConversion(manifest, after, write *object.Object) {
+	if manifest.Is(object.CustomResourceDefinition) && manifest.Map("spec", "conversion", "webhook") == nil &&
+		write.Text("spec", "conversion", "strategy") != "Webhook" {
+		object.Remove(after.Content, "spec", "conversion", "webhook")
+		object.Remove(write.Content, "spec", "conversion", "webhook")
+		if write.Map("spec", "conversion") != nil {
+			object.Set(after.Content, "None", "spec", "conversion", "strategy")
+			object.Set(write.Content, "None", "spec", "conversion", "strategy")
+		}
+	}
+}
+
 // followServiceType drops, in place, what a Service of the new type cannot have.
 func followServiceType(manifest, before, after, write *object.Object) {
 	if !manifest.Is(object.Service) {

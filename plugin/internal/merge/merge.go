@@ -111,6 +111,7 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 	after.Content, _ = carryOver(write.Content, rebased.Content, after.Content).(map[string]any)
 	after = after.DeepCopy()
 	followServiceType(manifest, before, after, rebased)
+	followConversion(manifest, after, rebased)
 
 	result := &Result{Before: before, After: after, config: cfg, unclaimed: unclaimed}
 	if !unclaimed && !matters(before, after, asStored(manifest), earlier, cfg) {

@@ -1,6 +1,9 @@
 package merge
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -49,7 +52,7 @@ func (m *merger) judge(n *node) (fate, writer) {
 	switch {
 	case m.isNewcomer(n), m.isProtected(n):
 		return keep, writer{}
-	case n.is("metadata", "annotations", object.AnnotationLastApplied) && !(m.history.adopted && edited),
+	case n.is("metadata", "annotations", object.AnnotationLastApplied) && (!m.history.adopted || !edited),
 		n.is("metadata", "labels", object.LabelOrphaned):
 		return remove, writer{}
 	case controlled && !m.wasTakenOver(n, byController):
@@ -83,6 +86,9 @@ func (m *merger) isProtected(n *node) bool {
 	switch {
 	case n.parent.is("metadata", "finalizers"), n.parent.is("metadata", "ownerReferences"):
 		return !n.wasSet() && !n.owners.ownedBy(us, applier)
+	case n.is("metadata", "labels", corev1.LabelMetadataName), n.is("metadata", "annotations", appsv1.DeprecatedTemplateGeneration):
+		// The server adds these in the name of whoever writes.
+		return true
 	case m.isToken && n.parent.is("data"):
 		return !n.wasSet()
 	case m.foreign == Revert:
@@ -127,7 +133,7 @@ func (m *merger) carryOut(n *node, verdict fate, by writer) outcome {
 	neverDefaulted := n.step.Item || n.parent.shape.form == dictionary
 	m.edits = append(m.edits, edit{
 		path:    n.path(),
-		certain: fallback != nil && n.wasSet() || neverDefaulted && (n.wasSet() || n.parent.parent.is("metadata")),
+		certain: n.wasSet() && (fallback != nil || neverDefaulted) || n.step.Key == object.AnnotationLastApplied,
 		drift:   verdict == revert,
 		by:      by,
 	})
@@ -173,8 +179,10 @@ func (m *merger) unsetMap(n *node) outcome {
 func (m *merger) judgeStruct(n *node) (fate, writer) {
 	live, _ := n.live.(map[string]any)
 	for key := range live {
-		if child := n.field(key); m.foreign != Revert && !child.wasSet() && !child.owners.inherited && child.owners.touchedBy(controller) &&
-			(!n.wasSet() || n.owners.touchedBy(us)) {
+		child := n.field(key)
+		added := !child.wasSet() && !child.owners.inherited && child.owners.touchedBy(controller)
+		// In a map that we took over from another tool, that tool owns the defaults.
+		if added && m.foreign != Revert && (!n.wasSet() || !n.owners.ownedBy(controller)) {
 			return keep, writer{}
 		}
 	}

@@ -402,3 +402,42 @@ scenarios:
   then: [[wait, "--for=jsonpath={.rules[0].verbs[0]}"]]
   next: *label
   changes: [*labelChange]
+- name: a Namespace made by kubectl
+  by: [create]
+  first: {apiVersion: v1, kind: Namespace, metadata: {name: merge-recording-made}}
+  next: *label
+  changes: [*labelChange]
+- name: a DaemonSet without an original
+  first: {<<: *deployment, kind: DaemonSet}
+  with:
+    <<: *noOriginal
+    spec: {template: {spec: {nodeSelector: {no-such: node}}}}
+- name: a StatefulSet without an original
+  first: {<<: *deployment, kind: StatefulSet}
+  with: {<<: *noOriginal, spec: {replicas: 0}}
+- name: a CRD loses its conversion webhook
+  first:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: gadgets.merge.example.com}
+    spec:
+      group: merge.example.com
+      names: {kind: Gadget, plural: gadgets}
+      scope: Namespaced
+      preserveUnknownFields: false
+      versions: [{name: v1, served: true, storage: true, deprecated: false, schema: {openAPIV3Schema: {type: object}}}]
+      conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "https://127.0.0.1:1"}}}
+  then:
+  - [wait, --for=condition=Established]
+  - [patch, --type=merge, --field-manager=injector, -p, '{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJMakNCNGFBREFnRUNBaFJ2MnZzOERUYjVqVkdkd3JpcnJUMXdCaFp0MERBRkJnTXJaWEF3RERFS01BZ0cKQTFVRUF3d0JZVEFnRncweU5qRXlNalV4TlRReU1qWmFHQTh5TVRJMk1USXdNVEUxTkRJeU5sb3dEREVLTUFnRwpBMVVFQXd3QllUQXFNQVVHQXl0bGNBTWhBTXFNb3pzY2dGSjdYL2pscjVFQ2JkcG1kMDJJdWxCcXh6d0pjSkpzCmVCMlVvMU13VVRBZEJnTlZIUTRFRmdRVUttQ3U1WUoyeE56d0poNmREYlBjMG9DaXpITXdId1lEVlIwakJCZ3cKRm9BVUttQ3U1WUoyeE56d0poNmREYlBjMG9DaXpITXdEd1lEVlIwVEFRSC9CQVV3QXdFQi96QUZCZ01yWlhBRApRUUR3cVZBa0dCc3Q0KzJpLzRlOTRWUUJOTHVzbGlpNGlqL0IwcnJJV2R1S1B2MDk5VklmSllYMkZxLzU4djdICm1laU5QZ1U5NCtKR3B2YUpYSFo3dzdzQQotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg=="}}}}}']
+  next: {spec: {conversion: null}}
+  changes: ['spec.conversion.strategy: "Webhook" -> "None"', spec.conversion.webhook.*]
+  doubtful: true
+- name: a probe goes after adoption from Helm
+  by: [create, --field-manager=helm]
+  first: *deployment
+  with: {spec: {template: {spec: {containers: [{name: main, image: "i:1", readinessProbe: {httpGet: {port: 80}}}]}}}}
+  then: [[deploy]]
+  next: {spec: {template: {spec: {containers: [{name: main, image: "i:1"}]}}}}
+  changes: ['spec.template.spec.containers[name=main].readinessProbe.*']
+  doubtful: true
