@@ -1,0 +1,135 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// labelGroup, on a record, names the group that the app belongs to.
+const labelGroup = object.Prefix + "app-group"
+
+// Group is a set of apps that are deployed from the subdirectories of one directory.
+type Group struct {
+	Name      string
+	Directory string
+	// Deploy and Delete apply to each app, whose name and input they leave open.
+	Deploy Options
+	Delete Common
+}
+
+// Converge deploys each subdirectory as an app, in name order, and then deletes the group's
+// other apps. It stops at the first failure, and returns an outcome for each app that it reached.
+func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, error) {
+	members, err := g.members()
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := g.recorded(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	var outcomes []Outcome
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		opts := g.Deploy
+		opts.App.Name = name
+		opts.Input = source.Options{Files: []string{members[name]}}
+		opts.Labels = map[string]string{}
+		maps.Copy(opts.Labels, g.Deploy.Labels)
+		opts.Labels[labelGroup] = g.Name
+
+		ui.Say(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, opts.App.Namespace, members[name]))
+		outcome, err := Deploy(ctx, c, ui, opts)
+		if outcomes = append(outcomes, outcome); err != nil {
+			return outcomes, err
+		}
+	}
+	stale := slices.DeleteFunc(recorded, func(name string) bool { return members[name] != "" })
+	deleted, err := g.deleteApps(ctx, c, ui, stale)
+	return append(outcomes, deleted...), err
+}
+
+// Remove deletes every app of the group.
+func (g Group) Remove(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, error) {
+	recorded, err := g.recorded(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return g.deleteApps(ctx, c, ui, recorded)
+}
+
+// members maps the name of each app to its subdirectory.
+func (g Group) members() (map[string]string, error) {
+	entries, err := os.ReadDir(g.Directory)
+	if err != nil {
+		return nil, fmt.Errorf("Reading directory '%s': %w", g.Directory, err)
+	}
+	members := map[string]string{}
+	for _, entry := range entries {
+		// No app can be named after a directory such as .git.
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		// A link counts as what it points to. A broken one must not pass for an app that was dropped.
+		path := filepath.Join(g.Directory, entry.Name())
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, fmt.Errorf("Reading directory '%s': %w", g.Directory, err)
+		}
+		if !info.IsDir() {
+			continue
+		}
+		name := g.Name + "-" + entry.Name()
+		if problems := content.IsDNS1123Subdomain(name); len(problems) > 0 {
+			return nil, fmt.Errorf("%s would be app '%s', which is not a valid name: %s", path, name, problems[0])
+		}
+		members[name] = path
+	}
+	if len(members) == 0 && !g.Deploy.AllowEmpty {
+		return nil, fmt.Errorf("directory '%s' has no subdirectory, so every app of group '%s' would be deleted; "+
+			"to do that use --dangerous-allow-empty-list-of-resources", g.Directory, g.Name)
+	}
+	return members, nil
+}
+
+// recorded returns the names of the group's apps in the cluster, sorted.
+func (g Group) recorded(ctx context.Context, c *kube.Client) ([]string, error) {
+	if problems := content.IsLabelValue(g.Name); len(problems) > 0 {
+		return nil, fmt.Errorf("invalid --group %q: %s", g.Name, problems[0])
+	}
+	apps, err := app.List(ctx, c, g.Delete.App.Namespace, labelGroup+"="+g.Name)
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(apps))
+	for i, a := range apps {
+		names[i] = a.Name()
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (g Group) deleteApps(ctx context.Context, c *kube.Client, ui UI, names []string) ([]Outcome, error) {
+	var outcomes []Outcome
+	for _, name := range names {
+		opts := g.Delete
+		opts.App.Name = name
+		ui.Say(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, opts.App.Namespace))
+		outcome, err := Delete(ctx, c, ui, opts)
+		if outcomes = append(outcomes, outcome); err != nil {
+			return outcomes, err
+		}
+	}
+	return outcomes, nil
+}

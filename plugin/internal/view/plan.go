@@ -1,0 +1,166 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// PlanFormat says which forms of a plan are printed.
+type PlanFormat struct {
+	// YAML prints the objects to be written, always masked.
+	YAML bool
+	// Diffs prints a text diff of each change.
+	Diffs bool
+	// Summary prints the table.
+	Summary bool
+	// Context is the number of unchanged lines around a change. Negative shows all.
+	Context     int
+	LineNumbers bool
+	// Mask hides secret values in the text diffs.
+	Mask bool
+	// Reasons notes the fields that make each update one.
+	Reasons bool
+}
+
+// ShowPlan prints a plan in the view's format.
+func (d *Deploy) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
+	return d.Plan(p, masker, d.format)
+}
+
+// Plan prints the YAML, the text diffs and the table of a plan. A nil masker hides nothing.
+func (c *Console) Plan(p *plan.Plan, masker *diff.Masker, format PlanFormat) error {
+	changes := p.Listed()
+	if format.YAML {
+		for _, change := range changes {
+			c.changeYAML(change, masker)
+		}
+	}
+	if format.Reasons {
+		for _, change := range changes {
+			c.changeReasons(change)
+		}
+	}
+	if !format.Mask {
+		masker = nil
+	}
+	if format.Diffs {
+		for _, change := range changes {
+			c.changeDiff(change, masker, format)
+		}
+	}
+	if !format.Summary {
+		return nil
+	}
+	return c.Table(changesTable(p, time.Now()))
+}
+
+func (c *Console) changeYAML(change *plan.Change, masker *diff.Masker) {
+	if change.Op == plan.Noop {
+		return
+	}
+	comment := fmt.Sprintf("# %s: %s", change.Op, change.Object())
+	if change.Strategy != "" {
+		comment += fmt.Sprintf(" (strategy: %s)", change.Strategy)
+	}
+	var body string
+	if change.Op == plan.Create || change.Op == plan.Update {
+		body = diff.YAML(withoutBookkeeping(masker.Mask(change.After), false).Content)
+	}
+	c.verbatim("---\n" + c.escape(comment) + "\n" + body + "\n")
+}
+
+// withoutBookkeeping returns a copy without what only describes earlier writes.
+func withoutBookkeeping(o *object.Object, keepManagedFields bool) *object.Object {
+	o = o.DeepCopy()
+	o.RemoveAnnotations(object.Bookkeeping...)
+	if !keepManagedFields {
+		object.Remove(o.Content, "metadata", "managedFields")
+	}
+	return o
+}
+
+func (c *Console) changeReasons(change *plan.Change) {
+	if change.Op != plan.Update {
+		return
+	}
+	var paths []string
+	for _, field := range diff.Fields(change.Before, change.After) {
+		paths = append(paths, field.Path)
+	}
+	c.Note(fmt.Sprintf("%s differs in %s", change.Object(), strings.Join(paths, ", ")))
+}
+
+func (c *Console) changeDiff(change *plan.Change, masker *diff.Masker, format PlanFormat) {
+	header := fmt.Sprintf("@@ %s %s @@", change.Op, change.Object())
+	if c.opts.JSON {
+		c.stream(header)
+	} else {
+		// Plain output keeps the header too: a body means little without it.
+		c.Block(header + "\n")
+	}
+	var lines []diff.Line
+	if change.Op != plan.Noop {
+		// The old side goes first, since masked values are numbered as they are met.
+		before := masked(masker, change.Before)
+		lines = diff.Lines(before, masked(masker, change.After))
+	}
+	for i := range lines {
+		lines[i].Text = c.escape(lines[i].Text)
+	}
+	c.verbatim(diff.Format{Context: format.Context, LineNumbers: format.LineNumbers, Paint: c.paintLine}.Render(lines))
+}
+
+func masked(masker *diff.Masker, side *object.Object) *object.Object {
+	if side == nil {
+		return nil
+	}
+	return masker.Mask(side)
+}
+
+func (c *Console) paintLine(kind diff.LineKind, text string) string {
+	switch kind {
+	case diff.Added:
+		return c.paint(green, text)
+	case diff.Removed:
+		return c.paint(red, text)
+	default:
+		return text
+	}
+}
+
+func changesTable(p *plan.Plan, now time.Time) Table {
+	operations, waits := p.Counts()
+	table := Table{
+		Title: "Changes",
+		Columns: objectColumns(
+			column("Age"),
+			Column{Key: "op", Title: "Op", styles: map[string]style{
+				string(plan.Create): green, string(plan.Update): yellow, string(plan.Delete): red,
+			}},
+			Column{Key: "op_strategy", Title: "Op st."},
+			column("Wait to"), stateColumn(), messageColumn(),
+		),
+		Notes: []string{"Op:      " + operations, "Wait to: " + waits},
+	}
+	for _, change := range p.Listed() {
+		var age, op, wait string
+		if change.Live != nil {
+			age = ageCell(change.Live.Created(), now)
+		}
+		if change.Op != plan.Noop {
+			op = string(change.Op)
+		}
+		if change.Wait != plan.WaitNothing {
+			wait = string(change.Wait)
+		}
+		table.Rows = append(table.Rows, objectCells(change.Object(),
+			age, op, change.StrategyTitle(), wait, string(change.State.Phase), messageCell(change.State)))
+	}
+	sortRows(table.Rows)
+	return table
+}

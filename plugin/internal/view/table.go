@@ -1,0 +1,196 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Table is rows of text in kapp's layout.
+type Table struct {
+	Title string
+	// Content names what the rows are, for the closing count. Without it there is no count.
+	Content string
+	Columns []Column
+	// Rows hold a cell for every column, hidden or not, and are printed in the order given.
+	Rows  [][]string
+	Notes []string
+	// Repeat prints a first cell in full even when it equals the one above.
+	Repeat bool
+	// Transposed prints one field a line.
+	Transposed bool
+}
+
+// Column describes one cell of each row.
+type Column struct {
+	// Key names the column in JSON and for --column.
+	Key   string
+	Title string
+	// Hidden columns appear only when --column names them.
+	Hidden bool
+	// styles colours particular values.
+	styles map[string]style
+}
+
+// column returns the column whose key follows from its title.
+func column(title string) Column { return Column{Key: keyOf(title), Title: title} }
+
+func (c Column) hiddenIf(hidden bool) Column {
+	c.Hidden = hidden
+	return c
+}
+
+func (c Column) hidden() Column { return c.hiddenIf(true) }
+
+// keyOf turns "Wait to" and "wait-to" into "wait_to".
+func keyOf(title string) string {
+	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	return strings.Join(words, "_")
+}
+
+// Table prints a table. It fails if --column names a column that the table lacks.
+func (c *Console) Table(t Table) error {
+	shown, err := choose(t.Columns, c.opts.Columns)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.opts.JSON {
+		c.document.addTable(t, shown)
+	} else {
+		c.print(standalone, c.render(t, shown))
+	}
+	return nil
+}
+
+// choose returns the indexes of the columns to show, in the table's order.
+func choose(columns []Column, wanted []string) ([]int, error) {
+	keys := make([]string, len(columns))
+	var shown []int
+	for i, col := range columns {
+		keys[i] = col.Key
+		if len(wanted) == 0 && !col.Hidden {
+			shown = append(shown, i)
+		}
+	}
+	for _, name := range wanted {
+		i := slices.Index(keys, keyOf(name))
+		if i < 0 {
+			i = slices.IndexFunc(columns, func(col Column) bool { return keyOf(col.Title) == keyOf(name) })
+		}
+		if i < 0 {
+			return nil, fmt.Errorf("unknown --column %q; choose from %s", name, strings.Join(keys, ", "))
+		}
+		shown = append(shown, i)
+	}
+	slices.Sort(shown)
+	return slices.Compact(shown), nil
+}
+
+func (c *Console) render(t Table, shown []int) string {
+	var text strings.Builder
+	if !c.opts.Decorated {
+		c.align(&text, c.grid(t, shown), "\t")
+		return text.String()
+	}
+	text.WriteString(printable(t.Title) + "\n\n")
+	c.align(&text, c.grid(t, shown), "  ")
+	if len(t.Notes) > 0 {
+		text.WriteString("\n" + strings.Join(t.Notes, "\n") + "\n")
+	}
+	if t.Content != "" {
+		fmt.Fprintf(&text, "\n%d %s\n", len(t.Rows), t.Content)
+	}
+	return text.String()
+}
+
+// cell is what stands in one column of one row, which may take several lines.
+type cell struct {
+	lines []string
+	style style
+}
+
+func newCell(text string, s style) cell {
+	// A tab would start another column for a script that cuts at tabs.
+	text = strings.ReplaceAll(printable(cmp.Or(text, "-")), "\t", `\t`)
+	return cell{lines: strings.Split(text, "\n"), style: s}
+}
+
+// grid arranges the cells to print. An empty row is a blank line.
+func (c *Console) grid(t Table, shown []int) [][]cell {
+	var grid [][]cell
+	var header []cell
+	if c.opts.Decorated {
+		for _, i := range shown {
+			header = append(header, newCell(t.Columns[i].Title, bold))
+		}
+		if !t.Transposed {
+			grid = append(grid, header)
+		}
+	}
+	ditto := c.opts.Decorated && !t.Repeat && !t.Transposed
+	for n, row := range t.Rows {
+		cells := make([]cell, len(shown))
+		for place, i := range shown {
+			text := row[i]
+			if ditto && i == 0 && n > 0 && text == t.Rows[n-1][0] {
+				text = "^"
+			}
+			cells[place] = newCell(text, t.Columns[i].styles[text])
+		}
+		if !t.Transposed {
+			grid = append(grid, cells)
+			continue
+		}
+		if n > 0 {
+			grid = append(grid, nil)
+		}
+		for place, value := range cells {
+			if header == nil {
+				grid = append(grid, []cell{value})
+			} else {
+				grid = append(grid, []cell{header[place], value})
+			}
+		}
+	}
+	return grid
+}
+
+// align pads every cell but the last of a line to its column's width, and ends each with the border.
+func (c *Console) align(text *strings.Builder, grid [][]cell, border string) {
+	var widths []int
+	for _, row := range grid {
+		for i, item := range row {
+			if i == len(widths) {
+				widths = append(widths, 0)
+			}
+			for _, line := range item.lines {
+				widths[i] = max(widths[i], utf8.RuneCountInString(line))
+			}
+		}
+	}
+	for _, row := range grid {
+		height := 1
+		for _, item := range row {
+			height = max(height, len(item.lines))
+		}
+		for n := range height {
+			for i, item := range row {
+				var line string
+				if n < len(item.lines) {
+					line = item.lines[n]
+				}
+				text.WriteString(c.paint(item.style, line))
+				if i < len(row)-1 {
+					text.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(line)))
+				}
+				text.WriteString(border)
+			}
+			text.WriteByte('\n')
+		}
+	}
+}
