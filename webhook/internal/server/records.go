@@ -50,7 +50,7 @@ type recordCache struct {
 	mu      sync.RWMutex
 	records map[types.NamespacedName]cachedRecord
 	holders map[string][]types.NamespacedName
-	// groups counts, by namespace, the records that declare each group.
+	// groups counts, by namespace, how often each group is declared.
 	groups map[string]map[string]int32
 }
 
@@ -110,13 +110,13 @@ func (c *recordCache) put(name types.NamespacedName, data map[string]string) {
 	var now cachedRecord
 	var groups []string
 	if now.value = admit.HeldValue(decoded); decoded != nil && decoded.Summary != nil {
-		now.summary, groups = data[record.KeySummary], graph.Groups(decoded.Summary)
+		now.summary, groups = data[record.KeySummary], ownGroups(decoded.Summary)
 	}
 	was, known := c.records[name]
 	if known && decoded != nil && now == was {
 		return
 	}
-	oldGroups := graph.Groups(was.decodeSummary())
+	oldGroups := ownGroups(was.decodeSummary())
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -131,6 +131,18 @@ func (c *recordCache) put(name types.NamespacedName, data map[string]string) {
 		c.holders[now.value] = append(c.holders[now.value], name)
 		c.countGroups(name.Namespace, groups, +1)
 	}
+}
+
+// ownGroups differs from graph.Groups in leaving out the groups that exist in every app. It may repeat one.
+func ownGroups(summary *graph.Summary) []string {
+	if summary == nil {
+		return nil
+	}
+	groups := slices.Clone(summary.Declared)
+	for _, class := range summary.Classes {
+		groups = append(groups, class.Groups...)
+	}
+	return groups
 }
 
 func (c *recordCache) countGroups(namespace string, groups []string, change int32) {
