@@ -40,7 +40,7 @@ func TestConflictExplainsItselfAndItsRuleWorks(t *testing.T) {
 		"Failed to update due to resource conflict (approved diff no longer matches)",
 		"the object has been modified; please apply your changes to the latest version and try again (reason: Conflict)",
 		"Recalculated diff:", " -   replicas: 3", " +   replicas: 2",
-		"spec.replicas", "planned: 2", "current: 3", "wanted:  2", "written by autoscaler at 2",
+		"spec.replicas", "planned: 2", "current: 3", "wanted:  2", "written by autoscaler",
 	)
 	e.WantField("deployment/basket", ".spec.template.spec.containers[0].image", "example.com/basket:1")
 
@@ -55,7 +55,7 @@ func TestConflictRuleReachesIntoLists(t *testing.T) {
 	e.Deploy(basket("1", "replicas: 0,")).Run().Exits(0)
 	next := basket("1", "replicas: 0, minReadySeconds: 1,")
 	report := deployRacing(e, next, "set", "image", "deployment/basket", "main=example.com/fix:1").Exits(1).
-		Contains("spec.template.spec.containers[name=main].image", "kubectl-set")
+		Contains("spec.template.spec.containers[name=main].image", "written by kubectl-set at 2")
 
 	deployRacing(e, next+printedRule(e, report), "set", "image", "deployment/basket", "main=example.com/fix:2").Exits(0)
 	e.WantField("deployment/basket", ".spec.template.spec.containers[0].image", "example.com/fix:2")

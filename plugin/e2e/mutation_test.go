@@ -50,7 +50,6 @@ webhooks:
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
   rules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}]
 `, server.URL, base64.StdEncoding.EncodeToString(authority)))
-	e.T.Cleanup(func() { e.Kubectl("delete", "mutatingwebhookconfiguration", "mesh-$NS") })
 	e.Eventually("the webhook is called", func() bool {
 		return strings.Contains(e.Kubectl("create", "deployment", "probe", "--image=example.com/probe", "--dry-run=server", "-o", "json"), "mirror.test")
 	})
@@ -59,6 +58,7 @@ webhooks:
 func TestUpdateLivesWithAMutatingWebhook(t *testing.T) {
 	e := New(t)
 	serveMesh(e)
+	defer e.Kubectl("delete", "mutatingwebhookconfiguration", "mesh-$NS")
 	e.Deploy(basket("1", "")).Run().Exits(0)
 	wantSettledLocally(e, basket("1", ""))
 

@@ -60,7 +60,8 @@ type Drift struct {
 	Path string
 	// Manager is empty for a removed field: the server does not record who removed it.
 	Manager string
-	Time    time.Time
+	// Time may be zero: the server records none for a write through scale.
+	Time time.Time
 
 	steps diff.Path
 }

@@ -44,7 +44,8 @@ func (f FieldConflict) writer() string {
 	case f.Manager == "":
 		return "the server has not recorded who wrote it"
 	case f.Time.IsZero():
-		return "written by " + f.Manager
+		// So it is with writes to the scale subresource.
+		return "written by " + f.Manager + " after the plan was made; the server has not recorded the time"
 	}
 	return "written by " + f.Manager + " at " + f.Time.UTC().Format(time.RFC3339)
 }
