@@ -44,9 +44,9 @@ func (p *program) inspectCommand() *cobra.Command {
 		case status:
 			return s.console.Table(view.StatusTable(source, found.Objects, found.Masker))
 		case tree:
-			return s.console.Table(view.TreeTable(source, found.Objects, time.Now()))
+			return s.console.Table(view.TreeTable(source, found.Objects, found.Masker, time.Now()))
 		default:
-			return s.console.Table(view.ResourcesTable(source, found.Objects, time.Now()))
+			return s.console.Table(view.ResourcesTable(source, found.Objects, found.Masker, time.Now()))
 		}
 	})
 	fs := cmd.Flags()

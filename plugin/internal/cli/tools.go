@@ -53,7 +53,7 @@ func (p *program) toolsInspectCommand() *cobra.Command {
 			if sorted {
 				file.Objects = inspect.Sorted(file.Objects)
 			}
-			table := view.ResourcesTable(file.Description, file.Objects, time.Now())
+			table := view.ResourcesTable(file.Description, file.Objects, nil, time.Now())
 			table.Repeat = !sorted
 			if err := s.console.Table(table); err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -38,7 +39,10 @@ func stateColumn() Column {
 
 func messageColumn() Column { return Column{Key: "reconcile_info", Title: "Ri"} }
 
-func messageCell(state ready.State) string { return wordwrap.WrapString(state.Message, messageWidth) }
+// messageCell removes secret values, since a controller may quote one in a condition.
+func messageCell(state ready.State, masker *diff.Masker) string {
+	return wordwrap.WrapString(masker.Redact(state.Message), messageWidth)
+}
 
 func namespaceCell(namespace string) string { return cmp.Or(namespace, record.ClusterScope) }
 

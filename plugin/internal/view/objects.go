@@ -19,7 +19,7 @@ func (c *Console) Manifests(objects []*object.Object, keepManagedFields bool) {
 }
 
 // ResourcesTable lists objects in the order given. The source is such as "app 'shop'".
-func ResourcesTable(source string, objects []*object.Object, now time.Time) Table {
+func ResourcesTable(source string, objects []*object.Object, masker *diff.Masker, now time.Time) Table {
 	table := Table{
 		Title: "Resources in " + source, Content: "resources",
 		Columns: objectColumns(column("Owner"), stateColumn(), messageColumn(), column("Age")),
@@ -36,19 +36,19 @@ func ResourcesTable(source string, objects []*object.Object, now time.Time) Tabl
 			}
 			state = inspect.State(o, now)
 		}
-		table.Rows = append(table.Rows, objectCells(o, owner, string(state.Phase), messageCell(state), ageCell(o.Created(), now)))
+		table.Rows = append(table.Rows, objectCells(o, owner, string(state.Phase), messageCell(state, masker), ageCell(o.Created(), now)))
 	}
 	return table
 }
 
 // TreeTable is ResourcesTable with each object above what the cluster made of it.
-func TreeTable(source string, objects []*object.Object, now time.Time) Table {
+func TreeTable(source string, objects []*object.Object, masker *diff.Masker, now time.Time) Table {
 	branches := inspect.Tree(objects)
 	ordered := make([]*object.Object, len(branches))
 	for i, branch := range branches {
 		ordered[i] = branch.Object
 	}
-	table := ResourcesTable(source, ordered, now)
+	table := ResourcesTable(source, ordered, masker, now)
 	table.Columns = append([]Column{column("Group").hidden()}, table.Columns...)
 	table.Repeat = true
 	for i, branch := range branches {

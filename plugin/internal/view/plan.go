@@ -56,7 +56,7 @@ func (c *Console) Plan(p *plan.Plan, masker *diff.Masker, format PlanFormat) err
 	if !format.Summary {
 		return nil
 	}
-	return c.Table(changesTable(p, time.Now()))
+	return c.Table(changesTable(p, masker, time.Now()))
 }
 
 func (c *Console) changeYAML(change *plan.Change, masker *diff.Masker) {
@@ -133,7 +133,7 @@ func (c *Console) paintLine(kind diff.LineKind, text string) string {
 	}
 }
 
-func changesTable(p *plan.Plan, now time.Time) Table {
+func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 	operations, waits := p.Counts()
 	table := Table{
 		Title: "Changes",
@@ -159,7 +159,7 @@ func changesTable(p *plan.Plan, now time.Time) Table {
 			wait = string(change.Wait)
 		}
 		table.Rows = append(table.Rows, objectCells(change.Object(),
-			age, op, change.StrategyTitle(), wait, string(change.State.Phase), messageCell(change.State)))
+			age, op, change.StrategyTitle(), wait, string(change.State.Phase), messageCell(change.State, masker)))
 	}
 	sortRows(table.Rows)
 	return table
