@@ -57,7 +57,7 @@ func (c *Config) Rebase(working, input, live *object.Object) (*object.Object, er
 		default:
 			content, err := rule.overlay.apply(working, input, live)
 			if err != nil {
-				return nil, c.scriptError(rule.overlay.script, err, working, input, live)
+				return nil, c.scriptError(&rule.overlay.script, err, working, input, live)
 			}
 			working.Content = content
 		}
