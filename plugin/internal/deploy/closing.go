@@ -18,7 +18,7 @@ import (
 // listedAtMost bounds each list in the explanation of a failure.
 const listedAtMost = 20
 
-// explain adds to a run's error what was left undone.
+// explain adds to a run's error its root causes, and what was left undone.
 func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.Result, err error) error {
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		err = errInterrupted
@@ -31,8 +31,9 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 		}
 		unfinished = append(unfinished, line)
 	}
+	blamed := blame(p, result)
 	for _, outcome := range result.With(engine.Held, engine.Unapplied) {
-		line := fmt.Sprintf("%s %s", outcome.Change.Op, outcome.Change.Object())
+		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blamed[outcome.Change])
 		switch {
 		case outcome.Change.Op == plan.Noop, outcome.Status == engine.Unapplied && ctx.Err() == nil:
 		case outcome.Change.Op == plan.Delete && !d.deleting && !d.PruneFirst && len(unfinished) > 0 && ctx.Err() == nil:
@@ -44,6 +45,7 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 
 	sections := slices.Concat(
 		section("Not finished:", unfinished),
+		d.rootCauses(ctx, result, err),
 		section("Held back, and left for the next run:", held),
 		section("Deletions held until the rest is ready (if one of them is in the way, pass --prune=first):", heldDeletions),
 	)

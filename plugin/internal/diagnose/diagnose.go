@@ -1,0 +1,143 @@
+// Package diagnose finds out why an object did not become ready, from its pods,
+// their events and their logs. It only reads, and makes do with what it may see.
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// The bounds of a diagnosis.
+const (
+	timeout     = 10 * time.Second
+	mostFaults  = 2 // different ones, for one object
+	mostEvents  = 3 // for one pod, claim or controller
+	logLines    = 10
+	longestLine = 500
+)
+
+// Options say what a diagnosis may show.
+type Options struct {
+	// Logs allows the end of a failing container's log.
+	Logs bool
+	// Redact removes secret values. It sees each text before that is cut or joined into one line.
+	Redact func(string) string
+}
+
+// Cause is what was found out about one object.
+type Cause struct {
+	Object *object.Object
+	// Lines are indented to show what belongs together. There are none if nothing was found.
+	Lines []string
+	// Faulty is set if something is wrong, rather than just slow or out of sight.
+	Faulty bool
+}
+
+// Causes looks into live objects, all at once and for a few seconds at most.
+func Causes(ctx context.Context, client *kube.Client, objects []*object.Object, opts Options) []Cause {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	causes := make([]Cause, len(objects))
+	var group sync.WaitGroup
+	for i, o := range objects {
+		group.Go(func() {
+			q := &inquiry{Options: opts, client: client, Cause: Cause{Object: o}}
+			q.examine(ctx)
+			if len(q.unseen) > 0 {
+				q.add(0, "Could not read "+strings.Join(q.unseen, ", "))
+			}
+			causes[i] = q.Cause
+		})
+	}
+	group.Wait()
+	return causes
+}
+
+// inquiry builds the Cause of one object.
+type inquiry struct {
+	Options
+	Cause
+	client *kube.Client
+	// unseen names what could not be read, and why.
+	unseen []string
+}
+
+func (q *inquiry) examine(ctx context.Context) {
+	switch o := q.Object; {
+	case o.Terminating():
+		q.addWarnings(ctx, o)
+	case o.Is(object.Pod):
+		q.addPods(ctx, []*object.Object{o})
+	case o.Is(object.PersistentVolumeClaim):
+		q.addClaim(ctx, 0, o)
+	case o.Is(object.Deployment, object.ReplicaSet, object.StatefulSet, object.DaemonSet, object.Job):
+		q.examineWorkload(ctx)
+	default:
+		q.addWarnings(ctx, o)
+	}
+}
+
+// add records a statement on one line, so that nothing in it can pass for a line of ours.
+func (q *inquiry) add(depth int, text string) {
+	q.addRedacted(depth, strings.Join(strings.Fields(q.Redact(text)), " "))
+}
+
+func (q *inquiry) addRedacted(depth int, text string) {
+	if len(text) > longestLine {
+		text = strings.ToValidUTF8(text[:longestLine], "\uFFFD") + "..."
+	}
+	q.Lines = append(q.Lines, strings.Repeat("  ", depth)+text)
+}
+
+func (q *inquiry) missed(what string, err error) {
+	why := "unavailable"
+	switch {
+	case apierrors.IsForbidden(err):
+		why = "forbidden"
+	case errors.Is(err, context.DeadlineExceeded):
+		why = "timed out"
+	}
+	if note := fmt.Sprintf("%s (%s)", what, why); !slices.Contains(q.unseen, note) {
+		q.unseen = append(q.unseen, note)
+	}
+}
+
+// list returns what can be seen of a kind.
+func (q *inquiry) list(ctx context.Context, r kube.Resource, query kube.Query) []*object.Object {
+	listing, err := q.client.List(ctx, r, query)
+	if err == nil {
+		err = listing.Refusal
+	}
+	if err != nil {
+		q.missed(r.Plural, err)
+		return nil
+	}
+	return listing.Objects
+}
+
+func name(o *object.Object) string { return strings.ToLower(o.Kind()) + "/" + o.Name() }
+
+// condition returns the condition of a type if it has the status, and otherwise nil.
+func condition(o *object.Object, kind, status string) map[string]any {
+	for _, c := range o.Maps("status", "conditions") {
+		if object.Text(c, "type") == kind && object.Text(c, "status") == status {
+			return c
+		}
+	}
+	return nil
+}
+
+// reasonAndMessage words a condition, a container's state or an event.
+func reasonAndMessage(content map[string]any) string {
+	return strings.Trim(object.Text(content, "reason")+": "+object.Text(content, "message"), ": ")
+}
