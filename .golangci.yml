@@ -111,6 +111,8 @@ linters:
         engine:
           files:
             - "**/plugin/internal/engine/**"
+            - "**/plugin/internal/diagnose/**"
+            - "**/plugin/internal/lint/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
@@ -126,6 +128,8 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}
         pure:
           files:
             - "**/plugin/internal/plan/**"
@@ -140,6 +144,8 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/source, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/app, desc: imports point down}

@@ -24,6 +24,9 @@ func Order(nodes []graph.Node, opts graph.Options) (*graph.Graph, Findings) {
 	return g, explain(problems, g.Declared)
 }
 
+// DanglingDeletions warns of the rules that name the deletions of an undeclared group, as Summary does, but with their positions.
+func DanglingDeletions(g *graph.Graph) Findings { return explain(g.DanglingDeletions(), g.Declared) }
+
 // explain puts problems into words. It calls declared only to suggest a name.
 func explain(problems []graph.Problem, declared func() []string) Findings {
 	var findings Findings

@@ -165,7 +165,7 @@ func readWrite(o, old *object.Object) write {
 // dangling reports the rules that the write adds and whose group is not declared.
 func (w write) dangling(declared groupSet) []Problem {
 	declared.add(w.now.groups)
-	return slices.DeleteFunc(w.now.dangling(declared), func(p Problem) bool {
+	return slices.DeleteFunc(w.now.dangling(Upsert, declared), func(p Problem) bool {
 		_, wasThere := slices.BinarySearch(w.wasClass.Rules, p.Reason.Text)
 		return wasThere
 	})

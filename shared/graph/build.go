@@ -63,7 +63,7 @@ func (g *Graph) read(opts Options) []Problem {
 
 	for i := range g.profiles {
 		if p := &g.profiles[i]; p.Action == Upsert {
-			problems = append(problems, p.dangling(g.declared)...)
+			problems = append(problems, p.dangling(Upsert, g.declared)...)
 			problems = append(problems, p.selfCycles(Delete)...)
 		}
 	}

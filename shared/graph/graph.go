@@ -27,6 +27,16 @@ func (g *Graph) Groups(node int) []string { return slices.Clone(g.profiles[node]
 // Declared returns the names of the app's groups, sorted.
 func (g *Graph) Declared() []string { return g.declared.names() }
 
+// DanglingDeletions reports the rules that name the deletions of an undeclared group.
+// Build does not, since such a rule may be meant for objects that an earlier deploy left.
+func (g *Graph) DanglingDeletions() []Problem {
+	var problems []Problem
+	for i := range g.profiles {
+		problems = append(problems, g.profiles[i].dangling(Delete, g.declared)...)
+	}
+	return problems
+}
+
 // Before returns the nodes that a node directly follows, in order.
 func (g *Graph) Before(node int) []Dependency {
 	var dependencies []Dependency

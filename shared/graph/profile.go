@@ -146,11 +146,11 @@ func (p *profile) selfCycles(action Action) []Problem {
 	return problems
 }
 
-// dangling reports the user's rules that name the upserts of an undeclared group.
-func (p *profile) dangling(declared groupSet) []Problem {
+// dangling reports the user's rules that name the upserts, or the deletions, of an undeclared group.
+func (p *profile) dangling(target Action, declared groupSet) []Problem {
 	var problems []Problem
 	for _, rule := range p.rules {
-		if rule.reason != nil && rule.Target == Upsert && !declared.has(rule.Group) && !slices.Contains(p.optionalGroups, rule.Group) {
+		if rule.reason != nil && rule.Target == target && !declared.has(rule.Group) && !slices.Contains(p.optionalGroups, rule.Group) {
 			problems = append(problems, Problem{Kind: Dangling, Warning: true, Object: p.Object, Reason: *rule.reason, Group: rule.Group})
 		}
 	}

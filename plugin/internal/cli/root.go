@@ -109,6 +109,8 @@ wait until it is ready, and prune what was dropped.`,
 	addCommands(root, "Looking at apps",
 		p.listCommand(), p.inspectCommand(), p.logsCommand(), p.labelCommand(),
 		p.appChangeCommand(), p.configMapCommand(), p.serviceAccountCommand())
+	addCommands(root, "Checking manifests and their order",
+		p.lintCommand(), p.graphCommand(), p.whyCommand())
 	addCommands(root, "Other commands",
 		p.toolsCommand(), p.deployConfigCommand(), p.versionCommand(), p.completionCommand(), p.optionsCommand())
 	root.SetHelpCommandGroupID("Other commands")

@@ -13,17 +13,14 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
-
-// CodeEmptyInput is the finding for input without objects.
-const CodeEmptyInput check.Code = "empty-input"
 
 // read loads the manifests and the Config, and reports every problem that shows without the live objects.
 func (d *deployment) read(ctx context.Context) error {
@@ -53,14 +50,13 @@ func (d *deployment) accept(ctx context.Context, documents []*object.Object, fin
 		},
 	})
 	findings = append(findings, problems...)
-	for _, manifest := range d.manifests {
-		findings = append(findings, check.Manifest(manifest)...)
-		findings = append(findings, ready.Validate(manifest)...)
-	}
+	input := lint.Input{Manifests: d.manifests, Config: cfg}
+	findings = append(findings, input.Objects()...)
 
 	if findings.Err() != nil {
 		// Planning would report these, but will not be reached.
-		findings = append(findings, d.orderErrors()...)
+		_, ordering := input.Order(graph.Upsert)
+		findings = append(findings, ordering.Of(check.Error)...)
 	} else if !d.AllowEmpty && !d.Patch && !slices.ContainsFunc(d.manifests, d.Filter.Matches) {
 		findings = append(findings, d.emptyInput())
 	}
@@ -74,15 +70,6 @@ func (d *deployment) accept(ctx context.Context, documents []*object.Object, fin
 	return d.report(d.checks.Warnings)
 }
 
-func (d *deployment) orderErrors() check.Findings {
-	nodes := make([]graph.Node, len(d.manifests))
-	for i, manifest := range d.manifests {
-		nodes[i] = graph.Node{Object: manifest, Action: graph.Upsert}
-	}
-	_, findings := check.Order(nodes, graph.Options{Bindings: d.config.Bindings()})
-	return findings.Of(check.Error)
-}
-
 func (d *deployment) emptyInput() check.Finding {
 	inputs := strings.Join(slices.Concat(d.Input.Files, d.Input.Kustomizations), ", ")
 	cause := "there are no objects in the input (" + inputs + ")"
@@ -90,7 +77,7 @@ func (d *deployment) emptyInput() check.Finding {
 		cause = "the filters leave no objects of the input (" + inputs + ")"
 	}
 	return check.Finding{
-		Code: CodeEmptyInput, Severity: check.Error,
+		Code: lint.CodeEmptyInput, Severity: check.Error,
 		Message: "Trying to apply empty set of resources, which would delete every object of the app: " + cause,
 		Remedy:  "pass --dangerous-allow-empty-list-of-resources if that is what you want",
 	}

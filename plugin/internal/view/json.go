@@ -43,7 +43,21 @@ func (d *document) encode() (string, error) {
 	if d.target != nil {
 		d.Lines = slices.Insert(d.Lines, 0, d.target())
 	}
-	data, err := json.MarshalIndent(d, "", "    ")
+	return encodeJSON(d)
+}
+
+// jsonBlock prints a document of our own, for -o json.
+func (c *Console) jsonBlock(document any) error {
+	text, err := encodeJSON(document)
+	if err == nil {
+		c.verbatim(text + "\n")
+	}
+	return err
+}
+
+// encodeJSON returns indented JSON that is safe on a terminal.
+func encodeJSON(document any) (string, error) {
+	data, err := json.MarshalIndent(document, "", "    ")
 	if err != nil {
 		return "", err
 	}

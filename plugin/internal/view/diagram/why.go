@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // Why gives the shortest chain of rules between two nodes, whichever of them comes first.
@@ -44,7 +45,8 @@ func Find(g *graph.Graph, query string) (int, error) {
 	for i, node := range g.Nodes() {
 		key := node.Object.Key()
 		kind := strings.ToLower(key.GroupKind().String())
-		nameFits := parts[0] == key.Name || node.Object.Generated() && parts[0] == node.Object.GenerateName()
+		nameFits := parts[0] == key.Name || parts[0] != "" && parts[0] == node.Object.GenerateName() ||
+			node.Object.HasAnnotation(object.AnnotationVersioned) && strings.HasPrefix(key.Name, parts[0]+"-ver-")
 		kindFits := len(parts) < 2 || strings.EqualFold(parts[1], key.Kind) || strings.EqualFold(parts[1], kind)
 		namespaceFits := len(parts) < 3 || len(parts) == 3 && parts[2] == key.Namespace
 		if nameFits && kindFits && namespaceFits {

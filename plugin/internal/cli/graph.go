@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view/diagram"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
+)
+
+// orderFlags name the manifests or the app whose order is asked about.
+type orderFlags struct {
+	input    inputFlags
+	app      appFlags
+	deleting bool
+}
+
+func (f *orderFlags) add(fs *pflag.FlagSet) {
+	f.input.add(fs)
+	f.app.add(fs)
+	fs.Lookup("app").Usage = "A deployed app to read instead of manifests, or label:SELECTOR"
+	fs.BoolVar(&f.deleting, "deleting", false, "Use the order of a delete rather than of a deploy")
+}
+
+// load returns the order, and a title for it.
+func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string, error) {
+	action, title := graph.Upsert, "Order of deploying "
+	if f.deleting {
+		action, title = graph.Delete, "Order of deleting "
+	}
+	inputs := slices.Concat(f.input.files, f.input.kustomizations)
+	if (len(inputs) > 0) == (f.app.name != "" || f.app.namespace != "") {
+		return nil, "", errors.New("Expected either manifests (-f, -k) or a deployed app (-a)")
+	}
+	if len(inputs) > 0 {
+		in, findings := lint.Read(ctx, f.input.options(s), s.offlineNamespace())
+		if err := s.report(findings); err != nil {
+			return nil, "", err
+		}
+		g, findings := in.Order(action)
+		return g, title + "the manifests", s.report(findings)
+	}
+	found, err := f.app.find(ctx, s, kube.Options{}, inspect.Query{})
+	if err != nil {
+		return nil, "", err
+	}
+	g, findings, err := found.Order(action)
+	if err != nil {
+		return nil, "", err
+	}
+	return g, fmt.Sprintf("%sapp '%s'", title, found.App.Name()), s.report(findings)
+}
+
+func (p *program) graphCommand() *cobra.Command {
+	var flags orderFlags
+	var format string
+	cmd := p.command(&cobra.Command{
+		Use:   "graph",
+		Short: "Show the order of a set of manifests, or of an app",
+		Long: `Show which objects wait for which, and by what rule. Manifests need no cluster.
+An app is read from the cluster, with the Config of its last deploy.`,
+		Example: `
+			# Show a directory's order as a tree
+			kapp graph -f config/
+
+			# Write a page that can be searched, and that gives each edge's reason
+			kapp graph -a shop -o html > shop.html
+
+			# Draw the order of a delete
+			kapp graph -f config/ --deleting -o dot | dot -Tsvg > delete.svg`,
+	}, func(ctx context.Context, s *session) error {
+		g, title, err := flags.load(ctx, s)
+		if err != nil {
+			return err
+		}
+		var drawing string
+		switch format {
+		case "dot":
+			drawing = diagram.DOT(g)
+		case "mermaid":
+			drawing = diagram.Mermaid(g)
+		case "html":
+			drawing, err = diagram.HTML(g, title)
+		default:
+			drawing = diagram.Text(g)
+		}
+		s.silent = format != "text"
+		s.console.Block(drawing)
+		return err
+	})
+	flags.add(cmd.Flags())
+	outputVar(cmd.Flags(), &format, "text", "dot", "mermaid", "html")
+	return cmd
+}
+
+func (p *program) whyCommand() *cobra.Command {
+	var flags orderFlags
+	cmd := p.command(&cobra.Command{
+		Use:   "why OBJECT OTHER",
+		Short: "Show the rules that put one object after another",
+		Long: `Show the shortest chain of rules between two objects, or say that nothing orders them.
+Name each as NAME, KIND/NAME or NAMESPACE/KIND/NAME.`,
+		Example: `
+			# Why does the web server wait for the database?
+			kapp why deployment/web statefulset/db -f config/
+
+			# The same, of what is deployed
+			kapp why deployment/web statefulset/db -a shop`,
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}, func(ctx context.Context, s *session) error {
+		if len(s.args) != 2 {
+			return fmt.Errorf("Expected two objects, such as deployment/web statefulset/db, but got %d", len(s.args))
+		}
+		g, _, err := flags.load(ctx, s)
+		if err != nil {
+			return err
+		}
+		node, err := diagram.Find(g, s.args[0])
+		other, otherErr := diagram.Find(g, s.args[1])
+		if err := errors.Join(err, otherErr); err != nil {
+			return err
+		}
+		s.console.Block(diagram.Why(g, node, other))
+		return nil
+	})
+	flags.add(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
+)
+
+func (p *program) lintCommand() *cobra.Command {
+	var input inputFlags
+	var format view.FindingsFormat
+	var strict bool
+	cmd := p.command(&cobra.Command{
+		Use:   "lint",
+		Short: "Check manifests, without a cluster",
+		Long: `Check manifests and their Config for what would stop a deploy or be denied by the webhook,
+and for annotations that do not do what they seem to. Give it all of an app's files.
+It reads no kubeconfig, and exits 1 if it finds an error.`,
+		Example: `
+			# Check a directory
+			kapp lint -f config/
+
+			# Write a report for code scanning, and fail on warnings too
+			kapp lint -k overlays/prod --strict -o sarif > lint.sarif`,
+	}, func(ctx context.Context, s *session) error {
+		if err := input.validate(); err != nil {
+			return err
+		}
+		findings := lint.Files(ctx, input.options(s), s.offlineNamespace())
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if strict {
+			findings = findings.Strict()
+		}
+		if err := s.console.Findings(findings, format); err != nil {
+			return err
+		}
+		if findings.Err() != nil {
+			return errors.New(view.Tally(findings))
+		}
+		if s.silent = format != view.FindingsText; !s.silent {
+			s.console.Say(view.Tally(findings))
+		}
+		return nil
+	})
+	fs := cmd.Flags()
+	input.add(fs)
+	outputVar(fs, &format, view.FindingsText, view.FindingsJSON, view.FindingsSARIF)
+	fs.BoolVar(&strict, "strict", false, "Count warnings as errors")
+	return cmd
+}
+
+// outputVar defines -o, whose first format is the default.
+func outputVar[T ~string](fs *pflag.FlagSet, target *T, formats ...T) {
+	var long pflag.FlagSet
+	choiceVar(&long, target, "output", "Format", formats...)
+	flag := long.Lookup("output")
+	flag.Shorthand = "o"
+	fs.AddFlag(flag)
+}
+
+// offlineNamespace is -n for a command that reads no kubeconfig.
+func (s *session) offlineNamespace() string {
+	return cmp.Or(*s.connection.kubectl.Namespace, os.Getenv("KAPP_NAMESPACE"), "default")
+}

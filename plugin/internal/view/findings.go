@@ -1,0 +1,80 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+)
+
+// FindingsFormat is a way to print findings.
+type FindingsFormat string
+
+// The formats.
+const (
+	FindingsText  FindingsFormat = "text"
+	FindingsJSON  FindingsFormat = "json"
+	FindingsSARIF FindingsFormat = "sarif"
+)
+
+// findingsReport is the output of FindingsJSON.
+type findingsReport struct {
+	Version  int             `json:"version"`
+	Errors   int             `json:"errors"`
+	Warnings int             `json:"warnings"`
+	Findings []check.Finding `json:"findings"`
+}
+
+// Findings prints a report. Under --json, its text form is a table.
+func (c *Console) Findings(findings check.Findings, format FindingsFormat) error {
+	switch {
+	case format == FindingsSARIF:
+		return c.jsonBlock(newSARIF(findings))
+	case format == FindingsJSON:
+		return c.jsonBlock(findingsReport{
+			Version: 1, Errors: len(findings.Of(check.Error)), Warnings: len(findings.Of(check.Warning)),
+			Findings: append([]check.Finding{}, findings...),
+		})
+	case c.opts.JSON:
+		return c.Table(findingsTable(findings))
+	}
+	// Only a finding's first line starts at the margin, where editors and problem matchers look.
+	indented := func(text string) string { return strings.ReplaceAll(printable(text), "\n", "\n  ") }
+	for _, finding := range findings {
+		color := yellow
+		if finding.Severity == check.Error {
+			color = red
+		}
+		text := fmt.Sprintf("%s: %s: %s\n", c.paint(bold, indented(finding.Position.String())),
+			c.paint(color, fmt.Sprintf("%s[%s]", finding.Severity, finding.Code)), indented(finding.Message))
+		if finding.Remedy != "" {
+			text += "  " + c.paint(cyan, "remedy:") + " " + indented(finding.Remedy) + "\n"
+		}
+		c.verbatim(text)
+	}
+	return nil
+}
+
+func findingsTable(findings check.Findings) Table {
+	table := Table{Content: "findings"}
+	for _, title := range []string{"File", "Line", "Severity", "Code", "Message", "Remedy"} {
+		table.Columns = append(table.Columns, column(title))
+	}
+	for _, f := range findings {
+		table.Rows = append(table.Rows, []string{f.Position.File, strconv.Itoa(f.Position.Line), string(f.Severity), string(f.Code), f.Message, f.Remedy})
+	}
+	return table
+}
+
+// Tally returns a sentence such as "Found 1 error and 2 warnings".
+func Tally(findings check.Findings) string {
+	count := func(severity check.Severity) string {
+		n := len(findings.Of(severity))
+		if n == 1 {
+			return "1 " + string(severity)
+		}
+		return fmt.Sprintf("%d %ss", n, severity)
+	}
+	return "Found " + count(check.Error) + " and " + count(check.Warning)
+}
