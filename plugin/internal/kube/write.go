@@ -117,6 +117,8 @@ func (c *Client) Delete(ctx context.Context, r Resource, live *object.Object, w 
 	what := "Deleting resource " + live.String()
 	served, err := c.whereServed(ctx, r, func(r Resource) (err error) {
 		req := r.item(http.MethodDelete, live.Namespace(), live.Name())
+		// The server goes by the body, but audit logs and proxies see only the URL.
+		req.params = url.Values{"dryRun": options.DryRun}
 		remaining, err = c.write(ctx, r, req, body, c.writing(what, w), w)
 		return err
 	})

@@ -37,6 +37,7 @@ type Console struct {
 	spool *spool
 
 	answers answers
+	lookup  sync.WaitGroup
 
 	mu       sync.Mutex
 	last     spacing
@@ -69,7 +70,7 @@ func (c *Console) ShowsLines() bool { return c.opts.JSON || c.opts.Decorated }
 // later output queues behind its result.
 func (c *Console) Target(describe func() string) {
 	line := sync.OnceValue(describe)
-	go line()
+	c.lookup.Go(func() { line() })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -210,6 +211,8 @@ func (c *Console) WhileRead(ctx context.Context) (context.Context, context.Cance
 
 // Close prints all that is still held. A reader that went away is no error; a full disk is.
 func (c *Console) Close() error {
+	// The target's lookup may print, so it has to end before the lock is taken.
+	c.lookup.Wait()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.JSON {
