@@ -44,7 +44,12 @@ func (s *script) compile(predeclared []string, prepare func(*syntax.File)) error
 		}
 		s.lines = append(s.lines, number)
 	}
-	file, err := syntax.Parse(s.file, s.template.CodeAsString(), syntax.BlockScanner)
+	var file *syntax.File
+	// In ytt's dialect the parser reports syntax errors by panicking.
+	err := contained(func() (err error) {
+		file, err = syntax.Parse(s.file, s.template.CodeAsString(), syntax.BlockScanner)
+		return err
+	})
 	if syntaxErr, isSyntax := errors.AsType[syntax.Error](err); isSyntax {
 		return errors.New(s.at(syntaxErr.Pos) + syntaxErr.Msg)
 	} else if err != nil {
@@ -107,7 +112,11 @@ func (noFiles) FileData(string) ([]byte, error) { return nil, errNoFiles }
 // contained turns a panic into an error, as ytt itself does: it panics on much bad input.
 func contained(work func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case error:
+			err = cause
+		default:
 			err = fmt.Errorf("%v", cause)
 		}
 	}()

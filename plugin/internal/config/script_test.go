@@ -171,10 +171,10 @@ func TestOverlayRunsConcurrently(t *testing.T) {
 func TestScriptErrorsHideSecrets(t *testing.T) {
 	const secret = "{apiVersion: v1, kind: Secret, data: {key: canary}}"
 	for body, want := range map[string]string{
-		"fail(r.data.key)":         "line 2: the script failed",
-		"int(r.data.key.upper())":  "line 2: the script failed",
-		"r.data.absent":            "line 2: there is no .absent field",
-		"getattr(r, r.data.key)":   "line 2: the script failed",
+		"fail(r.data.key)":             "line 2: the script failed",
+		"int(r.data.key.upper())":      "line 2: the script failed",
+		"r.data.absent":                "line 2: there is no .absent field",
+		"getattr(r, r.data.key)":       "line 2: the script failed",
 		"while True:\ncontinue\nend\n": "endless loop",
 	} {
 		_, err := runWait(t, isDone(body), secret)
