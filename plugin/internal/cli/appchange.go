@@ -30,11 +30,7 @@ func (p *program) changeListCommand() *cobra.Command {
 		Short:   "List an app's deploys, newest first",
 		Example: "kapp app-change list -a shop --after 2024-03-01",
 	}, func(ctx context.Context, s *session) error {
-		a, err := app.open(ctx, s)
-		if err != nil {
-			return err
-		}
-		changes, err := a.Changes(ctx)
+		_, changes, err := app.changes(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -56,11 +52,7 @@ func (p *program) changeCollectCommand() *cobra.Command {
 		Short:   "Delete the oldest entries of an app's log",
 		Example: "kapp app-change gc -a shop --max 10",
 	}, func(ctx context.Context, s *session) error {
-		a, err := app.open(ctx, s)
-		if err != nil {
-			return err
-		}
-		changes, err := a.Changes(ctx)
+		a, changes, err := app.changes(ctx, s)
 		if err != nil {
 			return err
 		}

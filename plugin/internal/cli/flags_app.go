@@ -60,6 +60,16 @@ func (f *appFlags) open(ctx context.Context, s *session) (*app.App, error) {
 	return inspect.Open(ctx, c.Client, f.ref(c))
 }
 
+// changes returns the app and the log of its deploys, newest first.
+func (f *appFlags) changes(ctx context.Context, s *session) (*app.App, []app.Change, error) {
+	a, err := f.open(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	changes, err := a.Changes(ctx)
+	return a, changes, err
+}
+
 // find returns those of the app's objects that q asks for, and warns if some may be missing.
 func (f *appFlags) find(ctx context.Context, s *session, opts kube.Options, q inspect.Query) (*inspect.Contents, error) {
 	c, err := f.connect(ctx, s, opts)

@@ -72,10 +72,11 @@ func reference(root *cobra.Command) string {
 		page.WriteString(flagTable(set))
 	}
 
-	// deploy has nearly every family, so they are spelt out there.
+	// deploy and delete have nearly every family, so they are spelt out there.
 	deploy, _, _ := root.Find([]string{"deploy"})
+	remove, _, _ := root.Find([]string{"delete"})
 	home := map[string]*cobra.Command{}
-	for _, cmd := range append([]*cobra.Command{deploy}, commands...) {
+	for _, cmd := range append([]*cobra.Command{deploy, remove}, commands...) {
 		for _, set := range ownSections(cmd) {
 			home[flagTable(set)] = cmp.Or(home[flagTable(set)], cmd)
 		}

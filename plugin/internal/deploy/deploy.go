@@ -37,7 +37,11 @@ func Deploy(ctx context.Context, client *kube.Client, ui UI, opts Options) (Outc
 
 // Delete removes an app's objects and then its record.
 func Delete(ctx context.Context, client *kube.Client, ui UI, opts Common) (Outcome, error) {
-	d := newDeployment(client, ui, Options{Common: opts, Validate: ValidateNone, AllKinds: true})
+	return deleteWithin(ctx, client, ui, opts, DeleteLimit{})
+}
+
+func deleteWithin(ctx context.Context, client *kube.Client, ui UI, opts Common, limit DeleteLimit) (Outcome, error) {
+	d := newDeployment(client, ui, Options{Common: opts, Validate: ValidateNone, AllKinds: true, MaxDeletes: limit})
 	d.deleting = true
 	if err := d.open(ctx); err != nil {
 		return d.conclude(ctx, err)

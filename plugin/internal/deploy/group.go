@@ -126,7 +126,8 @@ func (g Group) deleteApps(ctx context.Context, c *kube.Client, ui UI, names []st
 		opts := g.Delete
 		opts.App.Name = name
 		ui.Say(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, opts.App.Namespace))
-		outcome, err := Delete(ctx, c, ui, opts)
+		// Dropping a subdirectory prunes, so the deploy's limit holds for it.
+		outcome, err := deleteWithin(ctx, c, ui, opts, g.Deploy.MaxDeletes)
 		if outcomes = append(outcomes, outcome); err != nil {
 			return outcomes, err
 		}

@@ -87,11 +87,11 @@ Wt         -  $
 }
 
 func TestUnknownColumn(t *testing.T) {
-	err := New(Options{Columns: []string{"nmae"}}).Table(sample())
+	err := New(Options{Columns: []string{"size"}}).Table(sample())
 	if err == nil {
 		t.Fatal("no error")
 	}
-	wantText(t, err.Error(), `unknown --column "nmae"; choose from namespace, name, version, wait_to`)
+	wantText(t, err.Error(), `unknown --column "size"; choose from namespace, name, version, wait_to`)
 }
 
 func TestAges(t *testing.T) {
