@@ -1,0 +1,153 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+const benchRecords, benchClasses = 5000, 50
+
+// BenchmarkReviews times the built webhook from outside, so its figures include
+// TLS and any request to the API server. Every app has groups of its own and
+// all share a namespace, which is the worst case for memory.
+func BenchmarkReviews(b *testing.B) {
+	admin := install(b, "")
+	var creating errgroup.Group
+	creating.SetLimit(16)
+	for app := range benchRecords {
+		stored := benchRecord(b, admin.namespace, app, graph.OpKeep)
+		creating.Go(func() error {
+			_, err := cluster.Client.CoreV1().ConfigMaps(admin.namespace).Create(b.Context(), stored, metav1.CreateOptions{})
+			return err
+		})
+	}
+	must(b, creating.Wait())
+	webhook := admin.serve()
+	client, err := webhook.client()
+	must(b, err)
+	defer client.CloseIdleConnections()
+
+	owned := func(app int, rule string) *corev1.ConfigMap {
+		o := benchObject(admin.namespace, "settings")
+		o.Labels = map[string]string{object.LabelApp: benchValue(app)}
+		o.Annotations = map[string]string{object.AnnotationIdentity: "v1;" + admin.namespace + "//ConfigMap/settings;v1"}
+		if rule != "" {
+			o.Annotations[object.AnnotationChangeGroup], o.Annotations[object.AnnotationChangeRule] = "extra", rule
+		}
+		return o
+	}
+	for _, c := range []struct {
+		name    string
+		allowed bool
+		write   func(app int) (now, old *corev1.ConfigMap)
+	}{
+		{"create", true, func(int) (now, old *corev1.ConfigMap) { return owned(0, ""), nil }},
+		{"new-rule", true, func(app int) (now, old *corev1.ConfigMap) { return owned(app, benchRule(app, 7)), owned(app, "") }},
+		{"no-app", true, func(app int) (now, old *corev1.ConfigMap) {
+			now = benchObject(admin.namespace, "loose")
+			now.Annotations = map[string]string{object.AnnotationChangeRule: benchRule(app, 7)}
+			return now, nil
+		}},
+		{"new-summary", true, func(app int) (now, old *corev1.ConfigMap) {
+			return benchRecord(b, admin.namespace, app, graph.OpUpsert), benchRecord(b, admin.namespace, app, graph.OpKeep)
+		}},
+		{"denial", false, func(app int) (now, old *corev1.ConfigMap) { return owned(app, benchRule(app, 7)+"x"), owned(app, "") }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			var times []time.Duration
+			for b.Loop() {
+				now, old := c.write(len(times) % benchRecords)
+				body := benchReview(b, now, old)
+				start := time.Now()
+				response, err := client.Post("https://"+webhook.address+"/validate", "application/json", bytes.NewReader(body))
+				must(b, err)
+				reply, err := io.ReadAll(response.Body)
+				response.Body.Close()
+				times = append(times, time.Since(start))
+				if err != nil || !bytes.Contains(reply, fmt.Appendf(nil, `"allowed":%t`, c.allowed)) || bytes.Contains(reply, []byte("warnings")) {
+					b.Fatalf("got %s (%v)", reply, err)
+				}
+			}
+			slices.Sort(times)
+			b.ReportMetric(0, "ns/op") // It would include making the requests.
+			b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
+			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+			b.ReportMetric(peakMiB(b, webhook.pid), "peak-MiB")
+		})
+	}
+}
+
+func benchValue(app int) string { return strconv.Itoa(1_700_000_000 + app) }
+func benchGroup(app, class int) string {
+	return fmt.Sprintf("app-%d.example.com/stage-%02d", app, class)
+}
+func benchRule(app, class int) string { return "upsert after upserting " + benchGroup(app, class) }
+
+func benchObject(namespace, name string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name},
+	}
+}
+
+func benchRecord(b *testing.B, namespace string, app int, op graph.Operation) *corev1.ConfigMap {
+	summary := &graph.Summary{Version: graph.SummaryVersion}
+	for class := range benchClasses {
+		summary.Classes = append(summary.Classes, graph.Class{Op: op, Groups: []string{benchGroup(app, class)}})
+		if class > 0 {
+			summary.Classes[class].Rules = []string{benchRule(app, class-1)}
+		}
+	}
+	data, err := (&record.Record{Spec: record.Spec{LabelKey: object.LabelApp, LabelValue: benchValue(app)}, Summary: summary}).Encode()
+	must(b, err)
+	stored := benchObject(namespace, fmt.Sprint("app-", app))
+	stored.Labels, stored.Data = map[string]string{object.LabelIsApp: ""}, data
+	return stored
+}
+
+func benchReview(b *testing.B, now, old *corev1.ConfigMap) []byte {
+	request := &admissionv1.AdmissionRequest{
+		UID: "1", Operation: admissionv1.Create, Object: runtime.RawExtension{Object: now},
+		UserInfo: authenticationv1.UserInfo{Username: "ada", Groups: []string{"system:masters"}},
+	}
+	if old != nil {
+		request.Operation, request.OldObject.Object = admissionv1.Update, old
+	}
+	body, err := json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}, Request: request,
+	})
+	must(b, err)
+	return body
+}
+
+// peakMiB returns the most memory that a process has had resident.
+func peakMiB(b *testing.B, pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	must(b, err)
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	_, err = fmt.Sscan(rest, &kibibytes)
+	must(b, err)
+	return kibibytes / 1024
+}
