@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
 // lockingJob keeps a deploy, and so its lock, alive until the test finishes the Job.
@@ -157,5 +160,46 @@ func TestLockKeepsDeleteAndDeployApart(t *testing.T) {
 		} else if left := e.Names("secrets"); len(left) > 0 {
 			t.Fatalf("round %d left %q without a record", round, left)
 		}
+	}
+}
+
+// A whole rival deploy fits between any two requests that a deploy makes before it has the lock.
+func TestLockReplansWhenOvertakenWhilePlanning(t *testing.T) {
+	t.Parallel()
+	onSecrets := func(verb string) func(testcluster.Call) bool {
+		return func(call testcluster.Call) bool { return call.Resource == "secrets" && call.Verb == verb }
+	}
+	for name, test := range map[string]struct {
+		first bool
+		at    func(testcluster.Call) bool
+	}{
+		"first deploy at its lookups": {first: true, at: onSecrets("get")},
+		"first deploy at its record":  {first: true, at: testcluster.Matching("create", "configmaps", "app")},
+		"upgrade at its list":         {at: onSecrets("list")},
+		"upgrade at its lookups":      {at: onSecrets("get")},
+		"upgrade at its dry runs":     {at: func(call testcluster.Call) bool { return call.DryRun }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := New(t)
+			if !test.first {
+				e.Deploy(lockContender("old")).Run().Exits(0)
+			}
+			proxied, proxy := e.Proxied()
+			held, release := context.WithCancel(t.Context())
+			defer release()
+			var reached atomic.Bool
+			proxy.Add(testcluster.Rule{Match: test.at, Times: testcluster.Always, Before: func(testcluster.Call) {
+				reached.Store(true)
+				<-held.Done()
+			}})
+			slow := proxied.Deploy(lockContender("b")).Start()
+			e.Eventually("the deploy has got that far", reached.Load)
+			e.Deploy(lockContender("a") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: b-1}}").Run().Exits(0)
+			release()
+			slow.Wait().Exits(0)
+			if side := lockWinner(e); side != "b" {
+				t.Errorf("side %s is live", side)
+			}
+		})
 	}
 }

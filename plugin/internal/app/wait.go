@@ -43,6 +43,19 @@ func (a *App) AwaitUnlocked(ctx context.Context, onWait func(holder string)) err
 	return nil
 }
 
+// Overtaken reports whether the record is seen to have appeared, changed or gone since it was read.
+func (a *App) Overtaken(ctx context.Context) bool {
+	if !a.Recorded() {
+		return false
+	}
+	if a.stored == nil {
+		now, err := Open(ctx, a.client, a.ref)
+		return err == nil && now.Exists()
+	}
+	current, err := a.reread(ctx, a.stored)
+	return err == nil && (current == nil || !sameData(current, a.stored))
+}
+
 // outlast returns a record once it is unlocked, or nil if it goes away.
 func (a *App) outlast(ctx context.Context, cm *object.Object, onWait func(holder string)) (*object.Object, error) {
 	var seen, announced string

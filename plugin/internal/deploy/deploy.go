@@ -104,16 +104,16 @@ func (d *deployment) converge(ctx context.Context) error {
 			return nil
 		}
 		p, err := d.propose(ctx)
-		if err != nil {
-			return err
+		if err = d.unlessOvertaken(ctx, err); err == nil {
+			err = d.review(ctx, p, approved)
 		}
-		if err := d.review(ctx, p, approved); err != nil || d.DiffRun {
-			return err
+		if err == nil && !d.DiffRun {
+			if p.HasChanges() || d.deleting {
+				approved = p.Plan
+			}
+			err = d.commit(ctx, p)
 		}
-		if p.HasChanges() || d.deleting {
-			approved = p.Plan
-		}
-		if err := d.commit(ctx, p); !errors.Is(err, app.ErrStale) {
+		if !errors.Is(err, app.ErrStale) {
 			return err
 		}
 		d.ui.Note(d.app.String() + " was changed by another deploy; planning again")
@@ -121,6 +121,15 @@ func (d *deployment) converge(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// unlessOvertaken turns an objection to a plan into app.ErrStale if another run
+// has changed the app meanwhile, since that run's objects may be all that is wrong.
+func (d *deployment) unlessOvertaken(ctx context.Context, err error) error {
+	if err != nil && !kube.IsTransient(err) && d.app.Overtaken(ctx) {
+		return app.ErrStale
+	}
+	return err
 }
 
 // open reads the app's record. If there is none, that of --prev-app takes its place.

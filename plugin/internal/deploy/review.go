@@ -32,7 +32,7 @@ func (d *deployment) review(ctx context.Context, p *proposal, approved *plan.Pla
 		return err
 	}
 	if err := d.checkPlan(ctx, p); err != nil {
-		return err
+		return d.unlessOvertaken(ctx, err)
 	}
 	if !d.deleting {
 		d.outcome.Spec = &d.app.Record().Spec
