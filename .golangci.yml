@@ -139,6 +139,8 @@ linters:
             - "**/plugin/internal/prepare/**"
             - "**/plugin/internal/config/**"
             - "**/plugin/internal/manifest/**"
+            - "**/plugin/internal/revision/**"
+            - "**/plugin/internal/planfile/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}

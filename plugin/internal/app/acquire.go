@@ -64,6 +64,9 @@ func (l *lease) take(ctx context.Context, prepare draft) (rival *object.Object, 
 	if rival, err = l.takeNew(writing, old.stored, prepare); err != nil {
 		return rival, errors.Join(err, old.abandon(writing))
 	}
+	if err := a.carryRevisions(writing, old.stored.Namespace()); err != nil {
+		return nil, errors.Join(err, l.abandon(writing), old.abandon(writing))
+	}
 	if err := old.removeRecord(writing); err != nil {
 		return nil, errors.Join(err, l.abandon(writing))
 	}

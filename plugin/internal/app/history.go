@@ -68,17 +68,20 @@ func (h *history) closeOpen(ctx context.Context, previous record.Spec) error {
 
 // settle ends the background work, cutting it short rather than keep the lock waiting.
 func (h *history) settle(ctx context.Context) {
-	if h == nil {
-		return
+	if h != nil {
+		settle(ctx, h.opened, h.cancel)
 	}
+}
+
+func settle(ctx context.Context, done <-chan struct{}, cancel context.CancelFunc) {
 	const longestWait = 10 * time.Second
 	select {
-	case <-h.opened:
+	case <-done:
 	case <-time.After(longestWait):
 	case <-ctx.Done():
 	}
-	h.cancel()
-	<-h.opened
+	cancel()
+	<-done
 }
 
 // close gives the session's entry its outcome and deletes the oldest entries beyond keep. It follows settle.

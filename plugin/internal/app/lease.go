@@ -49,7 +49,8 @@ type lease struct {
 	stopRenewing func()
 }
 
-func newLease(a *App, operation string) *lease {
+// localUser names whoever runs this process, as "user@host".
+func localUser() string {
 	holder := "unknown user"
 	if current, err := user.Current(); err == nil {
 		holder = current.Username
@@ -57,9 +58,13 @@ func newLease(a *App, operation string) *lease {
 	if host, err := os.Hostname(); err == nil {
 		holder += "@" + host
 	}
+	return holder
+}
+
+func newLease(a *App, operation string) *lease {
 	return &lease{
 		app:     a,
-		lock:    record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, holder, os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
+		lock:    record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, localUser(), os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
 		renewal: make(chan struct{}), lost: make(chan struct{}), stopRenewing: func() {},
 	}
 }

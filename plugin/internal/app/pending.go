@@ -39,8 +39,11 @@ func (a *App) Vacates(live *object.Object) bool {
 
 // Keeps reports whether a live object is the app's record or part of its history.
 func (a *App) Keeps(o *object.Object) bool {
-	if a.stored == nil || !o.Is(object.ConfigMap) || o.Namespace() != a.Namespace() {
+	if a.stored == nil || o.Namespace() != a.Namespace() {
 		return false
+	}
+	if !o.Is(object.ConfigMap) {
+		return o.Is(object.Secret) && a.revisionLabel().Marks(o)
 	}
 	return o.UID() == a.stored.UID() || a.Vacates(o) || o.HasLabel(labelIsChange) && a.historyLabel().Marks(o)
 }

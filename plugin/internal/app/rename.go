@@ -11,7 +11,7 @@ import (
 )
 
 // Rename moves the record to another name or namespace, either of which may be
-// empty to keep it. It waits for the lock. Objects and history stay as they are.
+// empty to keep it. It waits for the lock. Objects and app changes stay where they are.
 func (a *App) Rename(ctx context.Context, name, namespace string) error {
 	if !a.Recorded() {
 		return fmt.Errorf("%s cannot be renamed, since it has no record", a)
@@ -56,6 +56,9 @@ func (a *App) moveTo(ctx context.Context, to Ref) error {
 func (a *App) removeLeftover(ctx context.Context) error {
 	if a.leftover == nil {
 		return nil
+	}
+	if err := a.carryRevisions(ctx, a.leftover.Namespace()); err != nil {
+		return err
 	}
 	_, err := a.client.Delete(ctx, kube.ConfigMaps, a.leftover, recordWrite())
 	return err

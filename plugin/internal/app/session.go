@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -30,6 +32,10 @@ type Opening struct {
 	KeepChanges int
 	// Deleting makes no app change, ignores KeepChanges, and keeps the namespaces of the last change.
 	Deleting bool
+	// Revision is stored during the run. It may be nil.
+	Revision *Draft
+	// PlanID is that of the saved plan which the run carries out, if any.
+	PlanID string
 	// OnWait is told who holds the lock, and OnNote what could not be stored. Either may be nil.
 	OnWait func(holder string)
 	OnNote func(text string)
@@ -43,6 +49,7 @@ type Session struct {
 	// lease is nil for a label: app, and history is nil when there is none to keep.
 	lease   *lease
 	history *history
+	archive *archive
 
 	ended atomic.Bool
 	// mu orders the edits, and guards noted.
@@ -77,6 +84,7 @@ func (a *App) Begin(ctx context.Context, o Opening) (*Session, error) {
 	s.lease = newLease(a, operation)
 	err = s.lease.acquire(ctx, func(cm *object.Object) error {
 		setData(cm, data)
+		rememberPlan(cm, o.PlanID)
 		for key, value := range o.Labels {
 			cm.SetLabel(key, value)
 		}
@@ -95,6 +103,7 @@ func (a *App) Begin(ctx context.Context, o Opening) (*Session, error) {
 		s.history = a.openHistory(ctx, previous, o.Change != nil && !o.Deleting)
 	}
 	s.lease.startRenewing(ctx)
+	s.archive = s.openArchive(ctx, previous)
 	return s, nil
 }
 
@@ -185,7 +194,10 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 	}
 	s.ended.Store(true)
 	// The next holder must find the history whole.
+	var tidying sync.WaitGroup
+	tidying.Go(func() { s.archive.settle(ctx) })
 	s.history.settle(ctx)
+	tidying.Wait()
 	if err := s.lease.loss(); err != nil {
 		s.lease.stopRenewing()
 		return 0, err // The next holder closes the change.
@@ -200,8 +212,9 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 		return 0, errors.Join(err, s.lease.abandon(ctx))
 	}
 
-	var tidying sync.WaitGroup
 	var historyErr error
+	var archiveNote string
+	tidying.Go(func() { archiveNote = s.archive.close(ctx, successful) })
 	tidying.Go(func() { prunedChanges, historyErr = s.history.close(ctx, closed.Spec.LastChange, s.keep(successful)) })
 	age, _ := s.lease.age()
 	err = s.lease.release(ctx, data, func(current *object.Object) bool {
@@ -213,6 +226,9 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 		err = errors.Join(err, s.lease.abandon(ctx))
 	}
 	tidying.Wait()
+	if archiveNote != "" {
+		s.note(archiveNote)
+	}
 	if historyErr != nil {
 		s.note("the app's history is not up to date: " + historyErr.Error())
 	}
@@ -252,7 +268,10 @@ func (s *Session) remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.app.DeleteChanges(ctx, changes); err != nil {
+	var group errgroup.Group
+	group.Go(func() error { return s.app.DeleteChanges(ctx, changes) })
+	group.Go(func() error { return s.removeRevisions(ctx) })
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	s.history = nil

@@ -37,10 +37,7 @@ the objects are ready, and delete those that the manifests no longer hold.`,
 		}
 		opts.Input = input.options(s)
 		outcome, err := deploy.Deploy(ctx, c.Client, flags.ui(s), opts)
-		if err := errors.Join(err, flags.metadata.write(outcome)); err != nil {
-			return err
-		}
-		return flags.finish(ctx, s, outcome)
+		return flags.conclude(ctx, s, outcome, err)
 	})
 	fs := cmd.Flags()
 	flags.app.add(fs)

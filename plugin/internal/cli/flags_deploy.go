@@ -47,6 +47,8 @@ func (f *deployFlags) add(flags *pflag.FlagSet) {
 		fs.BoolVar(&o.Logs, "logs", true, "Follow the logs of pods annotated kapp.k14s.io/deploy-logs")
 		fs.BoolVar(&o.AllLogs, "logs-all", false, "Follow the logs of all the app's pods")
 		countVar(fs, &o.KeepChanges, "app-changes-max-to-keep", defaultKeptChanges, 0, "App changes to keep; 0 keeps none")
+		countVar(fs, &o.KeepRevisions, "revisions-max-to-keep", deploy.DefaultKeptRevisions, 0, "Revisions to keep for rollback and drift; 0 stores none")
+		fs.BoolVar(&o.RollbackOnFailure, "rollback-on-failure", false, "If the deploy fails, go back to the last successful revision, and still exit 1")
 		fs.StringVar(&f.metadata.path, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
 	})
 	f.diff.add(flags)
@@ -151,6 +153,14 @@ func (f *deployFlags) options(s *session) (deploy.Options, error) {
 		}
 	}
 	return opts, f.metadata.check()
+}
+
+// conclude ends a command that changed one app.
+func (f *deployFlags) conclude(ctx context.Context, s *session, outcome deploy.Outcome, err error) error {
+	if err := errors.Join(err, f.metadata.write(outcome)); err != nil {
+		return err
+	}
+	return f.finish(ctx, s, outcome)
 }
 
 func parseLabels(flag string, pairs []string) (map[string]string, error) {

@@ -105,9 +105,10 @@ wait until it is ready, and prune what was dropped.`,
 	p.connection.add(global)
 
 	addCommands(root, "Changing apps",
-		p.deployCommand(), p.deleteCommand(), p.renameCommand(), p.appGroupCommand())
+		p.deployCommand(), p.planCommand(), p.applyCommand(), p.rollbackCommand(),
+		p.deleteCommand(), p.renameCommand(), p.appGroupCommand())
 	addCommands(root, "Looking at apps",
-		p.listCommand(), p.inspectCommand(), p.logsCommand(), p.labelCommand(),
+		p.listCommand(), p.inspectCommand(), p.historyCommand(), p.driftCommand(), p.logsCommand(), p.labelCommand(),
 		p.appChangeCommand(), p.configMapCommand(), p.serviceAccountCommand())
 	addCommands(root, "Checking manifests and their order",
 		p.lintCommand(), p.graphCommand(), p.whyCommand())

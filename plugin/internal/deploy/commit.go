@@ -75,6 +75,7 @@ func (d *deployment) commit(ctx context.Context, p *proposal) error {
 		err = d.finish(closing, session, entry, result, err)
 	}
 	if err != nil {
+		d.noteFailure(entry, result)
 		return d.explain(ctx, p.Plan, result, err)
 	}
 	d.noteStates(p.Plan, result)
@@ -88,7 +89,7 @@ func (d *deployment) commitRecordOnly(ctx context.Context, entry *entry) error {
 	if err != nil || !d.app.Recorded() {
 		return err
 	}
-	if !pending && d.app.Exists() && !d.app.Alters(entry.rest) {
+	if !pending && d.planID == "" && !d.goesBack && d.app.Exists() && !d.app.Alters(entry.rest) {
 		return nil
 	}
 	session, err := d.begin(ctx, entry, false)
@@ -103,6 +104,7 @@ func (d *deployment) commitRecordOnly(ctx context.Context, entry *entry) error {
 func (d *deployment) begin(ctx context.Context, entry *entry, withChange bool) (*app.Session, error) {
 	opening := app.Opening{
 		Labels: d.Labels, Edit: entry.open, KeepChanges: d.KeepChanges, Deleting: d.deleting,
+		Revision: d.draft(entry), PlanID: d.planID,
 		OnWait: d.noteHolder, OnNote: d.ui.Note,
 	}
 	if withChange {

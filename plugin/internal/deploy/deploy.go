@@ -26,13 +26,20 @@ import (
 // what was done is recorded and the lock released all the same.
 func Deploy(ctx context.Context, client *kube.Client, ui UI, opts Options) (Outcome, error) {
 	d := newDeployment(client, ui, opts)
-	// The record is fetched while the input is parsed.
-	opened := make(chan error, 1)
-	go func() { opened <- d.open(ctx) }()
-	if err := cmp.Or(d.read(ctx), <-opened); err != nil {
+	if err := d.load(ctx); err != nil {
 		return d.conclude(ctx, err)
 	}
-	return d.conclude(ctx, d.converge(ctx))
+	if d.RollbackOnFailure && !d.app.Recorded() {
+		return d.conclude(ctx, errors.New("--rollback-on-failure needs a history, which an app without a record does not have"))
+	}
+	return d.conclude(ctx, d.rollBackAfter(ctx, d.converge(ctx, d.propose)))
+}
+
+// load fetches the record while the input is parsed.
+func (d *deployment) load(ctx context.Context) error {
+	opened := make(chan error, 1)
+	go func() { opened <- d.open(ctx) }()
+	return cmp.Or(d.read(ctx), <-opened)
 }
 
 // Delete removes an app's objects and then its record.
@@ -46,7 +53,7 @@ func deleteWithin(ctx context.Context, client *kube.Client, ui UI, opts Common, 
 	if err := d.open(ctx); err != nil {
 		return d.conclude(ctx, err)
 	}
-	return d.conclude(ctx, d.converge(ctx))
+	return d.conclude(ctx, d.converge(ctx, d.propose))
 }
 
 // deployment is one command's way through the sequence.
@@ -57,6 +64,15 @@ type deployment struct {
 	deleting bool
 	// nonce is the same in every plan of one command.
 	nonce string
+
+	// Set by commands whose input is a revision or a saved plan.
+	replay plan.Replay
+	// action names the command in the history, and planID is that of a saved plan.
+	action, planID string
+	// goesBack marks a rollback to another revision than the present one, which is recorded even if no object changes.
+	goesBack bool
+	// unattended skips the prompt, since the user has already asked for just this.
+	unattended bool
 
 	// Set by read.
 	manifests []*object.Object
@@ -70,6 +86,7 @@ type deployment struct {
 	cluster engine.Cluster
 	owners  map[ownerQuestion]ownerAnswer
 	outcome Outcome
+	failed  *failure
 
 	// warned holds the warnings already given, which planning again would repeat.
 	warned sync.Map
@@ -93,7 +110,7 @@ type proposal struct {
 }
 
 // converge plans, asks and applies, and plans again if another deploy got in between.
-func (d *deployment) converge(ctx context.Context) error {
+func (d *deployment) converge(ctx context.Context, propose func(context.Context) (*proposal, error)) error {
 	var approved *plan.Plan
 	for {
 		if err := d.awaitTurn(ctx); err != nil {
@@ -103,7 +120,7 @@ func (d *deployment) converge(ctx context.Context) error {
 			d.ui.Say(d.app.NotFound(ctx).Error())
 			return nil
 		}
-		p, err := d.propose(ctx)
+		p, err := propose(ctx)
 		if err = d.unlessOvertaken(ctx, err); err == nil {
 			err = d.review(ctx, p, approved)
 		}

@@ -51,9 +51,11 @@ func (d *deployment) newEntry(p *proposal) *entry {
 	return e
 }
 
+const deleteDescription = "delete"
+
 func (e *entry) change() *record.Change {
 	change := &record.Change{
-		StartedAt: time.Now(), Description: "delete",
+		StartedAt: time.Now(), Description: deleteDescription,
 		Namespaces: union(e.deployment.appNamespaces(), namespacesOf(e.during)),
 	}
 	if !e.deployment.deleting {
@@ -96,6 +98,9 @@ func (e *entry) close(rec *record.Record, result *engine.Result, successful bool
 	}
 	current := map[string]bool{}
 	for node, change := range e.Changes {
+		if change.Held {
+			current[change.Desired.Key().String()] = true
+		}
 		if change.Series == nil {
 			continue
 		}

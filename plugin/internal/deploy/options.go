@@ -99,6 +99,9 @@ type Options struct {
 	// KeepChanges is --app-changes-max-to-keep.
 	KeepChanges   int
 	Logs, AllLogs bool
+	// KeepRevisions is --revisions-max-to-keep. With zero, none is stored and none deleted.
+	KeepRevisions     int
+	RollbackOnFailure bool
 }
 
 // Validation says how much the server checks before the first write.

@@ -102,8 +102,8 @@ func (d *deployment) planInput(live *inventory) plan.Input {
 		Filter: d.Filter, ChangeFilter: d.ChangeFilter,
 		Deleting: d.deleting, Patch: d.Patch, PruneFirst: d.PruneFirst,
 		Wait: d.Wait, ApplyIgnored: d.ApplyIgnored, WaitIgnored: d.WaitIgnored,
-		UpdateStrategy: d.UpdateStrategy,
-		Now:            time.Now(), GenerateName: generateName,
+		UpdateStrategy: d.UpdateStrategy, Replay: d.replay,
+		Now: time.Now(), GenerateName: generateName,
 	}
 	if d.app.Recorded() {
 		in.Home = d.app.Namespace()

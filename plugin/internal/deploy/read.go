@@ -34,7 +34,11 @@ func (d *deployment) read(ctx context.Context) error {
 // accept takes documents as the input, wherever they came from.
 func (d *deployment) accept(ctx context.Context, documents []*object.Object, findings check.Findings) error {
 	cfg, manifests, problems := config.Extract(documents)
-	findings = append(findings, problems...)
+	return d.acceptManifests(ctx, cfg, manifests, append(findings, problems...))
+}
+
+// acceptManifests is accept for input whose Config has been taken out.
+func (d *deployment) acceptManifests(ctx context.Context, cfg *config.Config, manifests []*object.Object, findings check.Findings) error {
 	d.manifests = manifests
 	d.useConfig(cfg)
 
@@ -42,6 +46,7 @@ func (d *deployment) accept(ctx context.Context, documents []*object.Object, fin
 		// What is wrong with the input is wrong whatever the cluster would have said.
 		return cmp.Or(d.report(findings), err)
 	}
+	var problems check.Findings
 	d.manifests, problems = prepare.Place(manifests, prepare.Placement{
 		Default: d.Namespace, Into: d.IntoNamespace, Map: d.MapNamespaces,
 		Scope: func(kind schema.GroupVersionKind) (namespaced, known bool) {

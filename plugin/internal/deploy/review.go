@@ -37,7 +37,7 @@ func (d *deployment) review(ctx context.Context, p *proposal, approved *plan.Pla
 	if !d.deleting {
 		d.outcome.Spec = &d.app.Record().Spec
 	}
-	if d.DiffRun || approved != nil || !p.HasChanges() && !d.deleting {
+	if d.DiffRun || d.unattended || approved != nil || !p.HasChanges() && !d.deleting {
 		return nil
 	}
 	return d.ui.Confirm(ctx)

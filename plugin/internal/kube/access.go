@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"net/http"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Can asks whether the user may do something.
@@ -29,6 +31,15 @@ func (c *Client) Rules(ctx context.Context, namespace string) (authorizationv1.S
 	return review.Status, err
 }
 
+// User asks under what name the cluster knows the user.
+func (c *Client) User(ctx context.Context) (string, error) {
+	review := authenticationv1.SelfSubjectReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authenticationv1.SchemeGroupVersion.String(), Kind: "SelfSubjectReview"},
+	}
+	err := c.review(ctx, "selfsubjectreviews", &review)
+	return review.Status.UserInfo.Username, err
+}
+
 func (c *Client) reviewAccess(ctx context.Context, spec authorizationv1.SelfSubjectAccessReviewSpec) (bool, error) {
 	review := authorizationv1.SelfSubjectAccessReview{TypeMeta: reviewType("SelfSubjectAccessReview"), Spec: spec}
 	err := c.review(ctx, "selfsubjectaccessreviews", &review)
@@ -40,13 +51,14 @@ func reviewType(kind string) metav1.TypeMeta {
 }
 
 // review posts a question and reads the answer into it.
-func (c *Client) review(ctx context.Context, plural string, review any) error {
+func (c *Client) review(ctx context.Context, plural string, review runtime.Object) error {
 	const what = "Reviewing the user's permissions"
 	body, err := json.Marshal(review)
 	if err != nil {
 		return err
 	}
-	req := &request{method: http.MethodPost, prefix: groupVersionPath(authorizationv1.SchemeGroupVersion), plural: plural, body: body}
+	version := review.GetObjectKind().GroupVersionKind().GroupVersion()
+	req := &request{method: http.MethodPost, prefix: groupVersionPath(version), plural: plural, body: body}
 	if err := c.fetch(ctx, req, c.reading(what), review); err != nil {
 		return failed(what, err)
 	}

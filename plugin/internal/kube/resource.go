@@ -25,6 +25,7 @@ var (
 	ConfigMaps = coreResource("ConfigMap", "configmaps", true)
 	Namespaces = coreResource("Namespace", "namespaces", false)
 	Pods       = coreResource("Pod", "pods", true)
+	Secrets    = coreResource("Secret", "secrets", true)
 	nodes      = coreResource("Node", "nodes", false)
 )
 

@@ -76,14 +76,7 @@ func (c *Conflict) findFields(root owners) {
 		f.Planned, _ = path.Find(c.planned.Content)
 		f.Current, _ = path.Find(c.Before.Content)
 		f.Wanted, _ = path.Find(wantedIn.Content)
-		holders := root.at(path, c.Before.Content)
-		by, found := holders.within(hand, controller, applier, founder)
-		if !found {
-			by, _ = holders.within(us)
-		}
-		if f.Current != nil {
-			f.Manager, f.Time = by.name, by.when()
-		}
+		f.Manager, f.Time = Writers{root, c.Before.Content}.At(path)
 		c.Fields = append(c.Fields, f)
 	}
 	moved := func(path diff.Path) bool { return differAt(path, c.planned, c.Before) }

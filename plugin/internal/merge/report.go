@@ -19,21 +19,29 @@ const longestValue = 200
 
 // Report explains the conflict, from kapp's "Recalculated diff:" on.
 func (c *Conflict) Report(m *diff.Masker) string {
+	var out strings.Builder
+	out.WriteString("Recalculated diff:\n")
+	before := m.Mask(c.Before)
+	out.WriteString(diff.Minimal(diff.Lines(before, m.Mask(c.After))))
+	out.WriteString("\nThese fields changed after the plan was made:\n")
+	out.WriteString(c.Moves(m))
+	out.WriteString("\nDeploy again to overwrite them. To let the cluster's values win, add this to your manifests:\n\n")
+	out.WriteString(c.Rule())
+	return out.String()
+}
+
+// Moves lists each field with its values and its writer.
+func (c *Conflict) Moves(m *diff.Masker) string {
 	masked := map[*object.Object]*object.Object{}
 	for _, o := range []*object.Object{c.Before, c.After, c.planned, c.approved} {
 		masked[o] = m.Mask(o)
 	}
 	var out strings.Builder
-	out.WriteString("Recalculated diff:\n")
-	out.WriteString(diff.Minimal(diff.Lines(masked[c.Before], masked[c.After])))
-	out.WriteString("\nThese fields changed after the plan was made:\n")
 	for _, f := range c.Fields {
 		fmt.Fprintf(&out, "\n  %s\n    planned: %s\n    current: %s\n    wanted:  %s\n    %s\n", f.Path,
 			showValue(f.steps, masked[c.planned]), showValue(f.steps, masked[c.Before]),
 			showValue(f.steps, masked[f.wantedIn]), f.writer())
 	}
-	out.WriteString("\nDeploy again to overwrite them. To let the cluster's values win, add this to your manifests:\n\n")
-	out.WriteString(c.Rule())
 	return out.String()
 }
 

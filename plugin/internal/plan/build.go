@@ -46,6 +46,7 @@ type Input struct {
 	Wait                      bool
 	ApplyIgnored, WaitIgnored bool
 	UpdateStrategy            Strategy
+	Replay                    Replay
 
 	Now time.Time
 	// GenerateName returns a fresh name that starts with the prefix.
@@ -81,11 +82,13 @@ type builder struct {
 func Build(in Input) (*Plan, check.Findings) {
 	b := newBuilder(in)
 	selected, skipped := b.labelManifests()
+	selected, held := b.splitHeld(selected)
 
-	versioned := b.planVersions(selected, skipped)
-	b.plan.Changes = slices.Concat(versioned, b.planManifests(selected))
+	versioned := b.planVersions(selected, slices.Concat(skipped, held))
+	b.plan.Changes = slices.Concat(versioned, b.planManifests(selected), b.hold(held))
 	b.filterChanges()
 	b.planDeletions()
+	b.keepData()
 	b.guardContainers()
 
 	b.findings = append(b.findings, b.unmatchedServices()...)

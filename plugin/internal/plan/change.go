@@ -57,6 +57,8 @@ type Change struct {
 	Adopts bool `json:"-"`
 	// Retired marks the routine deletion of an old version or instance.
 	Retired bool `json:"retired,omitempty"`
+	// Held marks an object that a Replay leaves as it is, whatever its manifest says.
+	Held bool `json:"held,omitempty"`
 	// Shelters describes a wanted object that would go if this one were deleted,
 	// which rules out replacing it.
 	Shelters string `json:"shelters,omitempty"`

@@ -117,7 +117,7 @@ func (b *builder) renew(manifest, live *object.Object) {
 			since = renewed
 		}
 	}
-	if b.Now.Sub(since) >= period {
+	if b.Now.Sub(since) >= period && !b.Replay.Frozen {
 		manifest.SetAnnotation(object.AnnotationLastRenewedTime, b.Now.UTC().Format(time.RFC3339))
 	}
 }

@@ -106,6 +106,8 @@ type versioning struct {
 	versions lineage
 	// renewed is set once the manifest is known to need a new version.
 	renewed bool
+	// pinned is the name that a Replay has decided on, or "".
+	pinned string
 	// attempt is the manifest under the name of its newest version, and result their comparison.
 	attempt *object.Object
 	result  *merge.Result
@@ -113,7 +115,7 @@ type versioning struct {
 
 func (v *versioning) name() string {
 	if v.renewed {
-		return v.versions.nextName(v.manifest.Name())
+		return cmp.Or(v.pinned, v.versions.nextName(v.manifest.Name()))
 	}
 	return v.versions[0].Name()
 }
@@ -127,7 +129,8 @@ func (b *builder) planVersions(selected, skipped []*object.Object) []*Change {
 			versions := live[manifest.Key()]
 			delete(live, manifest.Key())
 			gone := len(versions) == 0 || versions[0].Terminating() || b.vanishing.around(manifest) != nil
-			decisions = append(decisions, &versioning{manifest: manifest, versions: versions, renewed: gone})
+			pinned := b.Replay.Versions[manifest.Key()]
+			decisions = append(decisions, &versioning{manifest: manifest, versions: versions, renewed: gone || pinned != "", pinned: pinned})
 		}
 	}
 	standing := b.standingVersions(live, skipped)

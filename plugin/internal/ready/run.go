@@ -11,6 +11,12 @@ func isRun(o *object.Object) bool {
 	return o.Is(object.Job, object.Pod) || isTektonRun(o) || isWorkflow(o)
 }
 
+// RunsToEnd reports whether creating an object starts work that is done once.
+func RunsToEnd(o *object.Object) bool {
+	policy := o.Text("spec", "restartPolicy")
+	return isRun(o) && (!o.Is(object.Pod) || policy == "Never" || policy == "OnFailure")
+}
+
 func isTektonRun(o *object.Object) bool {
 	switch o.Kind() {
 	case "PipelineRun", "TaskRun", "CustomRun", "Run":

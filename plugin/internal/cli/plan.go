@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
+)
+
+func (p *program) planCommand() *cobra.Command {
+	var flags deployFlags
+	var input inputFlags
+	var out, format string
+	cmd := p.command(&cobra.Command{
+		Use:   "plan",
+		Short: "Save what a deploy would do, for review and apply",
+		Long: `Plan a deploy without changing the cluster, and save the plan for "apply". The file can
+hold Secret data, so only its owner may read it. What is printed with --output is always masked.`,
+		Example: `
+			# Save a plan, and write a comment for the pull request
+			kapp plan -a shop -f config/ --out shop.plan -o markdown > comment.md
+
+			# Give the operations and changed fields to a policy check
+			kapp plan -a shop -f config/ -o json`,
+	}, func(ctx context.Context, s *session) error {
+		if format != "" {
+			if s.output.json {
+				return errors.New("--output and --json each take the whole of stdout; give one of them")
+			}
+			s.undecorate()
+		}
+		if err := errors.Join(flags.app.validate(), input.validate()); err != nil {
+			return err
+		}
+		path, err := planPath(out)
+		if err != nil {
+			return fmt.Errorf("invalid --out: %w", err)
+		}
+		flags.diff.run = true
+		c, opts, err := flags.start(ctx, s)
+		if err != nil {
+			return err
+		}
+		opts.Input = input.options(s)
+		ui, review := flags.ui(s), view.NewReview(s.console, flags.diff.format)
+		if format != "" {
+			ui, opts.Unmasked = review, false
+		}
+		file, outcome, err := deploy.Plan(ctx, c.Client, ui, opts)
+		if err != nil {
+			return err
+		}
+		if path != "" {
+			if err := writePlan(path, file); err != nil {
+				return fmt.Errorf("writing --out: %w", err)
+			}
+			s.console.Say(fmt.Sprintf("Saved the plan; to carry it out, run: %s apply %s", s.name, out))
+		}
+		switch format {
+		case "json":
+			err = review.JSON(opts.App)
+		case "markdown":
+			review.Markdown(opts.App)
+		}
+		return errors.Join(err, flags.finish(ctx, s, outcome))
+	})
+	set := cmd.Flags()
+	flags.app.add(set)
+	input.add(set)
+	set.StringVar(&out, "out", "", "Save the plan in this `file`; without it the plan is only shown")
+	outputVar(set, &format, "", "json", "markdown")
+	set.Lookup("output").Usage = "Print only a document, for a policy check or a pull request: json, markdown"
+	set.StringVar(&flags.previous, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
+	decorateByDefault(cmd)
+	flags.addSome(set, func(name string) bool {
+		return !slices.Contains(runFlags, name) && !slices.Contains([]string{"diff-run", "diff-ui-alpha", "rollback-on-failure"}, name)
+	})
+	set.Lookup("diff-exit-status").Usage = "Exit 2 if nothing is pending and 3 if something is"
+	return cmd
+}
+
+// undecorate leaves stdout to one document, even on a terminal. Nothing may have been printed yet.
+func (s *session) undecorate() {
+	opts := s.output.options(s.cmd, s.streams)
+	opts.Decorated = false
+	_ = s.console.Close()
+	s.console = view.New(opts)
+}
+
+// planPath returns the file that --out stands for, or "". Renaming over anything but a regular file would destroy it.
+func planPath(out string) (string, error) {
+	if out == "" {
+		return "", nil
+	}
+	info, err := os.Stat(out)
+	switch {
+	case out == "-" || err == nil && !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file, which a plan needs since it can hold Secret data", out)
+	case errors.Is(err, fs.ErrNotExist):
+		_, err = os.Stat(filepath.Dir(out))
+		return out, err
+	}
+	return filepath.EvalSymlinks(out)
+}
+
+// writePlan replaces a file in one step, with one that only its owner can read.
+func writePlan(path string, file *planfile.File) error {
+	data, err := file.Encode()
+	if err != nil {
+		return err
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(path), ".kapp-plan-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	_, err = temporary.Write(data)
+	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), path)
+}
+
+func (p *program) applyCommand() *cobra.Command {
+	var flags deployFlags
+	cmd := p.command(&cobra.Command{
+		Use:   "apply FILE",
+		Short: "Carry out a saved plan",
+		Long: `Carry out exactly the plan that "plan --out" saved, without asking and without planning again.
+A plan that is stale, already applied, damaged, or made for another cluster or for another
+namespace than --namespace is refused before anything is changed.`,
+		Example: "kapp apply shop.plan",
+		Args:    cobra.ArbitraryArgs,
+	}, func(ctx context.Context, s *session) error {
+		if len(s.args) != 1 {
+			return errors.New(`Expected one argument, the file that "plan --out" wrote`)
+		}
+		file, err := readPlan(s.args[0])
+		if err != nil {
+			return err
+		}
+		flags.discovery.IgnoreFailingAPIServices = file.Settings.IgnoreFailingAPIServices
+		c, opts, err := flags.start(ctx, s)
+		if err != nil {
+			return err
+		}
+		// A kubeconfig's default namespace says nothing about which plan was meant.
+		if asked := *s.connection.kubectl.Namespace; asked != "" && asked != file.Namespace {
+			return fmt.Errorf("The plan was made for another namespace, '%s', and not for '%s'; nothing was changed", file.Namespace, asked)
+		}
+		outcome, err := deploy.Apply(ctx, c.Client, flags.ui(s), opts, file)
+		return flags.conclude(ctx, s, outcome, err)
+	})
+	decorateByDefault(cmd)
+	flags.addOnly(cmd.Flags(), displayFlags, checkFlags, runFlags, []string{"rollback-on-failure", "dangerous-scope-to-fallback-allowed-namespaces"})
+	return cmd
+}
+
+func readPlan(path string) (*planfile.File, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("Reading the plan: %w", err)
+	}
+	file, err := planfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("Reading the plan '%s': %w; make a new one", path, err)
+	}
+	return file, nil
+}

@@ -1,0 +1,31 @@
+package merge
+
+import (
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Writers tells who wrote the fields of a live object.
+type Writers struct {
+	root    owners
+	content map[string]any
+}
+
+// WritersOf reads a live object's managedFields.
+func WritersOf(live *object.Object) Writers { return Writers{readHistory(live).root, live.Content} }
+
+// At returns the manager of a field, others before us, and the time of its last
+// write. There is none for an absent field: the server does not record removals.
+func (w Writers) At(path diff.Path) (manager string, when time.Time) {
+	if value, _ := path.Find(w.content); value == nil {
+		return "", time.Time{}
+	}
+	holders := w.root.at(path, w.content)
+	by, found := holders.within(hand, controller, applier, founder)
+	if !found {
+		by, _ = holders.within(us)
+	}
+	return by.name, by.when()
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Replay adjusts the planning of manifests that were deployed before. The zero value changes nothing.
+type Replay struct {
+	// Held manifests pass order on, and their objects are neither written, awaited nor pruned.
+	Held map[object.Key]bool
+	// Nonces are used in place of a new one.
+	Nonces map[object.Key]string
+	// Versions pins versioned manifests to names, where they are compared in place.
+	Versions map[object.Key]string
+	// Frozen makes no renewal due.
+	Frozen bool
+	// KeepData rules out whatever could lose stored data.
+	KeepData bool
+}
+
+// Origin returns the key of the manifest that a version, an instance or any other object comes from.
+func Origin(o *object.Object) object.Key {
+	key := o.Key()
+	if o.HasLabel(object.LabelSeries) && o.GenerateName() != "" {
+		return key.Named(o.GenerateName() + "*")
+	}
+	if cut := strings.LastIndex(key.Name, versionInfix); cut > 0 && isVersioned(o) {
+		return key.Named(key.Name[:cut])
+	}
+	return key
+}
+
+// splitHeld takes the held manifests out of the selected ones, and gives the others their nonces.
+func (b *builder) splitHeld(selected []*object.Object) (planned, held []*object.Object) {
+	if len(b.Replay.Held)+len(b.Replay.Nonces) == 0 {
+		return selected, nil
+	}
+	for _, manifest := range selected {
+		if nonce, found := b.Replay.Nonces[manifest.Key()]; found {
+			manifest.SetAnnotation(object.AnnotationNonce, nonce)
+		}
+		if b.Replay.Held[manifest.Key()] {
+			held = append(held, manifest)
+		} else {
+			planned = append(planned, manifest)
+		}
+	}
+	return planned, held
+}
+
+func (b *builder) hold(manifests []*object.Object) []*Change {
+	changes := make([]*Change, len(manifests))
+	for i, manifest := range manifests {
+		if manifest.Generated() {
+			b.standBy(b.claimInstances(manifest)...)
+		}
+		changes[i] = &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: b.live[manifest.Key()], Held: true}
+	}
+	return changes
+}
+
+// keepData takes out of the plan what an unattended run must not do.
+func (b *builder) keepData() {
+	if !b.Replay.KeepData {
+		return
+	}
+	b.plan.Changes = slices.DeleteFunc(b.plan.Changes, func(change *Change) bool {
+		switch live := change.Live; {
+		case live == nil || !guardsData(live) || !change.Writes():
+		case change.Destroys():
+			b.spare(live, "deleting it could lose data")
+			return true
+		case change.Op == Update && live.Is(object.PersistentVolumeClaim):
+			// A claim cannot shrink, and the refusal would stop all else.
+			*change = Change{Op: Noop, Wait: WaitNothing, Desired: change.Desired, Live: live, Held: true}
+			b.plan.Notes = append(b.plan.Notes, "Leaving "+live.String()+" as it is, since it holds data")
+		case change.Op == Update:
+			change.Strategy = ""
+		}
+		return false
+	})
+}
+
+func guardsData(live *object.Object) bool {
+	return live.Is(object.PersistentVolumeClaim, object.PersistentVolume, object.Namespace, object.CustomResourceDefinition) ||
+		live.Is(object.StatefulSet) && live.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+}

@@ -1,0 +1,200 @@
+// Package planfile is the stored form of a plan: all that is needed to carry it
+// out later without planning again, and to tell whether it still holds.
+package planfile
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Version is the format that this release writes and reads.
+const Version = 1
+
+const kind = "kubectl-kapp plan"
+
+// The reasons for which a file is not read.
+var (
+	ErrDamaged        = errors.New("it is damaged or is not a plan")
+	ErrUnknownVersion = errors.New("it has an unknown format version")
+)
+
+// File is a saved plan. It holds secret values.
+type File struct {
+	// ID tells the plan from any other, also one that does the same.
+	ID      string    `json:"id"`
+	Created time.Time `json:"created"`
+	Cluster Cluster   `json:"cluster"`
+	// Namespace is the one that -n chose.
+	Namespace string   `json:"namespace"`
+	App       App      `json:"app"`
+	Settings  Settings `json:"settings"`
+	// Input holds the manifests that the plan covers.
+	Input revision.Content `json:"input"`
+
+	Changes    []Change         `json:"changes"`
+	Bystanders []*object.Object `json:"bystanders,omitempty"`
+	Notes      []string         `json:"notes,omitempty"`
+}
+
+// App names the app, and says how its record stood.
+type App struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Suffixed  bool   `json:"suffixed,omitempty"`
+	Previous  string `json:"previous,omitempty"`
+
+	Label  object.AppLabel `json:"label"`
+	Exists bool            `json:"exists"`
+	// LastChange is when the last deploy or delete started.
+	LastChange time.Time `json:"lastChange,omitzero"`
+	Succeeded  bool      `json:"succeeded,omitempty"`
+	// Config is a hash of the Config in the record, which a deploy can change without changing an object.
+	Config string `json:"config,omitempty"`
+}
+
+// Settings are the flags of the plan that still matter when it is carried out.
+type Settings struct {
+	Labels                   map[string]string `json:"labels,omitempty"`
+	Patch                    bool              `json:"patch,omitempty"`
+	PruneFirst               bool              `json:"pruneFirst,omitempty"`
+	AllKinds                 bool              `json:"allKinds,omitempty"`
+	SkipExistingCheck        bool              `json:"skipExistingCheck,omitempty"`
+	WaitCustomResources      bool              `json:"waitCustomResources,omitempty"`
+	IgnoreFailingAPIServices bool              `json:"ignoreFailingAPIServices,omitempty"`
+}
+
+// Change is a plan.Change, less what is read from the cluster again.
+type Change struct {
+	Op       plan.Op       `json:"op"`
+	Wait     plan.Wait     `json:"wait"`
+	Strategy plan.Strategy `json:"strategy,omitempty"`
+	Source   object.Source `json:"source,omitzero"`
+
+	Desired *object.Object `json:"desired,omitempty"`
+	Live    *object.Object `json:"live,omitempty"`
+	Write   *object.Object `json:"write,omitempty"`
+	Before  *object.Object `json:"before,omitempty"`
+	After   *object.Object `json:"after,omitempty"`
+
+	Series   *plan.Series `json:"series,omitempty"`
+	Adopts   bool         `json:"adopts,omitempty"`
+	Retired  bool         `json:"retired,omitempty"`
+	Shelters string       `json:"shelters,omitempty"`
+}
+
+// SetPlan stores a plan in the file.
+func (f *File) SetPlan(p *plan.Plan) {
+	f.Bystanders, f.Notes, f.Input.Partial = p.Bystanders, p.Notes, p.Partial
+	f.Changes = make([]Change, len(p.Changes))
+	for i, c := range p.Changes {
+		f.Changes[i] = Change{
+			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, Source: c.Object().Source,
+			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
+			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters,
+		}
+	}
+}
+
+// Plan returns the stored plan, which has no graph until it is ordered.
+func (f *File) Plan() *plan.Plan {
+	p := &plan.Plan{Bystanders: f.Bystanders, Notes: f.Notes, Partial: f.Input.Partial}
+	for _, c := range f.Changes {
+		if c.Desired != nil {
+			c.Desired = &object.Object{Content: c.Desired.Content, Source: c.Source}
+		}
+		p.Changes = append(p.Changes, &plan.Change{
+			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy,
+			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
+			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters,
+		})
+	}
+	return p
+}
+
+// envelope is the same in every version. The checksum finds accidents; it is no signature.
+type envelope struct {
+	Kind    string          `json:"kind"`
+	Version int             `json:"version"`
+	SHA256  string          `json:"sha256"`
+	Plan    json.RawMessage `json:"plan"`
+}
+
+func checksum(body []byte) string {
+	sum := sha256.Sum256(body)
+	return hex.EncodeToString(sum[:])
+}
+
+// Encode returns the file's bytes.
+func (f *File) Encode() ([]byte, error) {
+	body, err := json.Marshal(f)
+	if err != nil {
+		return nil, err
+	}
+	return seal(body), nil
+}
+
+func seal(body []byte) []byte {
+	return fmt.Appendf(nil, `{"kind":%q,"version":%d,"sha256":%q,"plan":%s}`+"\n", kind, Version, checksum(body), body)
+}
+
+// Decode reads a file's bytes. Its errors quote nothing of them.
+func Decode(data []byte) (*File, error) {
+	var sealed envelope
+	switch err := json.Unmarshal(data, &sealed); {
+	case err != nil && bytes.Contains(data[:min(len(data), 64)], []byte(kind)):
+		return nil, fmt.Errorf("%w: it is cut short or garbled", ErrDamaged)
+	case err != nil || sealed.Kind != kind:
+		return nil, ErrDamaged
+	case sealed.Version != Version:
+		return nil, fmt.Errorf("%w, %d, where this release reads %d", ErrUnknownVersion, sealed.Version, Version)
+	case sealed.SHA256 != checksum(sealed.Plan):
+		return nil, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
+	}
+	var f File
+	if json.Unmarshal(sealed.Plan, &f) != nil || !f.isWhole() {
+		return nil, fmt.Errorf("%w: a part is missing or malformed", ErrDamaged)
+	}
+	return &f, nil
+}
+
+func (f *File) isWhole() bool {
+	for _, change := range f.Changes {
+		if !change.isWhole() {
+			return false
+		}
+	}
+	for _, bystander := range f.Bystanders {
+		if bystander == nil {
+			return false
+		}
+	}
+	return f.ID != "" && f.App.Name != "" && f.App.Label.Key != "" && f.App.Label.Value != "" && f.Input.Validate() == nil
+}
+
+func (c Change) isWhole() bool {
+	if c.Wait != plan.WaitReconcile && c.Wait != plan.WaitDelete && c.Wait != plan.WaitNothing {
+		return false
+	}
+	switch c.Op {
+	case plan.Create:
+		return c.Desired != nil && c.Write != nil
+	case plan.Update:
+		return c.Desired != nil && c.Write != nil && c.Live != nil
+	case plan.Delete:
+		return c.Desired == nil && c.Live != nil
+	case plan.Exists:
+		return c.Desired != nil
+	case plan.Noop:
+		return c.Desired != nil || c.Live != nil
+	}
+	return false
+}

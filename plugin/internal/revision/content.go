@@ -1,0 +1,123 @@
+// Package revision is the stored form of what one deploy was given: enough to
+// deploy it again, or to compare the cluster with it, without any file.
+package revision
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Content is an app's input as of one revision.
+type Content struct {
+	Items []Item `json:"items"`
+	// Configs are the user's Config documents.
+	Configs  []json.RawMessage `json:"configs,omitempty"`
+	Settings Settings          `json:"settings"`
+	// Partial is set when the app had further objects, whose manifests are not known.
+	Partial bool `json:"partial,omitempty"`
+}
+
+// Item is a manifest, placed in its namespace, and what the deploy made of it.
+type Item struct {
+	Manifest *object.Object `json:"manifest"`
+	Source   object.Source  `json:"source,omitzero"`
+	// Version is the name that a versioned manifest was given.
+	Version string `json:"version,omitempty"`
+	Nonce   string `json:"nonce,omitempty"`
+	// Held is set when a rollback left the object as it found it.
+	Held bool `json:"held,omitempty"`
+}
+
+// Settings are the flags that decide what a manifest means.
+type Settings struct {
+	DefaultScoping bool          `json:"defaultScoping"`
+	AgainstLive    bool          `json:"againstLive,omitempty"`
+	Foreign        merge.Foreign `json:"foreignFields,omitempty"`
+}
+
+// Manifests returns the manifests with their places in the input. They share their content with c.
+func (c *Content) Manifests() []*object.Object {
+	manifests := make([]*object.Object, len(c.Items))
+	for i, item := range c.Items {
+		manifests[i] = &object.Object{Content: item.Manifest.Content, Source: item.Source}
+	}
+	return manifests
+}
+
+// Validate reports content that no deploy can have stored.
+func (c *Content) Validate() error {
+	if slices.ContainsFunc(c.Items, func(item Item) bool { return item.Manifest == nil || item.Manifest.Kind() == "" }) {
+		return errors.New("an item has no manifest")
+	}
+	return nil
+}
+
+// Over returns the content of a partial deploy laid over that of the revision
+// before it, less the manifests whose objects the deploy deletes.
+func (c *Content) Over(base *Content, deleted map[object.Key]bool) *Content {
+	newer := make(map[object.Key]Item, len(c.Items))
+	for _, item := range c.Items {
+		newer[item.Manifest.Key()] = item
+	}
+	merged := &Content{Configs: c.Configs, Settings: c.Settings}
+	if len(c.Configs) == 0 {
+		merged.Configs = base.Configs
+	}
+	for _, item := range base.Items {
+		key := item.Manifest.Key()
+		if replacement, found := newer[key]; found {
+			merged.Items = append(merged.Items, replacement)
+			delete(newer, key)
+		} else if !deleted[key] {
+			merged.Items = append(merged.Items, item)
+		}
+	}
+	for _, item := range c.Items {
+		if _, added := newer[item.Manifest.Key()]; added {
+			merged.Items = append(merged.Items, item)
+		}
+	}
+	return merged
+}
+
+// Compress returns the bytes that Split spreads over Secrets.
+func (c *Content) Compress() ([]byte, error) {
+	var compressed bytes.Buffer
+	// A deploy does not end before this does, so speed counts for more than size.
+	writer, err := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(json.NewEncoder(writer).Encode(c), writer.Close()); err != nil {
+		return nil, fmt.Errorf("encoding the revision: %w", err)
+	}
+	return compressed.Bytes(), nil
+}
+
+// largestContent keeps a few small Secrets from unpacking into all the memory there is.
+const largestContent = 512 << 20
+
+// decompress relies on gzip's checksum to notice damage.
+func decompress(compressed []byte) (*Content, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(reader, largestContent))
+	if err != nil {
+		return nil, err
+	}
+	var content Content
+	if err := json.Unmarshal(text, &content); err != nil {
+		return nil, err
+	}
+	return &content, content.Validate()
+}
