@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
-
-// childrenDelay spares a quick rollout the watches whose only use is to show why one is slow.
-const childrenDelay = time.Second
 
 // await follows the applied object until its state is final, which it leaves in the outcome.
 func (t *task) await(applied *object.Object) error {
@@ -38,20 +34,23 @@ func (t *task) await(applied *object.Object) error {
 
 func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error {
 	wait := ready.Wait{Instance: t.change.Series != nil, Started: time.Now(), Manifest: t.change.Desired, Memory: &ready.Memory{}}
-	if kinds := ready.NeedsChildren(current); len(kinds) > 0 {
-		if err := t.observer.watchChildren(ctx, current, kinds); err != nil {
+	deciding := ready.NeedsChildren(current)
+	if len(deciding) > 0 {
+		if err := t.observer.watchChildren(ctx, current, deciding); err != nil {
 			return err
 		}
 	}
 	cursor := t.follow(current)
 	defer cursor.close()
-	// An unchanged object may have become ready, or failed, while its turn came.
-	event := cursor.subject.since(current)
 
-	var shown []Child
-	for showChildren, slow := false, time.After(childrenDelay); ; {
+	progress := reporter{task: t, childrenDue: wait.Started.Add(childrenDelay)}
+	for {
+		// The watch may be ahead of the write's response, and far ahead of what planning saw.
+		event := cursor.subject.since(current)
 		current, t.outcome.Object = event.Object, event.Object
-		wait.Children = t.observer.children(current)
+		if len(deciding) > 0 {
+			wait.Children = t.observer.children(current)
+		}
 		state := t.check(current, wait)
 		if state.Phase != ready.Ongoing {
 			t.observe(state, nil)
@@ -60,29 +59,14 @@ func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error
 		if event.Deleted {
 			return errors.New("Resource was deleted before it was done")
 		}
-		var children []Child
-		if showChildren {
-			children = t.describe(current, wait.Children)
-		}
-		if state != t.outcome.State || !slices.EqualFunc(children, shown, sameChild) {
-			t.observe(state, children)
-			shown = children
-		}
 
-		var recheck <-chan time.Time
-		if state.Recheck > 0 {
-			recheck = time.After(min(state.Recheck, t.WaitInterval))
+		wake := progress.report(ctx, current, state)
+		if recheck := min(state.Recheck, t.WaitInterval); recheck > 0 && (wake == 0 || recheck < wake) {
+			wake = recheck
 		}
-		fired, err := cursor.next(ctx, recheck, slow)
-		if err != nil {
+		if err := cursor.next(ctx, wake); err != nil {
 			return err
 		}
-		if fired == slow {
-			// Children are only shown, so being unable to see them is no failure.
-			kinds := ready.ShownChildren(current)
-			showChildren = len(kinds) > 0 && t.observer.watchChildren(ctx, current, kinds) == nil
-		}
-		event = cursor.subject.since(current)
 	}
 }
 
@@ -92,20 +76,6 @@ func (t *task) check(o *object.Object, wait ready.Wait) ready.State {
 	wait.Now = time.Now()
 	return t.Checker.Check(o, wait)
 }
-
-// describe returns the children to show under a parent.
-func (t *task) describe(parent *object.Object, children []*object.Object) []Child {
-	kinds := ready.ShownChildren(parent)
-	var shown []Child
-	for _, child := range children {
-		if child.Is(kinds...) {
-			shown = append(shown, Child{child, ready.Checker{}.Check(child, ready.Wait{Now: time.Now()})})
-		}
-	}
-	return shown
-}
-
-func sameChild(a, b Child) bool { return a.Object.UID() == b.Object.UID() && a.State == b.State }
 
 // awaitDeletion returns once an object is gone or another has its name.
 func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report func(ready.State)) error {
@@ -122,7 +92,7 @@ func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report
 			reported = state
 			report(state)
 		}
-		if _, err := cursor.next(ctx, nil, nil); err != nil {
+		if err := cursor.next(ctx, 0); err != nil {
 			return err
 		}
 	}
@@ -159,7 +129,7 @@ func (t *task) awaitExistence() (*object.Object, error) {
 	cursor := t.follow(t.change.Desired)
 	defer cursor.close()
 	for {
-		if _, err := cursor.next(ctx, nil, nil); err != nil {
+		if err := cursor.next(ctx, 0); err != nil {
 			return nil, err
 		}
 		if event := cursor.subject.since(nil); event.Object != nil && !event.Deleted {

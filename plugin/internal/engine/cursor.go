@@ -82,22 +82,23 @@ func (c *cursor) record(found ...*object.Object) {
 	}
 }
 
-// next waits for news of the object, or for one of the timers, which may be nil.
-// It returns which timer fired, if any.
-func (c *cursor) next(ctx context.Context, first, second <-chan time.Time) (fired <-chan time.Time, err error) {
+// next waits for news of the object, but no longer than limit unless that is zero.
+func (c *cursor) next(ctx context.Context, limit time.Duration) error {
 	if err := c.open(ctx); err != nil {
-		return nil, err
+		return err
+	}
+	var elapsed <-chan time.Time
+	if limit > 0 {
+		elapsed = time.After(limit)
 	}
 	select {
 	case <-c.subject.changed:
-		return nil, nil
-	case <-first:
-		return first, nil
-	case <-second:
-		return second, nil
+		return nil
+	case <-elapsed:
+		return nil
 	case <-c.stream.broken:
-		return nil, c.stream.err
+		return c.stream.err
 	case <-ctx.Done():
-		return nil, whyEnded(ctx)
+		return whyEnded(ctx)
 	}
 }

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const (
+	// childrenDelay spares a quick rollout the watches whose only use is to show why one is slow.
+	childrenDelay = 1500 * time.Millisecond
+	// reportInterval keeps a rollout of many pods from being reported once per pod. It delays no decision.
+	reportInterval = 500 * time.Millisecond
+)
+
+// reporter paces the news of an object that is not ready yet.
+type reporter struct {
+	*task
+	// childrenDue is zero once the children are being watched.
+	childrenDue time.Time
+	last        time.Time
+	state       ready.State
+	children    []Child
+}
+
+// report passes on a state if it is news, and returns when to ask again even without any, or zero.
+func (r *reporter) report(ctx context.Context, current *object.Object, state ready.State) time.Duration {
+	r.outcome.State = state
+	if early := reportInterval - time.Since(r.last); early > 0 && state.Unblocks == r.state.Unblocks {
+		return early
+	}
+	kinds := ready.ShownChildren(current)
+	wake := time.Until(r.childrenDue)
+	var children []Child
+	if len(kinds) == 0 {
+		wake = 0
+	} else if wake <= 0 {
+		wake = 0
+		if !r.childrenDue.IsZero() {
+			r.childrenDue = time.Time{}
+			// Children are only shown, so being unable to see them is no failure.
+			_ = r.observer.watchChildren(ctx, current, kinds)
+		}
+		children = describe(r.observer.children(current), kinds)
+	}
+	if state.Message != r.state.Message || state.Phase != r.state.Phase || state.Unblocks != r.state.Unblocks ||
+		!slices.EqualFunc(children, r.children, sameChild) {
+		r.last, r.state, r.children = time.Now(), state, children
+		r.observe(state, children)
+	}
+	return wake
+}
+
+// describe returns the children of the given kinds with their states.
+func describe(children []*object.Object, kinds []schema.GroupKind) []Child {
+	var shown []Child
+	for _, child := range children {
+		if child.Is(kinds...) {
+			shown = append(shown, Child{child, ready.Checker{}.Check(child, ready.Wait{Now: time.Now()})})
+		}
+	}
+	return shown
+}
+
+func sameChild(a, b Child) bool { return a.Object.UID() == b.Object.UID() && a.State == b.State }
