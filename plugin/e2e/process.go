@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 // Process is a running command.
@@ -67,7 +69,20 @@ func (p *Process) Await(text string) *Process {
 // Answer waits for a prompt, and types a line at the terminal or standard input.
 func (p *Process) Answer(prompt, line string) *Process {
 	p.env.T.Helper()
-	_, err := io.WriteString(p.Await(prompt).input, line+"\n")
+	return p.Await(prompt).Type(line + "\n")
+}
+
+// Resize changes the size of the process's terminal.
+func (p *Process) Resize(columns, rows uint16) *Process {
+	p.env.T.Helper()
+	p.env.Must(pty.Setsize(p.input.(*os.File), &pty.Winsize{Cols: columns, Rows: rows}))
+	return p
+}
+
+// Type sends keys to the terminal or standard input.
+func (p *Process) Type(keys string) *Process {
+	p.env.T.Helper()
+	_, err := io.WriteString(p.input, keys)
 	p.env.Must(err)
 	return p
 }

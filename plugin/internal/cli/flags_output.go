@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"golang.org/x/term"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/cli-runtime/pkg/printers"
 
@@ -14,12 +17,15 @@ import (
 const (
 	ttyFlag  = "tty"
 	ttyUsage = "Print titles, headers and messages even when stdout is no terminal"
+
+	progressAuto = "auto"
 )
 
 // outputFlags are the global flags that shape output and prompts.
 type outputFlags struct {
 	yes, json, color, warnings, debug bool
 	columns                           []string
+	progress                          string
 }
 
 func (f *outputFlags) add(flags *pflag.FlagSet) {
@@ -28,6 +34,7 @@ func (f *outputFlags) add(flags *pflag.FlagSet) {
 		fs.BoolVar(&f.json, "json", false, "Print one JSON document at the end, errors included")
 		fs.Bool(ttyFlag, false, ttyUsage)
 		fs.BoolVar(&f.color, "color", true, "Use colour on a terminal")
+		choiceVar(fs, &f.progress, "progress", "How to show changes being applied; auto draws them live on a terminal", progressAuto, "plain")
 		fs.StringSliceVar(&f.columns, "column", nil, "Show only these columns of a table, hidden ones included, named by their JSON keys")
 		fs.BoolVar(&f.warnings, "warnings", true, "Show the warnings that the API server attaches to writes")
 		fs.BoolVar(&f.debug, "debug", false, "Print a line for each API request, without its body")
@@ -44,8 +51,30 @@ func (f *outputFlags) options(cmd *cobra.Command, streams genericiooptions.IOStr
 		JSON:      f.json,
 		Decorated: terminal || cmd.Flag(ttyFlag).Value.String() == "true",
 		Color:     f.color && wantsColor(streams),
+		Window:    f.window(cmd.Context(), streams.Out),
 		Columns:   f.columns, Approved: f.yes, ServerWarnings: f.warnings,
 	}
+}
+
+// window returns nil unless out is a terminal that can be drawn on, and the flags allow that.
+func (f *outputFlags) window(ctx context.Context, out io.Writer) *view.Window {
+	file, isFile := out.(*os.File)
+	if !isFile || f.json || f.progress != progressAuto || !drawable(os.Getenv("TERM")) {
+		return nil
+	}
+	size := func() (columns, rows int) {
+		columns, rows, _ = term.GetSize(int(file.Fd())) // What is no terminal has no size.
+		return columns, rows
+	}
+	if columns, rows := size(); columns <= 0 || rows <= 0 {
+		return nil
+	}
+	return &view.Window{Size: size, Interrupted: ctx.Done()}
+}
+
+// drawable reports whether a kind of terminal moves its cursor on request. Of Windows' consoles, which name no kind, Windows Terminal does.
+func drawable(kind string) bool {
+	return kind != "dumb" && (kind != "" || os.Getenv("WT_SESSION") != "")
 }
 
 func wantsColor(streams genericiooptions.IOStreams) bool {

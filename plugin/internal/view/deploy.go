@@ -17,17 +17,34 @@ type Deploy struct {
 	format PlanFormat
 
 	mu sync.Mutex
-	// rounds is nil except during a run.
-	rounds *rounds
-	timer  *time.Timer
+	// progress is nil except during a run.
+	progress progress
+	timer    *time.Timer
 }
+
+// progress is a way to show a run: its events, and at intervals what time alone brings.
+type progress interface {
+	show(event engine.Event)
+	refresh(now time.Time)
+	interval() time.Duration
+}
+
+// plainProgress is kapp's progress lines.
+type plainProgress struct {
+	console *Console
+	rounds  *rounds
+}
+
+func (p plainProgress) show(event engine.Event) { p.console.stream(p.rounds.handle(event)...) }
+func (p plainProgress) refresh(now time.Time)   { p.console.stream(p.rounds.tick(now)...) }
+func (p plainProgress) interval() time.Duration { return tickInterval }
 
 // NewDeploy returns the view of a deploy or delete.
 func NewDeploy(console *Console, format PlanFormat) *Deploy {
 	return &Deploy{Console: console, format: format}
 }
 
-// Progress prints what an event of the engine adds to the progress lines.
+// Progress shows an event of the engine.
 func (d *Deploy) Progress(event engine.Event) {
 	if !d.ShowsLines() {
 		return
@@ -35,22 +52,26 @@ func (d *Deploy) Progress(event engine.Event) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if started, ok := event.(engine.Started); ok {
-		d.rounds = newRounds(len(started.Plan.Listed()))
-		d.timer = time.AfterFunc(tickInterval, d.tick)
+		if d.opts.Window != nil {
+			d.progress = newLive(d.Console, started.Plan, started.Time())
+		} else {
+			d.progress = plainProgress{d.Console, newRounds(len(started.Plan.Listed()))}
+		}
+		d.timer = time.AfterFunc(d.progress.interval(), d.tick)
 	}
-	d.stream(d.rounds.handle(event)...)
+	d.progress.show(event)
 	if _, ok := event.(engine.Finished); ok {
 		d.timer.Stop()
-		d.rounds = nil
+		d.progress = nil
 	}
 }
 
 func (d *Deploy) tick() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.rounds != nil {
-		d.stream(d.rounds.tick(time.Now())...)
-		d.timer.Reset(tickInterval)
+	if d.progress != nil {
+		d.progress.refresh(time.Now())
+		d.timer.Reset(d.progress.interval())
 	}
 }
 

@@ -24,13 +24,17 @@ type spool struct {
 	out       *bufio.Writer
 	err       io.Writer
 	abandoned chan struct{}
+	// footer belongs to the goroutine that drains.
+	footer footer
 
 	mu       sync.Mutex
 	progress *sync.Cond
 	queue    []piece
 	size     int
-	draining bool
-	failure  error
+	// footerLines are the latest wanted. Those that a slow terminal had no time for are dropped.
+	footerLines []string
+	draining    bool
+	failure     error
 }
 
 // piece is text, or the promise of it.
@@ -51,6 +55,14 @@ func (s *spool) write(to destination, text string) { s.add(piece{to: to, text: t
 // later keeps a place on stdout for text that is not known yet.
 func (s *spool) later(resolve func() string) { s.add(piece{to: stdout, resolve: resolve}) }
 
+// setFooter replaces the lines below the output of a terminal.
+func (s *spool) setFooter(lines []string) {
+	s.mu.Lock()
+	s.footerLines = lines
+	s.mu.Unlock()
+	s.add(piece{})
+}
+
 func (s *spool) add(p piece) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -66,10 +78,10 @@ func (s *spool) drain() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(s.queue) > 0 {
-		batch := s.queue
+		batch, footerLines := s.queue, s.footerLines
 		s.queue, s.size = nil, 0
 		s.mu.Unlock()
-		err := s.send(batch)
+		err := s.send(batch, footerLines)
 		s.mu.Lock()
 		if err != nil && s.failure == nil {
 			s.failure = err
@@ -81,18 +93,20 @@ func (s *spool) drain() {
 }
 
 // send returns stdout's error, which the buffer remembers. One on stderr has nowhere to be reported.
-func (s *spool) send(batch []piece) error {
+func (s *spool) send(batch []piece, footerLines []string) error {
 	for _, p := range batch {
-		switch {
-		case p.resolve != nil:
-			_, _ = s.out.WriteString(p.resolve())
-		case p.to == stdout:
+		if p.resolve != nil {
+			p.text = p.resolve()
+		}
+		s.footer.giveWay(s.out, p.text)
+		if p.to == stdout {
 			_, _ = s.out.WriteString(p.text)
-		default:
+		} else {
 			_ = s.out.Flush()
 			_, _ = io.WriteString(s.err, p.text)
 		}
 	}
+	s.footer.draw(s.out, footerLines)
 	return s.out.Flush()
 }
 

@@ -39,6 +39,7 @@ type style string
 
 const (
 	bold   style = "1"
+	faint  style = "2"
 	red    style = "31"
 	green  style = "32"
 	yellow style = "33"

@@ -1,0 +1,155 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/width"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// The most that a frame takes up.
+const (
+	frameRows   = 16
+	queueRows   = 4
+	widestBar   = 30
+	slimmestBar = 5
+)
+
+// frame returns the footer for a window: the bar, what is under way, and what waits for what.
+func (l *live) frame(now time.Time, columns, rows int) []string {
+	// One row is the cursor's and one keeps the latest output in sight. The last column stays free, since erasing starts there.
+	room, columns := min(rows-2, frameRows), columns-1
+	if room < 1 || columns < 1 {
+		return nil
+	}
+	frame := []row{l.bar(now, columns)}
+	queues := l.queues(min(queueRows, room/3))
+	frame = append(frame, l.runningRows(now, room-len(frame)-len(queues))...)
+	for _, q := range queues {
+		verb := " waits for "
+		if q.others > 0 {
+			verb = fmt.Sprintf(" and %d more wait for ", q.others)
+		}
+		frame = append(frame, row{{yellow, " blocked"}, {"", "  " + l.name(q.first)}, {faint, verb}, {"", l.name(q.blocker)}})
+	}
+	lines := make([]string, len(frame))
+	for i, r := range frame {
+		lines[i] = l.fit(r, columns)
+	}
+	return lines
+}
+
+func (l *live) bar(now time.Time, columns int) row {
+	done, total := l.count[succeeded], len(l.steps)
+	figures := row{{bold, fmt.Sprintf("%d/%d done", done, total)}, {"", " in " + elapsed(now.Sub(l.started))}}
+	for _, part := range []struct {
+		stage stage
+		word  string
+		style style
+	}{{failed, "failed", red}, {applying, "applying", ""}, {awaiting, "waiting", ""}, {blocked, "blocked", ""}} {
+		if n := l.count[part.stage]; n > 0 {
+			figures = append(figures, span{"", ", "}, span{part.style, fmt.Sprintf("%d %s", n, part.word)})
+		}
+	}
+	length := min(widestBar, columns/4)
+	if length < slimmestBar {
+		return figures
+	}
+	filled := length * done / max(total, 1)
+	return append(row{{green, strings.Repeat("█", filled)}, {faint, strings.Repeat("░", length-filled)}, {"", " "}}, figures...)
+}
+
+func (l *live) runningRows(now time.Time, room int) []row {
+	steps := l.underWay()
+	if room < 1 {
+		return nil
+	}
+	shown := steps
+	if len(steps) > room {
+		shown = steps[:max(room-1, 1)]
+	}
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	mark := span{cyan, string(spinner[int(max(now.Sub(l.started), 0)/frameInterval)%len(spinner)])}
+	var rows []row
+	spare := room - len(steps)
+	for _, s := range shown {
+		rows = append(rows, row{mark, {"", timeColumn(now.Sub(s.released)) + "  " + l.title(s)}, s.remark()})
+		if child := s.troubledChild(); child != "" && spare > 0 {
+			rows, spare = append(rows, row{{faint, "          └ " + child}}), spare-1
+		}
+	}
+	if len(shown) < len(steps) && len(rows) < room {
+		rows = append(rows, row{{faint, fmt.Sprintf("          and %d more", len(steps)-len(shown))}})
+	}
+	return rows
+}
+
+// troubledChild describes the newest pod or claim that a step waits for, if there is one.
+func (s *step) troubledChild() string {
+	var newest *object.Object
+	var state ready.State
+	for _, child := range s.children {
+		if child.State.Phase != ready.OK && !child.Object.Is(object.ReplicaSet) && (newest == nil || child.Object.Created().After(newest.Created())) {
+			newest, state = child.Object, child.State
+		}
+	}
+	if newest == nil {
+		return ""
+	}
+	return strings.ToLower(newest.Kind()) + "/" + newest.Name() + ": " + cmp.Or(state.Message, string(state.Phase))
+}
+
+// span is text in one style, and row a line of them.
+type (
+	span struct {
+		style style
+		text  string
+	}
+	row []span
+)
+
+const unlimited = math.MaxInt
+
+// fit returns a row as one safe line of at most so many columns.
+func (c *Console) fit(r row, columns int) string {
+	var line strings.Builder
+	for _, s := range r {
+		text := strings.Map(func(r rune) rune {
+			if r == '\n' || r == '\t' {
+				return ' '
+			}
+			return r
+		}, printable(s.text))
+		text, columns = clip(text, columns)
+		line.WriteString(c.paint(s.style, text))
+	}
+	return line.String()
+}
+
+// clip cuts text to fit, with an ellipsis, and returns the columns that are left.
+func clip(text string, columns int) (clipped string, left int) {
+	if columns <= 0 {
+		return "", 0
+	}
+	cut := 0
+	for i, r := range text {
+		if columns > 0 {
+			cut = i
+		}
+		columns--
+		if slices.Contains([]width.Kind{width.EastAsianWide, width.EastAsianFullwidth}, width.LookupRune(r).Kind()) {
+			columns--
+		}
+		if columns < 0 {
+			return text[:cut] + "…", 0
+		}
+	}
+	return text, columns
+}

@@ -1,0 +1,189 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+)
+
+// frameInterval is the time between two drawings of the live view.
+const frameInterval = 100 * time.Millisecond
+
+// Window is a terminal on which a run may be drawn in place.
+type Window struct {
+	// Size returns the columns and rows that it has now.
+	Size func() (columns, rows int)
+	// Interrupted is closed when the user asks to stop, which clears the view at once.
+	Interrupted <-chan struct{}
+}
+
+// live shows a run on a terminal: a line for each change that ends, a footer
+// with what is under way, and at last the critical path.
+type live struct {
+	*Console
+	*timeline
+	// qualified adds namespaces to names, for a plan that has several.
+	qualified bool
+}
+
+func newLive(c *Console, p *plan.Plan, started time.Time) *live {
+	namespaces := map[string]bool{}
+	for _, change := range p.Listed() {
+		namespaces[change.Object().Namespace()] = true
+	}
+	delete(namespaces, "")
+	return &live{Console: c, timeline: newTimeline(p, started), qualified: len(namespaces) > 1}
+}
+
+func (l *live) interval() time.Duration { return frameInterval }
+
+func (l *live) show(event engine.Event) {
+	at := event.Time()
+	switch e := event.(type) {
+	case engine.Started:
+		l.showRun("") // This parts the run from what is above it.
+	case engine.Released:
+		for _, change := range e.Changes {
+			l.advance(l.steps[change], applying, at)
+		}
+	case engine.Retrying:
+		l.steps[e.Change].message = "Retrying: " + e.Err.Error()
+	case engine.Applied:
+		s := l.steps[e.Change]
+		if s.message = ""; e.Err != nil {
+			l.end(s, failed, at) // The command's error gives the cause in full.
+		} else {
+			l.advance(s, awaiting, at)
+		}
+	case engine.Observed:
+		s := l.steps[e.Change]
+		s.message, s.children = e.State.Message, e.Children
+		switch {
+		case e.State.Phase == ready.OK:
+			l.end(s, succeeded, at)
+		case e.State.Phase != ready.Ongoing:
+			l.end(s, failed, at)
+		case e.State.Unblocks:
+			s.pass(at)
+		}
+	case engine.Finished:
+		l.spool.setFooter(nil)
+		if e.Err == nil {
+			l.showCriticalPath(at)
+		}
+	}
+}
+
+func (l *live) refresh(now time.Time) {
+	select {
+	case <-l.opts.Window.Interrupted:
+		l.spool.setFooter(nil)
+	default:
+		columns, rows := l.opts.Window.Size()
+		l.spool.setFooter(l.frame(now, columns, rows))
+	}
+}
+
+func (l *live) showRun(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.print(run, text)
+}
+
+func (l *live) end(s *step, outcome stage, at time.Time) {
+	l.advance(s, outcome, at)
+	mark := span{green, "✓"}
+	if outcome == failed {
+		mark = span{red, "✗"}
+	}
+	l.showRun(l.fit(row{mark, {faint, timeColumn(at.Sub(s.released))}, {"", "  " + l.title(s)}, s.remark()}, unlimited) + "\n")
+}
+
+// title says what a step does, and to what.
+func (l *live) title(s *step) string {
+	verb := string(s.change.Op)
+	if s.change.Op == plan.Noop || s.change.Op == plan.Exists {
+		verb = "await"
+	}
+	return fmt.Sprintf("%-6s %s", verb, l.name(s))
+}
+
+func (l *live) name(s *step) string {
+	if namespace := s.change.Object().Namespace(); l.qualified && namespace != "" {
+		return namespace + "/" + s.change.ShortName()
+	}
+	return s.change.ShortName()
+}
+
+func (s *step) remark() span {
+	if s.message == "" {
+		return span{}
+	}
+	return span{faint, "  " + s.message}
+}
+
+// The most that the critical path takes up.
+const (
+	pathSteps = 10
+	pathWidth = 24
+)
+
+func (l *live) showCriticalPath(finished time.Time) {
+	path, total := l.criticalPath(), finished.Sub(l.started)
+	if len(l.steps) < 2 {
+		return
+	}
+	// A step's share ends where the next one could start.
+	took := func(s *step) time.Duration {
+		if s == path[len(path)-1] {
+			return s.ended.Sub(s.released)
+		}
+		return s.passed.Sub(s.released)
+	}
+	heading := fmt.Sprintf(": %d of %d changes, %s", len(path), len(l.steps), elapsed(total))
+	slowest := slices.SortedStableFunc(slices.Values(path), func(a, b *step) int { return cmp.Compare(took(b), took(a)) })
+	if len(slowest) > pathSteps {
+		slowest, heading = slowest[:pathSteps], heading+fmt.Sprintf("; the slowest %d", pathSteps)
+	}
+
+	columns, _ := l.opts.Window.Size()
+	width := min(pathWidth, columns/4)
+	lines := []string{l.fit(row{{bold, "Critical path"}, {"", heading}}, unlimited)}
+	for _, s := range path {
+		if !slices.Contains(slowest, s) {
+			continue
+		}
+		cell := func(d time.Duration) int { return int(math.Round(float64(width) * float64(d) / float64(max(total, 1)))) }
+		from := min(cell(s.released.Sub(l.started)), max(width-1, 0))
+		length := min(max(cell(s.released.Sub(l.started)+took(s))-from, 1), width-from)
+		lines = append(lines, l.fit(row{
+			{"", " " + timeColumn(took(s)) + "  " + strings.Repeat(" ", from)},
+			{cyan, strings.Repeat("━", length)},
+			{"", strings.Repeat(" ", width-from-length) + "  " + l.title(s)},
+		}, columns-1))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.print(standalone, strings.Join(lines, "\n")+"\n")
+}
+
+// elapsed is short enough for a column: 0.4s, 12.0s, 3m07s, 1h02m.
+func elapsed(d time.Duration) string {
+	switch d = max(d, 0); {
+	case d < time.Minute:
+		return fmt.Sprintf("%.1fs", d.Truncate(time.Second/10).Seconds())
+	case d < time.Hour:
+		return fmt.Sprintf("%dm%02ds", int(d.Minutes()), int(d.Seconds())%60)
+	}
+	return fmt.Sprintf("%dh%02dm", int(d.Hours()), int(d.Minutes())%60)
+}
+
+// timeColumn is elapsed, set right.
+func timeColumn(d time.Duration) string { return fmt.Sprintf("%7s", elapsed(d)) }
