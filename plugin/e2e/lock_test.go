@@ -11,17 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
-
-// lockingJob keeps a deploy, and so its lock, alive until the test finishes the Job.
-const lockingJob = `---
-apiVersion: batch/v1
-kind: Job
-metadata: {name: slow}
-spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: main, image: hold}]}}}
-`
 
 // lockContender is an app of Secrets that all tell which side wrote them. Only one name is common to both sides.
 func lockContender(side string) string {
@@ -43,15 +34,9 @@ func lockWinner(e *Env) string {
 	return side
 }
 
-func wantUnlocked(e *Env) {
-	e.T.Helper()
-	if lock, held := e.Get("configmap/app").GetAnnotations()[record.AnnotationLock]; held {
-		e.T.Fatalf("the record is still locked: %s", lock)
-	}
-}
-
+// startLockHolder starts a deploy that keeps the lock until the test finishes its Job.
 func startLockHolder(e *Env, manifest string) *Process {
-	holder := e.Deploy(manifest + lockingJob).Start()
+	holder := e.Deploy(documents(manifest, jobYAML("slow", "hold", inGroup("slow")))).Start()
 	e.Eventually("the holder has made its Job", func() bool { return e.Exists("job/slow") })
 	return holder
 }
@@ -70,7 +55,7 @@ func TestLockMakesASecondDeployWait(t *testing.T) {
 	if side := lockWinner(e); side != "b" || e.Exists("job/slow") {
 		t.Errorf("side %s is live, and the first deploy's Job: %t", side, e.Exists("job/slow"))
 	}
-	wantUnlocked(e)
+	e.WantField("configmap/app", lockPath, "")
 }
 
 func TestLockOfAKilledDeployIsTakenOver(t *testing.T) {
@@ -83,7 +68,7 @@ func TestLockOfAKilledDeployIsTakenOver(t *testing.T) {
 	if side := lockWinner(e); side != "b" {
 		t.Errorf("side %s is live", side)
 	}
-	wantUnlocked(e)
+	e.WantField("configmap/app", lockPath, "")
 	if outcomes := strings.Fields(e.Kapp("app-change", "list", "-a", "app", "--column", "successful").Stdout); !slices.Equal(outcomes, []string{"true", "false"}) {
 		t.Errorf("the history reads %q", outcomes)
 	}
@@ -91,17 +76,14 @@ func TestLockOfAKilledDeployIsTakenOver(t *testing.T) {
 
 func TestLockStopsAHolderThatWasFrozen(t *testing.T) {
 	e := New(t)
-	const afterJob = "---\n{apiVersion: v1, kind: Secret, metadata: {name: late, annotations: {kapp.k14s.io/change-rule: upsert after upserting slow}}}\n"
-	job := strings.Replace(lockingJob, "{name: slow}", "{name: slow, annotations: {kapp.k14s.io/change-group: slow}}", 1)
-	frozen := e.Deploy(job + afterJob).Start()
-	e.Eventually("the holder has made its Job", func() bool { return e.Exists("job/slow") })
+	frozen := startLockHolder(e, header("v1", "Secret", "late", []string{afterGroup("slow")}))
 	frozen.Signal(syscall.SIGSTOP)
 	e.FinishJob("slow", true)
 
 	e.Deploy(lockContender("b")).Run().Exits(0)
 	frozen.Signal(syscall.SIGCONT).Wait().Exits(1).Contains("lost the app's lock")
 	lockWinner(e)
-	wantUnlocked(e)
+	e.WantField("configmap/app", lockPath, "")
 }
 
 func TestLockIsNotHeldAtThePrompt(t *testing.T) {
@@ -115,7 +97,7 @@ func TestLockIsNotHeldAtThePrompt(t *testing.T) {
 	if side := lockWinner(e); side != "c" {
 		t.Errorf("side %s is live", side)
 	}
-	wantUnlocked(e)
+	e.WantField("configmap/app", lockPath, "")
 }
 
 func TestLockSettlesRaces(t *testing.T) {

@@ -174,19 +174,16 @@ func (l *lease) renew(ctx context.Context) {
 		if age, _ := l.age(); age < renewEvery {
 			continue
 		}
-		err := l.write(ctx, nil)
+		err := l.renewOnce(ctx)
 		if age, _ := l.age(); err != nil && ctx.Err() == nil && age > hopelessAfter {
 			_ = l.lose(fmt.Errorf("it could not be renewed: %w", err)) // The gate reports it.
 		}
 	}
 }
 
-// write renews the lock, and stores data too unless that is nil.
-func (l *lease) write(ctx context.Context, data map[string]string) error {
+// renewOnce changes only the lock's annotation.
+func (l *lease) renewOnce(ctx context.Context) error {
 	return l.whileHeld(ctx, func(cm *object.Object) error {
-		if data != nil {
-			setData(cm, data)
-		}
 		if err := l.mark(cm); err != nil {
 			return err
 		}

@@ -52,7 +52,7 @@ type Session struct {
 	archive *archive
 
 	ended atomic.Bool
-	// mu orders the edits, and guards noted.
+	// mu lets only one call end the session, and guards noted.
 	mu    sync.Mutex
 	noted []string
 }
@@ -159,31 +159,6 @@ func (s *Session) Lost() <-chan struct{} {
 	return s.lease.lost
 }
 
-// Edit changes the record now. An edit that could not be written is stored with the next write.
-func (s *Session) Edit(ctx context.Context, edit func(*record.Record)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.lease == nil || s.ended.Load() {
-		return nil
-	}
-	data, err := s.encode(s.apply(edit))
-	if err != nil {
-		return err
-	}
-	return s.lease.write(ctx, data)
-}
-
-func (s *Session) apply(edits ...func(*record.Record)) *record.Record {
-	edited := s.app.Record().Clone()
-	for _, edit := range edits {
-		if edit != nil {
-			edit(edited)
-		}
-	}
-	s.app.record.Store(edited)
-	return edited
-}
-
 // Finish closes the change and releases the lock in one write, while trimming the
 // history. edit may be nil. After an interrupt it needs a context that is still live.
 func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record.Record)) (prunedChanges int, err error) {
@@ -202,11 +177,14 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 		s.lease.stopRenewing()
 		return 0, err // The next holder closes the change.
 	}
-	closed := s.apply(edit, func(r *record.Record) {
-		if s.opening.Change != nil {
-			closeChange(&r.Spec.LastChange, successful)
-		}
-	})
+	closed := s.app.Record().Clone()
+	if edit != nil {
+		edit(closed)
+	}
+	if s.opening.Change != nil {
+		closeChange(&closed.Spec.LastChange, successful)
+	}
+	s.app.record.Store(closed)
 	data, err := s.encode(closed)
 	if err != nil {
 		return 0, errors.Join(err, s.lease.abandon(ctx))
