@@ -26,7 +26,7 @@ func lockContender(side string) string {
 // lockWinner returns the side whose Secrets, all of them and no others, are live.
 func lockWinner(e *Env) string {
 	e.T.Helper()
-	live := e.Kubectl("get", "secrets", "-o", "jsonpath={range .items[*]}{.metadata.name}={.metadata.labels.side} {end}")
+	live := e.Kubectl("get", "secrets", "-l", "kapp.k14s.io/app", "-o", "jsonpath={range .items[*]}{.metadata.name}={.metadata.labels.side} {end}")
 	side, _, _ := strings.Cut(live, "-")
 	if want := fmt.Sprintf("%[1]s-1=%[1]s %[1]s-2=%[1]s shared=%[1]s", side); strings.TrimSpace(live) != want {
 		e.T.Fatalf("the Secrets are a mixture: %s", live)
