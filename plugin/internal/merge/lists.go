@@ -98,7 +98,7 @@ func (m *merger) preview(n *node) any {
 func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 	live, _ := n.live.([]any)
 	if n.live != nil && m.listStands(n) {
-		return kept(n)
+		return m.letStand(n)
 	}
 	if n.live == nil && m.stands(n) {
 		return outcome{write: wanted}

@@ -85,6 +85,7 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 	manifest := withoutBookkeeping(desired, cfg)
 	m := newMerger(manifest, live, opts)
 	userRules := cfg.HasUserRebase(manifest) || cfg.HasUserRebase(live)
+	m.replaying = userRules && !m.isPod && !m.isJob
 	unclaimed := !isClaimed(live, manifest.APIVersion())
 	if !userRules && !unclaimed && m.evidentlyUnchanged(manifest, live) {
 		return &Result{}, nil
@@ -119,7 +120,7 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 		return &Result{}, nil
 	}
 	result.weigh(m.edits)
-	result.Doubtful = result.Doubtful || userRules && !object.Equal(write.Content, rebased.Content)
+	result.Doubtful = result.Doubtful || userRules
 	result.Changed, result.Write = true, rebased
 	rebased.Source = desired.Source
 	stamp(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))

@@ -67,6 +67,29 @@ func TestManifestWinsOnceItsRuleIsGone(t *testing.T) {
 	checkChanges(t, "without it", mustUpdate(t, manifest, live, defaults()), []string{`data.a: "1" -> "2"`})
 }
 
+func TestOverlaysDoNotPileUp(t *testing.T) {
+	rule := withConfig(t, `
+rebaseRules:
+- resourceMatchers: [{allMatcher: {}}]
+  ytt:
+    overlayContractV1:
+      overlay.yml: |
+        #@ load("@ytt:overlay", "overlay")
+        #@overlay/match by=overlay.all
+        ---
+        spec:
+          #@overlay/replace via=lambda left, right: left + right
+          text: b
+          list:
+          #@overlay/append
+          - b
+`)
+	manifest := parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}, spec: {text: a, list: [a]}}`)
+	result := mustUpdate(t, manifest, stored(Create(manifest, rule)), rule)
+	checkChanges(t, "first", result, []string{`spec.list: ["a"] -> ["a","b"]`, `spec.text: "a" -> "ab"`})
+	checkChanges(t, "again", mustUpdate(t, manifest, stored(result.Write), rule), nil)
+}
+
 func TestWhatAdmissionMadeOfAValueStands(t *testing.T) {
 	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {changed: "1", dropped: "1"}}`)
 	live := stored(Create(manifest, defaults()))

@@ -67,6 +67,8 @@ func (m *merger) judge(n *node) (fate, writer) {
 		return remove, writer{}
 	case mayBeDefault(n):
 		return redefault, writer{}
+	case m.replaying && !n.owners.inherited:
+		return remove, writer{}
 	}
 	return keep, writer{}
 }

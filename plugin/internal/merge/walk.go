@@ -19,6 +19,9 @@ type merger struct {
 	trusting bool
 	// reconciling is set when the nodes carry the values seen at planning.
 	reconciling bool
+	// replaying is set when the user's rules are to run. They must not meet
+	// their own earlier results, or one that appends would do so at every deploy.
+	replaying bool
 	// isPod and isJob mark the kinds whose spec is all but immutable.
 	isPod, isJob bool
 	// isToken marks a Secret that the cluster fills in.
@@ -112,7 +115,7 @@ func (m *merger) mergeValue(n *node) outcome {
 	case m.stands(n) && n.live == nil:
 		return outcome{write: n.wanted}
 	case m.stands(n):
-		return kept(n)
+		return m.letStand(n)
 	}
 	m.noteSet(n)
 	return outcome{n.shape.spell(n.wanted), n.wanted}
@@ -122,6 +125,13 @@ func (m *merger) mergeValue(n *node) outcome {
 func (m *merger) stands(n *node) bool {
 	// Owning a map that has been emptied says nothing about the keys it had.
 	return m.trusting && n.owners.ownedBy(us, founder) && (n.live != nil || !n.owners.inherited) && n.asEarlier()
+}
+
+func (m *merger) letStand(n *node) outcome {
+	if m.replaying && n.owners.ownedBy(us) {
+		return outcome{n.live, n.wanted}
+	}
+	return kept(n)
 }
 
 func (m *merger) mergeMap(n *node) outcome {
