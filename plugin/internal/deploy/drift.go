@@ -73,7 +73,7 @@ func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
 	case missedBy(history, d.app.Record().Spec.LastChange):
 		d.ui.Warn(fmt.Sprintf("The app's last deploy left no revision, so its changes show as drift from revision %d", last.Number))
 	case last.Outcome != revision.Succeeded:
-		d.ui.Warn(fmt.Sprintf("Revision %d is %s, so what it did not get to shows as drift", last.Number, last.Outcome))
+		d.ui.Warn(fmt.Sprintf("The deploy of revision %d has not succeeded, so what it did not get to shows as drift", last.Number))
 	case content.Partial:
 		d.ui.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", last.Number))
 	}

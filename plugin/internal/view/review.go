@@ -100,6 +100,10 @@ func (r *Review) JSON(ref app.Ref) error {
 			for _, field := range diff.Fields(before, after) {
 				item.Fields = append(item.Fields, reviewField{field.Path, field.Kind.String(), field.Before, field.After})
 			}
+			if change.Op == plan.Create {
+				// A new version's diff is against the one before it, and has that one's name.
+				after = r.masker.Mask(change.Desired)
+			}
 			item.Object = after.Content
 		}
 		document.Summary[change.Op]++
