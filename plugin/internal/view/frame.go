@@ -23,7 +23,7 @@ const (
 )
 
 // frame returns the footer for a window: the bar, what is under way, and what waits for what.
-func (l *live) frame(now time.Time, columns, rows int) []string {
+func (l *liveProgress) frame(now time.Time, columns, rows int) []string {
 	// One row is the cursor's and one keeps the latest output in sight. The last column stays free, since erasing starts there.
 	room, columns := min(rows-2, frameRows), columns-1
 	if room < 1 || columns < 1 {
@@ -46,7 +46,7 @@ func (l *live) frame(now time.Time, columns, rows int) []string {
 	return lines
 }
 
-func (l *live) bar(now time.Time, columns int) row {
+func (l *liveProgress) bar(now time.Time, columns int) row {
 	done, total := l.count[succeeded], len(l.steps)
 	figures := row{{bold, fmt.Sprintf("%d/%d done", done, total)}, {"", " in " + elapsed(now.Sub(l.started))}}
 	for _, part := range []struct {
@@ -66,7 +66,7 @@ func (l *live) bar(now time.Time, columns int) row {
 	return append(row{{green, strings.Repeat("█", filled)}, {faint, strings.Repeat("░", length-filled)}, {"", " "}}, figures...)
 }
 
-func (l *live) runningRows(now time.Time, room int) []row {
+func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	steps := l.underWay()
 	if room < 1 {
 		return nil

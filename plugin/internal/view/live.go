@@ -24,27 +24,27 @@ type Window struct {
 	Interrupted <-chan struct{}
 }
 
-// live shows a run on a terminal: a line for each change that ends, a footer
+// liveProgress shows a run on a terminal: a line for each change that ends, a footer
 // with what is under way, and at last the critical path.
-type live struct {
+type liveProgress struct {
 	*Console
 	*timeline
 	// qualified adds namespaces to names, for a plan that has several.
 	qualified bool
 }
 
-func newLive(c *Console, p *plan.Plan, started time.Time) *live {
+func newLive(c *Console, p *plan.Plan, started time.Time) *liveProgress {
 	namespaces := map[string]bool{}
 	for _, change := range p.Listed() {
 		namespaces[change.Object().Namespace()] = true
 	}
 	delete(namespaces, "")
-	return &live{Console: c, timeline: newTimeline(p, started), qualified: len(namespaces) > 1}
+	return &liveProgress{Console: c, timeline: newTimeline(p, started), qualified: len(namespaces) > 1}
 }
 
-func (l *live) interval() time.Duration { return frameInterval }
+func (l *liveProgress) interval() time.Duration { return frameInterval }
 
-func (l *live) show(event engine.Event) {
+func (l *liveProgress) show(event engine.Event) {
 	at := event.Time()
 	switch e := event.(type) {
 	case engine.Started:
@@ -81,7 +81,7 @@ func (l *live) show(event engine.Event) {
 	}
 }
 
-func (l *live) refresh(now time.Time) {
+func (l *liveProgress) refresh(now time.Time) {
 	select {
 	case <-l.opts.Window.Interrupted:
 		l.spool.setFooter(nil)
@@ -91,13 +91,13 @@ func (l *live) refresh(now time.Time) {
 	}
 }
 
-func (l *live) showRun(text string) {
+func (l *liveProgress) showRun(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.print(run, text)
 }
 
-func (l *live) end(s *step, outcome stage, at time.Time) {
+func (l *liveProgress) end(s *step, outcome stage, at time.Time) {
 	l.advance(s, outcome, at)
 	mark := span{green, "✓"}
 	if outcome == failed {
@@ -107,7 +107,7 @@ func (l *live) end(s *step, outcome stage, at time.Time) {
 }
 
 // title says what a step does, and to what.
-func (l *live) title(s *step) string {
+func (l *liveProgress) title(s *step) string {
 	verb := string(s.change.Op)
 	if s.change.Op == plan.Noop || s.change.Op == plan.Exists {
 		verb = "await"
@@ -115,7 +115,7 @@ func (l *live) title(s *step) string {
 	return fmt.Sprintf("%-6s %s", verb, l.name(s))
 }
 
-func (l *live) name(s *step) string {
+func (l *liveProgress) name(s *step) string {
 	if namespace := s.change.Object().Namespace(); l.qualified && namespace != "" {
 		return namespace + "/" + s.change.ShortName()
 	}
@@ -135,7 +135,7 @@ const (
 	pathWidth = 24
 )
 
-func (l *live) showCriticalPath(finished time.Time) {
+func (l *liveProgress) showCriticalPath(finished time.Time) {
 	path, total := l.criticalPath(), finished.Sub(l.started)
 	if len(l.steps) < 2 {
 		return
