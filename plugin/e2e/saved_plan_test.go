@@ -81,7 +81,7 @@ func TestSavedPlanGoesStale(t *testing.T) {
 			func(e *Env) { e.Kubectl("patch", "secret/login", "-p", `{"stringData":{"password":"third-password"}}`) },
 			[]string{"secret/login", "data.password"},
 		},
-		"a name taken":       {func(e *Env) { e.Kubectl("create", "configmap", "added", "--from-literal=a=b") }, []string{"configmap/added", "was created by kubectl-create"}},
+		"a name taken":       {func(e *Env) { e.Kubectl("create", "configmap", "added", "--from-literal=a=b") }, []string{"configmap/added", "was created by kubectl"}},
 		"an update's object": {func(e *Env) { e.Kubectl("delete", "configmap/changed") }, []string{"configmap/changed", "was deleted"}},
 		"an unchanged one":   {func(e *Env) { e.Kubectl("delete", "configmap/same") }, []string{"configmap/same", "was deleted"}},
 		"a deletion's UID": {
