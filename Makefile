@@ -1,6 +1,6 @@
 # Go and make are all that build, test, demo, cluster and bench need.
 
-.PHONY: build plugin webhook test race lint demo cluster cluster-stop soak fuzz bench docs clean help testcluster
+.PHONY: build plugin webhook test race lint demo cluster cluster-stop soak fuzz bench docs pictures clean help testcluster
 
 TESTCLUSTER := bin/testcluster
 CLUSTER_DIR ?= bin/cluster
@@ -54,8 +54,11 @@ bench: plugin ## Time the plugin against the floor and its peers; BENCH_FLAGS=-h
 	go build -o bin/bench/ ./plugin/bench/cmd/...
 	bin/bench/bench -plugin bin/kubectl-kapp -json bin/bench/results.json -chart bin/bench/chart.svg $(BENCH_FLAGS)
 
-docs: ## Regenerate the generated pages and pictures
+docs: ## Regenerate the generated pages
 	go generate ./...
+
+pictures: plugin testcluster ## Redraw the README's pictures from real runs; needs chromium
+	@PATH="$(CURDIR)/bin:$$PATH" KAPP_TEST_CLUSTER= $(TESTCLUSTER) run go run ./plugin/e2e/pictures
 
 clean: cluster-stop ## Remove what was built
 	rm -rf bin dist
