@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
 // revisionSecrets returns the names of the Secrets that hold revisions.
@@ -181,4 +184,59 @@ func TestHistoryIsNotForeignToItsNamespace(t *testing.T) {
 		t.Fatal("no revision was stored")
 	}
 	e.Kapp("delete", "-a", "app", "-n", "$NS-home", "--diff-run").Lacks("kapp-revision")
+}
+
+func TestHistoryLeaksNothingWhenKilledBetweenParts(t *testing.T) {
+	noise := make([]byte, 400<<10)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	twoParts := header("v1", "ConfigMap", "a", nil) + "binaryData: {value: " + base64.StdEncoding.EncodeToString(noise) + "}\n"
+	// killAtSecondPart lets one of a revision's two Secrets be written and not the other.
+	killAtSecondPart := func(e *Env, verb string, command func(*Env) *Command) {
+		proxied, proxy := e.Proxied()
+		held, release := context.WithCancel(e.T.Context())
+		defer release()
+		proxy.Add(testcluster.Rule{
+			Match: func(call testcluster.Call) bool { return call.Verb == verb && call.Resource == "secrets" },
+			Nth:   2, Times: testcluster.Always, Before: func(testcluster.Call) { <-held.Done() }, Fault: testcluster.Refused,
+		})
+		process := command(proxied).Start()
+		e.Eventually("one part is written", func() bool { return len(revisionSecrets(e)) == 1 })
+		process.Signal(syscall.SIGKILL).Wait()
+	}
+	t.Run("deploy", func(t *testing.T) {
+		e := New(t)
+		killAtSecondPart(e, "create", func(e *Env) *Command { return e.Deploy(twoParts) })
+		e.Deploy(configMapYAML("a", "2")).Run().Exits(0)
+		wantHistory(e, "app", "2 succeeded deploy")
+	})
+	t.Run("delete", func(t *testing.T) {
+		e := New(t)
+		e.Deploy(twoParts).Run().Exits(0)
+		killAtSecondPart(e, "delete", func(e *Env) *Command { return e.Command("delete", "-a", "app", "-y") })
+		e.Kapp("delete", "-a", "app", "-y")
+		if left := revisionSecrets(e); len(left) > 0 {
+			t.Errorf("delete left %v", left)
+		}
+	})
+}
+
+func TestHistoryDownloadsNoOtherSecret(t *testing.T) {
+	e := New(t)
+	const size = 100 << 10
+	e.Kubectl("create", "secret", "generic", "other", "--from-file", e.File("value", strings.Repeat("x", size)))
+	proxied, proxy := e.Proxied()
+	proxied.Deploy(configMapYAML("a", "1")).Run().Exits(0)
+	proxied.Deploy(configMapYAML("a", "2")).Run().Exits(0)
+	proxied.Kapp("rollback", "-a", "app", "-y")
+	proxied.Kapp("drift", "-a", "app")
+	proxied.Kapp("delete", "-a", "app", "-y")
+	var downloaded int64
+	for _, call := range proxy.Calls() {
+		if call.Resource == "secrets" {
+			downloaded += call.Downloaded
+		}
+	}
+	if downloaded == 0 || downloaded >= size {
+		t.Errorf("%d bytes of Secrets were downloaded", downloaded)
+	}
 }

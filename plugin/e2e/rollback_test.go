@@ -177,3 +177,22 @@ func TestRollbackOnFailureHoldsBack(t *testing.T) {
 		wantHistory(e, "app", "2 failed deploy", "1 succeeded deploy")
 	})
 }
+
+func TestRollbackOnFailureReplacesNothingThatHoldsData(t *testing.T) {
+	e := New(t)
+	holders := func(annotations ...string) string {
+		annotations = append(annotations, "disable-wait: ", inGroup("data"))
+		return documents(
+			header("v1", "PersistentVolumeClaim", "data", annotations)+"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}\n",
+			namespaceYAML("$NS-data", annotations...), definitionYAML("$NS.example.com", "Widget", annotations...),
+		)
+	}
+	e.Deploy(holders("update-strategy: always-replace")).Run().Exits(0)
+	savePlan(e, "app.plan", documents(holders(), jobYAML("check", "fail", afterGroup("data"))))
+	e.Mark()
+	e.Run("apply", "app.plan", "--rollback-on-failure").Exits(1).Contains("was rolled back to revision 1", "Leaving persistentvolumeclaim/data")
+	if deletes := e.Writes().With("delete ").Strings(); !slices.Equal(deletes, []string{"delete jobs/check"}) {
+		t.Errorf("sent %q", deletes)
+	}
+	e.WantField("namespace/$NS-data", `.metadata.annotations.kapp\.k14s\.io/update-strategy`, "always-replace")
+}

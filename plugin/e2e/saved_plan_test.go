@@ -202,3 +202,15 @@ func TestPlanDocuments(t *testing.T) {
 		t.Errorf("stdout holds more than the comment:\n%s", comment)
 	}
 }
+
+func TestSavedPlanKeepsTheFlagsItWasMadeWith(t *testing.T) {
+	e := New(t)
+	e.Deploy(documents(configMapYAML("a", "1"), configMapYAML("b", "1")), "-a", "former").Run().Exits(0)
+	savePlan(e, "app.plan", documents(configMapYAML("a", "2"), jobYAML("slow", "hold")), "--prev-app", "former", "--patch", "--wait=false", "--labels", "team=shop")
+	e.Kapp("apply", "app.plan")
+	wantNames(e, "configmaps", "a", "b")
+	e.WantField("configmap/app", ".metadata.labels.team", "shop")
+	wantHistory(e, "app", "2 succeeded apply", "1 succeeded deploy")
+	e.Kapp("drift", "-a", "app")
+	refusesPlan(e, "app.plan", "already applied")
+}

@@ -45,8 +45,8 @@ func (r *Review) Warn(text string) {
 }
 
 func (r *Review) keep(remark string) {
-	r.Deploy.mu.Lock()
-	defer r.Deploy.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.remarks = append(r.remarks, remark)
 }
 
