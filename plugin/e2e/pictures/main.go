@@ -66,7 +66,7 @@ func shootGraph(ctx context.Context, scratch string) error {
 	args := []string{
 		"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + filepath.Join(scratch, "profile"),
-		"--window-size=1500,420", "--force-device-scale-factor=1.5", "--hide-scrollbars", "--screenshot=" + filepath.Join(images, "graph.png"),
+		"--window-size=1500,360", "--force-device-scale-factor=1.5", "--hide-scrollbars", "--screenshot=" + filepath.Join(images, "graph.png"),
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium does not start as root with its sandbox.

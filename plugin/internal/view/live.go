@@ -160,7 +160,9 @@ func (l *liveProgress) showCriticalPath(finished time.Time) {
 		if !slices.Contains(slowest, s) {
 			continue
 		}
-		cell := func(d time.Duration) int { return int(math.Round(float64(width) * float64(d) / float64(max(total, 1)))) }
+		cell := func(d time.Duration) int {
+			return int(math.Round(float64(width) * float64(d) / float64(max(total, 1))))
+		}
 		from := min(cell(s.released.Sub(l.started)), max(width-1, 0))
 		length := min(max(cell(s.released.Sub(l.started)+took(s))-from, 1), width-from)
 		lines = append(lines, l.fit(row{

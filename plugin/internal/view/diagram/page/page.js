@@ -82,7 +82,8 @@ function drawCard(card, searching) {
     card.heading.focus();
   };
   const count = searching ? `${card.listed.length} of ${card.nodes.length}` : card.nodes.length;
-  card.heading = button("fold", toggle, element("span", "", card.name), element("span", "count", count));
+  // An app's groups tend to share their prefix, and a card has no room for it.
+  card.heading = button("fold", toggle, element("span", "", card.name.split("/").pop()), element("span", "count", count));
   card.heading.title = card.name;
   card.heading.setAttribute("aria-expanded", card.listed.length > 0);
   const box = element("div", searching && card.listed.length === 0 ? "card faded" : "card", card.heading);
