@@ -76,6 +76,7 @@ func BenchmarkReviews(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var times []time.Duration
+			cpuBefore := cpuSeconds(b, webhook)
 			for b.Loop() {
 				now, old := c.write(len(times) % benchRecords)
 				body := benchReview(b, now, old)
@@ -93,6 +94,7 @@ func BenchmarkReviews(b *testing.B) {
 			b.ReportMetric(0, "ns/op") // It would include making the requests.
 			b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
 			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+			b.ReportMetric((cpuSeconds(b, webhook)-cpuBefore)*1000/float64(len(times)), "cpu-ms/op")
 			b.ReportMetric(peakMiB(b, webhook.pid), "peak-MiB")
 		})
 	}
@@ -145,9 +147,18 @@ func benchReview(b *testing.B, now, old *corev1.ConfigMap) []byte {
 func peakMiB(b *testing.B, pid int) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	must(b, err)
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes float64
-	_, err = fmt.Sscan(rest, &kibibytes)
+	return numberAfter(b, string(status), "VmHWM:") / 1024
+}
+
+func cpuSeconds(b *testing.B, r *replica) float64 {
+	metrics, _, err := r.get("/metrics")
 	must(b, err)
-	return kibibytes / 1024
+	return numberAfter(b, metrics, "\nprocess_cpu_seconds_total")
+}
+
+func numberAfter(b *testing.B, text, label string) (number float64) {
+	_, rest, _ := strings.Cut(text, label)
+	_, err := fmt.Sscan(rest, &number)
+	must(b, err)
+	return number
 }

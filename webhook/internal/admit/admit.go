@@ -72,9 +72,12 @@ type judge struct {
 	facts Facts
 	// confirm is set by an objection that rests on a record. It stands only if it does so with live ones.
 	confirm, live bool
+	// found spares the steps of one pass from looking up the same records again.
+	found map[string][]App
 }
 
 func (j *judge) judge(ctx context.Context) (Verdict, error) {
+	j.found = map[string][]App{}
 	var steps []func(context.Context) (check.Findings, error)
 	if j.changesObject() {
 		steps = append(steps, j.annotations, j.references, j.leaving, j.joining)
@@ -95,14 +98,15 @@ func (j *judge) judge(ctx context.Context) (Verdict, error) {
 
 // holders returns the records of the app with this label value, if it is a recorded one.
 func (j *judge) holders(ctx context.Context, value string) ([]App, error) {
-	if !isRecordable(value) {
-		return nil, nil
+	if holders, known := j.found[value]; known || !isRecordable(value) {
+		return holders, nil
 	}
 	holders, err := j.facts.Holders(value)
-	if err != nil || !j.live {
-		return holders, err
+	if err == nil && j.live {
+		holders, err = j.facts.Reread(ctx, value, holders)
 	}
-	return j.facts.Reread(ctx, value, holders)
+	j.found[value] = holders
+	return holders, err
 }
 
 // authorised reports whether the user may update any of the records.
