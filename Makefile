@@ -35,7 +35,7 @@ soak: testcluster ## Break every request of a deploy, in every way
 fuzz: ## Run each fuzz target for FUZZ_TIME
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z0-9_]*' plugin shared webhook | while IFS=': ' read -r file _ name; do \
 		echo "$$name in $$file"; \
-		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) "./$$(dirname "$$file")" </dev/null || exit; \
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 10x "./$$(dirname "$$file")" </dev/null || exit; \
 	done
 
 lint: ## Run golangci-lint

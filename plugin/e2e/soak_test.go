@@ -134,8 +134,6 @@ func disturb(t *testing.T, step, fault, nth int, want []string) {
 		t.Errorf("the app differs from an undisturbed one:\n%s\n%s", difference, first.Output)
 	}
 	if soakSteps[step].name == "delete" {
-		if left := slices.DeleteFunc(e.Names("configmaps,secrets"), func(name string) bool { return strings.Contains(name, "kube-root-ca") }); len(left) > 0 {
-			t.Errorf("delete left %v", left)
-		}
+		wantNothingLeft(t, e)
 	}
 }

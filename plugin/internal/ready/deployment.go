@@ -86,7 +86,7 @@ func checkRollout(o *object.Object, w Wait) State {
 	case present > updated:
 		return waitingForReplicas(present-updated, "deleted")
 	}
-	return settled(wanted)
+	return done("")
 }
 
 func checkMinimum(o *object.Object, text string, children []*object.Object) State {

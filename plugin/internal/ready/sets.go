@@ -28,7 +28,7 @@ func checkStatefulSet(o *object.Object, _ Wait) State {
 	case updated < wanted:
 		return noted("its partition is %d, so %s", partition, oldPods(wanted-updated))
 	}
-	return settled(wanted)
+	return done("")
 }
 
 func checkDaemonSet(o *object.Object, _ Wait) State {
@@ -70,11 +70,4 @@ func replicas(o *object.Object) int64 {
 
 func waitingForReplicas(count int64, goal string) State {
 	return waiting("Waiting for %d replicas to be %s", count, goal)
-}
-
-func settled(replicas int64) State {
-	if replicas == 0 {
-		return noted("it has zero replicas, so no pod runs")
-	}
-	return done("")
 }

@@ -15,7 +15,6 @@ func TestWorkloads(t *testing.T) {
 		partition = "spec: {replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}}, "
 		running   = "status: {replicas: 3, readyReplicas: 3, "
 	)
-	zero := noted("it has zero replicas, so no pod runs")
 	leftOld := noted("its update strategy is OnDelete, so pods still run the old revision (3 of them) until deleted")
 	verify(t, Checker{}, Wait{}, []example{
 		{"Deployment unobserved", deployment, unobserved, awaitsSecond},
@@ -29,7 +28,7 @@ func TestWorkloads(t *testing.T) {
 		{"Deployment paused", deployment, paused + running + "}", noted("it is paused, so pods still run the old revision (3 of them)")},
 		{"Deployment created paused", deployment, paused, noted("it is paused, so it starts no pods")},
 		{"Deployment paused and scaling", deployment, paused + "status: {replicas: 3, updatedReplicas: 3, unavailableReplicas: 1}", waiting("Waiting for 1 unavailable replicas")},
-		{"Deployment at zero", deployment, "spec: {replicas: 0}", zero},
+		{"Deployment at zero", deployment, "spec: {replicas: 0}", done("")},
 
 		{"StatefulSet unobserved", statefulSet, unobserved, awaitsSecond},
 		{"StatefulSet updating", statefulSet, three + running + "updatedReplicas: 1}", waiting("Waiting for 2 replicas to be updated")},
@@ -40,7 +39,7 @@ func TestWorkloads(t *testing.T) {
 		{"StatefulSet OnDelete and unready", statefulSet, onDelete + "status: {replicas: 3, readyReplicas: 2}", waiting("Waiting for 1 replicas to be ready")},
 		{"StatefulSet above its partition", statefulSet, partition + running + "}", waiting("Waiting for 1 replicas to be updated")},
 		{"StatefulSet at its partition", statefulSet, partition + running + "updatedReplicas: 1}", noted("its partition is 2, so pods still run the old revision (2 of them)")},
-		{"StatefulSet at zero", statefulSet, "spec: {replicas: 0}", zero},
+		{"StatefulSet at zero", statefulSet, "spec: {replicas: 0}", done("")},
 
 		{"DaemonSet unobserved", daemonSet, unobserved, awaitsSecond},
 		{"DaemonSet updating", daemonSet, "status: {desiredNumberScheduled: 3}", waiting("Waiting for 3 updated pods to be scheduled")},
