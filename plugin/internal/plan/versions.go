@@ -133,7 +133,7 @@ func (b *builder) planVersions(selected, skipped []*object.Object) []*Change {
 			decisions = append(decisions, &versioning{manifest: manifest, versions: versions, renewed: gone || pinned != "", pinned: pinned})
 		}
 	}
-	standing := b.standingVersions(live, skipped)
+	standing := b.standingVersions(live, slices.Concat(selected, skipped))
 
 	// A new version changes the objects that refer to it, which may be versioned too.
 	for again := true; again; {
@@ -164,12 +164,12 @@ func (b *builder) planVersions(selected, skipped []*object.Object) []*Change {
 	return changes
 }
 
-// standingVersions leaves alone the versions that a partial deploy does not
-// cover, and returns the newest of each, to which references must keep pointing.
-func (b *builder) standingVersions(live map[object.Key]lineage, skipped []*object.Object) map[object.Key]*object.Object {
+// standingVersions leaves alone the undecided versions in live: those that a partial deploy does not cover,
+// or that the app only refers to. It returns the newest of each, to which references must keep pointing.
+func (b *builder) standingVersions(live map[object.Key]lineage, manifests []*object.Object) map[object.Key]*object.Object {
 	standing := map[object.Key]*object.Object{}
-	for _, manifest := range skipped {
-		if versions := live[manifest.Key()]; isVersioned(manifest) && len(versions) > 0 {
+	for _, manifest := range manifests {
+		if versions := live[manifest.Key()]; manifest.HasAnnotation(object.AnnotationVersioned) && len(versions) > 0 {
 			standing[manifest.Key()] = versions[0].Object
 			for _, version := range versions {
 				b.claimed[version.Key()] = true
