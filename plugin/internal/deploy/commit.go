@@ -146,7 +146,7 @@ func (d *deployment) finish(ctx context.Context, session *app.Session, entry *en
 func (d *deployment) engineOptions(p *proposal) engine.Options {
 	opts := engine.Options{
 		Limits: d.Limits, Checker: d.checker(), Merge: d.mergeOptions(),
-		LabelKey: d.label.Key, Masker: d.ui.hiding(),
+		Labeller: d.labeller(), Masker: d.ui.hiding(),
 		OnWarning: d.serverWarning, Rejected: p.rejected,
 	}
 	switch d.Validate {

@@ -97,7 +97,7 @@ func (d *deployment) planInput(live *inventory) plan.Input {
 		Manifests: d.manifests, Members: live.members, Others: live.others, GoneOwners: live.goneOwners,
 		Series:   d.app.Record().Series,
 		DryRuns:  map[object.Key]plan.DryRun{},
-		Labeller: prepare.Labeller{Config: d.config, App: d.label, DefaultScoping: d.DefaultScoping, Nonce: d.nonce},
+		Labeller: d.labeller(),
 		Merge:    d.mergeOptions(), Checker: d.checker(),
 		Filter: d.Filter, ChangeFilter: d.ChangeFilter,
 		Deleting: d.deleting, Patch: d.Patch, PruneFirst: d.PruneFirst,
@@ -109,6 +109,10 @@ func (d *deployment) planInput(live *inventory) plan.Input {
 		in.Home = d.app.Namespace()
 	}
 	return in
+}
+
+func (d *deployment) labeller() prepare.Labeller {
+	return prepare.Labeller{Config: d.config, App: d.label, DefaultScoping: d.DefaultScoping, Nonce: d.nonce}
 }
 
 func (d *deployment) mergeOptions() merge.Options {

@@ -96,7 +96,9 @@ func (t *task) create() (*object.Object, error) {
 		if live == nil {
 			return t.post(t.change.Write)
 		}
-		result, err := merge.Update(t.manifest(), live, t.Merge)
+		manifest := t.manifest().DeepCopy()
+		t.Labeller.Fit(manifest, live)
+		result, err := merge.Update(manifest, live, t.Merge)
 		switch {
 		case err != nil:
 			return nil, err
@@ -169,7 +171,7 @@ func (t *task) delete() (*object.Object, error) {
 	if err != nil || current == nil {
 		return nil, err
 	}
-	for _, field := range [][]string{{"metadata", "labels", t.LabelKey}, {"metadata", "annotations", object.AnnotationDeleteStrategy}} {
+	for _, field := range [][]string{{"metadata", "labels", t.Labeller.App.Key}, {"metadata", "annotations", object.AnnotationDeleteStrategy}} {
 		if before, after := planned.Text(field...), current.Text(field...); before != after {
 			return nil, fmt.Errorf("Failed to delete due to resource conflict (%s went from %q to %q after planning): %w", field[2], before, after, refusal)
 		}
@@ -183,7 +185,7 @@ func (t *task) orphan() error {
 	// Unlike a JSON patch, a merge patch can be sent again after a lost response. The UID is its precondition.
 	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
 		"uid":    live.UID(),
-		"labels": map[string]any{t.LabelKey: nil, object.LabelOrphaned: ""},
+		"labels": map[string]any{t.Labeller.App.Key: nil, object.LabelOrphaned: ""},
 	}})
 	if err != nil {
 		return err

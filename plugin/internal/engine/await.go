@@ -122,8 +122,7 @@ func (t *task) awaitExistence() (*object.Object, error) {
 	}
 	t.yieldSlot()
 	t.emit(Retrying{now(), t.change, errAbsent})
-	ctx, cancel := context.WithTimeoutCause(t.waiting, t.ApplyTimeout,
-		fmt.Errorf("Timed out waiting after %s: Last error: %w", t.ApplyTimeout, errAbsent))
+	ctx, cancel := context.WithTimeoutCause(t.waiting, t.ApplyTimeout, &blockedError{t.ApplyTimeout, errAbsent})
 	defer cancel()
 
 	cursor := t.follow(t.change.Desired)

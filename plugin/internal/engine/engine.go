@@ -16,6 +16,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -55,8 +56,8 @@ type Options struct {
 	Limits
 	Checker ready.Checker
 	Merge   merge.Options
-	// LabelKey is the label that orphaning removes.
-	LabelKey string
+	// Labeller knows the app's label, which orphaning removes, and fits a manifest to an object that a create runs into.
+	Labeller prepare.Labeller
 	// Masker hides secret values in a conflict's report. It is nil if the user asked to see them.
 	Masker *diff.Masker
 	// FieldValidation is passed to the server with each write.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,5 +94,10 @@ func Join(errs []error) error {
 
 // ApplyError is the error for a change whose write failed.
 func ApplyError(change *plan.Change, err error) error {
+	// kapp's message starts with the timeout. A lost object matters more, so that error stays whole.
+	_, lost := errors.AsType[*lostError](err)
+	if blocked, timedOut := errors.AsType[*blockedError](err); timedOut && !lost {
+		return &blockedError{blocked.after, ApplyError(change, blocked.last)}
+	}
 	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), err)
 }

@@ -39,6 +39,18 @@ func newPrecedence(p *plan.Plan) precedence {
 	}
 }
 
+// blockedError is a write that was still blocked when its time ran out.
+type blockedError struct {
+	after time.Duration
+	last  error
+}
+
+func (e *blockedError) Error() string {
+	return fmt.Sprintf("Timed out waiting after %s: Last error: %v", e.after, e.last)
+}
+
+func (e *blockedError) Unwrap() error { return e.last }
+
 type request func(context.Context, kube.WriteOptions) (*object.Object, error)
 
 // send makes a write, again and again for as long as its refusal can be expected to pass.
@@ -67,7 +79,7 @@ func (t *task) send(write request) (*object.Object, error) {
 		switch {
 		case kube.IsWebhookUnreachable(err):
 			if elapsed >= t.ApplyTimeout {
-				return nil, fmt.Errorf("Timed out waiting after %s: Last error: %w", t.ApplyTimeout, err)
+				return nil, &blockedError{t.ApplyTimeout, err}
 			}
 			options.OnRetry(err)
 			delay = t.ApplyInterval
