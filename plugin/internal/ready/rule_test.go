@@ -45,11 +45,11 @@ func TestConditionMatchers(t *testing.T) {
 func TestConditionTimeoutNeedsAnUnbrokenMatch(t *testing.T) {
 	checker := withRule(t, "conditionMatchers: [{type: Ready, status: 'False', failure: true, timeout: 1m}]")
 	memory := &Memory{}
-	matching := func(remaining time.Duration) State {
-		return State{Phase: Ongoing, Message: "Ready: Why (message: text)", Recheck: remaining * time.Second}
+	matching := func(remaining int) State {
+		return State{Phase: Ongoing, Message: "Ready: Why (message: text)", Recheck: time.Duration(remaining) * time.Second}
 	}
 	for _, step := range []struct {
-		second    time.Duration
+		second    int
 		condition string
 		want      State
 	}{
@@ -59,7 +59,7 @@ func TestConditionTimeoutNeedsAnUnbrokenMatch(t *testing.T) {
 		{70, "Ready=False", matching(60)},
 		{130, "Ready=False", failed("Encountered failure condition Ready == False: Why (message: text) continuously for 1m duration")},
 	} {
-		got := checker.Check(parse(t, widget, conditions(step.condition)), Wait{Now: noon.Add(step.second * time.Second), Memory: memory})
+		got := checker.Check(parse(t, widget, conditions(step.condition)), Wait{Now: noon.Add(time.Duration(step.second) * time.Second), Memory: memory})
 		if got != step.want {
 			t.Errorf("after %d s: got %+v, want %+v", step.second, got, step.want)
 		}

@@ -15,7 +15,7 @@ func TestKeyringRotation(t *testing.T) {
 	var serving *keyPair
 	for _, step := range []struct {
 		name    string
-		hour    time.Duration
+		hour    int
 		promote bool
 
 		switches, staged bool
@@ -31,7 +31,7 @@ func TestKeyringRotation(t *testing.T) {
 		{name: "an expired one is replaced at once", hour: 151, switches: true, trusted: 1},
 		{name: "after a long outage", hour: 999, switches: true, trusted: 1},
 	} {
-		now := start.Add(step.hour * time.Hour)
+		now := start.Add(time.Duration(step.hour) * time.Hour)
 		ring := readKeyring(data, host, now)
 		err := ring.advance(host, now, lifetime, step.promote)
 		if err == nil {
