@@ -21,14 +21,15 @@ func Build(nodes []Node, opts Options) (*Graph, []Problem) {
 	problems = append(problems, b.addRequired()...)
 	b.addByRank(g.net, b.carriers(func(rule *carriedRule) bool { return rule.rank >= rankFirstBinding }))
 
+	g.freed = b.freedAddresses()
 	b.addOptional(b.inferUpserts())
+	b.addOptional(b.handovers(g.freed))
 	b.spareUnboundClaims()
 	b.addBuiltIn(Upsert)
 
 	// Pruning outranks the order among deletions. Otherwise one Service that must
 	// go early would take every CRD, and so every custom resource, along with it.
-	g.freed = b.freedAddresses()
-	b.addPruning(g.freed, opts.PruneFirst)
+	b.addPruning(b.freedBy(Delete, g.freed), opts.PruneFirst)
 
 	b.addOptional(b.inferDeletions())
 	b.addBuiltIn(Delete)

@@ -64,9 +64,9 @@ func (g *Graph) Following(pending func(node int) bool) []bool {
 // Why returns a shortest chain by which node follows earlier, starting at node. It is nil if there is none.
 func (g *Graph) Why(node, earlier int) []Hop { return g.net.chain(node, earlier, nil) }
 
-// Freed returns the deletions that come before an upsert and free a node port or cluster IP that it asks for.
+// Freed returns the deletions and updates that come before an upsert and free a node port or cluster IP that it asks for.
 func (g *Graph) Freed(upsert int) []int {
-	return slices.DeleteFunc(slices.Clone(g.freed[upsert]), func(deletion int) bool { return !g.Downstream(deletion)[upsert] })
+	return slices.DeleteFunc(slices.Clone(g.freed[upsert]), func(holder int) bool { return !g.Downstream(holder)[upsert] })
 }
 
 // Edge leads from a vertex to one that follows it. Vertices past the nodes are joins:

@@ -116,7 +116,7 @@ func (b builder) inferUpserts() []link {
 	for _, r := range b.references(Upsert, tokenAccount, object.ServiceAccount) {
 		links = append(links, because(Inferred, "a token is written after its ServiceAccount", []int{r.target}, r.referrers))
 	}
-	links = append(links, b.afterDefinitions()...)
+	links = slices.Concat(links, b.afterDefinitions(), b.afterLimits())
 
 	const afterBackend = "the API server is pointed at a Service after the workload behind it is ready"
 	for _, r := range b.references(Upsert, calledServices, object.Service) {
@@ -152,6 +152,21 @@ func (b builder) afterDefinitions() []link {
 	for _, crd := range b.find(Upsert, ofKind(object.CustomResourceDefinition)) {
 		kind, _ := b.profiles[crd].Object.DefinedKind()
 		links = append(links, because(Inferred, "a custom resource is written after its CRD is established", []int{crd}, uncovered[kind]))
+	}
+	return links
+}
+
+// afterLimits lets one deploy raise a limit and use the room. The built-in order
+// does that for workloads, but not for claims, ConfigMaps and the other foundations.
+func (b builder) afterLimits() []link {
+	isLimit := ofKind(schema.GroupKind{Kind: "ResourceQuota"}, schema.GroupKind{Kind: "LimitRange"})
+	var links []link
+	for _, limit := range b.find(Upsert, func(p *profile) bool { return isLimit(p) && p.Exists && !p.Unchanged }) {
+		bounded := b.find(Upsert, func(p *profile) bool {
+			return p.key.Namespace == b.profiles[limit].key.Namespace && !p.Unchanged && !isLimit(p) &&
+				(p.in(groupStorage) || p.in(groupPodRelated) && !p.Exists)
+		})
+		links = append(links, because(Inferred, "a changed quota or limit is written before what it bounds", []int{limit}, bounded))
 	}
 	return links
 }

@@ -33,6 +33,8 @@ type Node struct {
 	Action Action
 	// Exists says that the object of an upsert is in the cluster already.
 	Exists bool
+	// Live is that object, where the caller has read it.
+	Live *object.Object
 	// Unchanged says that nothing will be written.
 	Unchanged bool
 	// Settled says that the object is unchanged, and ready or never awaited.

@@ -165,6 +165,20 @@ func TestOrder(t *testing.T) {
 			},
 			want: []string{"old < new", "renamed < headless"},
 		},
+		"a node port passes from one Service to another": {
+			nodes: []Node{
+				node("Service", "taker", nodePort(30080)),
+				node("Service", "giver", nodePort(30081), exists, func(n *Node) { n.Live = node("Service", "giver", nodePort(30080)).Object }),
+			},
+			want: []string{"giver < taker"},
+		},
+		"a changed quota comes before the foundations that it bounds": {
+			nodes: []Node{
+				node("PersistentVolumeClaim", "claim"), node("ConfigMap", "cm"), node("Secret", "present", exists),
+				node("ResourceQuota", "raised", exists), node("LimitRange", "new"),
+			},
+			want: []string{"raised < claim", "raised < cm", "raised | present", "new | claim"},
+		},
 		"a dropped webhook goes first": {
 			nodes: []Node{node(webhook, "hook", deleted), node("ConfigMap", "cm"), node("Deployment", "server", deleted)},
 			want:  []string{"hook < cm", "cm < server"},

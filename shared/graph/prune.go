@@ -30,7 +30,7 @@ func addresses(service *object.Object) []string {
 	return held
 }
 
-// freedAddresses maps each upsert to the deletions that hold a node port or cluster IP that it asks for.
+// freedAddresses maps each upsert to the changes that give up a node port or cluster IP that it asks for.
 func (b builder) freedAddresses() map[int][]int {
 	holders := map[string]int{}
 	for _, node := range b.find(Delete, ofKind(object.Service)) {
@@ -38,8 +38,18 @@ func (b builder) freedAddresses() map[int][]int {
 			holders[address] = node
 		}
 	}
+	written := b.find(Upsert, func(p *profile) bool { return !p.Unchanged && p.is(object.Service) })
+	for _, node := range written {
+		if p := &b.profiles[node]; p.Live != nil {
+			for _, address := range addresses(p.Live) {
+				if !slices.Contains(addresses(p.Object), address) {
+					holders[address] = node
+				}
+			}
+		}
+	}
 	freed := map[int][]int{}
-	for _, node := range b.find(Upsert, func(p *profile) bool { return !p.Unchanged && p.is(object.Service) }) {
+	for _, node := range written {
 		for _, address := range addresses(b.profiles[node].Object) {
 			if holder, held := holders[address]; held && !slices.Contains(freed[node], holder) {
 				freed[node] = append(freed[node], holder)
@@ -47,6 +57,29 @@ func (b builder) freedAddresses() map[int][]int {
 		}
 	}
 	return freed
+}
+
+// freedBy keeps the holders that have one action.
+func (b builder) freedBy(action Action, freed map[int][]int) map[int][]int {
+	kept := map[int][]int{}
+	for taker, holders := range freed {
+		for _, holder := range holders {
+			if b.profiles[holder].Action == action {
+				kept[taker] = append(kept[taker], holder)
+			}
+		}
+	}
+	return kept
+}
+
+// handovers put a Service after the updates that give up what it asks for.
+func (b builder) handovers(freed map[int][]int) []link {
+	updates := b.freedBy(Upsert, freed)
+	var links []link
+	for _, taker := range slices.Sorted(maps.Keys(updates)) {
+		links = append(links, because(Inferred, "another Service has to give up a node port or cluster IP first", updates[taker], []int{taker}))
+	}
+	return links
 }
 
 // addPruning orders deletions against upserts, where the rules have not.
