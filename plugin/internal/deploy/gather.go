@@ -141,6 +141,10 @@ func (d *deployment) search(ctx context.Context, live *inventory) error {
 			versions[kind] = own[kind]
 		}
 	}
+	// Claims made from templates decide whether a volume can go. Listing them must not get them deleted.
+	if _, hasVolumes := own[object.PersistentVolume]; hasVolumes && !d.ApplyIgnored {
+		versions[object.PersistentVolumeClaim] = own[object.PersistentVolumeClaim]
+	}
 
 	search := kube.Search{
 		Selector: d.cluster.Members.Labels, Fallback: d.cluster.Members.Fallback,

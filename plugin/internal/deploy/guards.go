@@ -82,29 +82,46 @@ func HoldsData(o *object.Object) bool {
 	return o.Is(object.PersistentVolumeClaim, object.Namespace, object.CustomResourceDefinition)
 }
 
-// warnOfContents lists what else goes with each Namespace and CRD that the plan deletes.
+// warnOfContents lists what else goes with each Namespace and CRD that the plan deletes, and what it is sure to replace.
 func (d *deployment) warnOfContents(ctx context.Context, p *proposal) {
+	for _, change := range p.Changes {
+		if change.Destroys() {
+			d.warnOfStrangers(ctx, change.Live, p.live)
+		} else if change.Strategy == plan.AlwaysReplace {
+			d.warnOfLoss(ctx, change.Live, p.live)
+		}
+	}
+}
+
+// warnOfLoss says what creating an object again does not bring back.
+func (d *deployment) warnOfLoss(ctx context.Context, replaced *object.Object, live *inventory) {
+	if HoldsData(replaced) {
+		d.warnOnce(fmt.Sprintf("This deploy replaces %s, and loses any data that it holds", replaced))
+		d.warnOfStrangers(ctx, replaced, live)
+	}
+}
+
+// warnOfStrangers names the objects in a Namespace or CRD that are not the app's.
+func (d *deployment) warnOfStrangers(ctx context.Context, container *object.Object, live *inventory) {
+	if !container.Is(object.Namespace, object.CustomResourceDefinition) {
+		return
+	}
+	contents, err := d.contentsOf(ctx, container)
+	if err != nil {
+		d.warnOnce(fmt.Sprintf("Could not list all that goes with %s: %v", container, err))
+	}
 	known := map[string]bool{}
-	for _, o := range p.live.members {
+	for _, o := range live.members {
 		known[o.UID()] = true
 	}
-	for _, change := range p.Changes {
-		if !change.Destroys() || !change.Live.Is(object.Namespace, object.CustomResourceDefinition) {
-			continue
+	var names []string
+	for _, o := range contents {
+		if !known[o.UID()] && !d.isFurniture(o) {
+			names = append(names, o.String())
 		}
-		contents, err := d.contentsOf(ctx, change.Live)
-		if err != nil {
-			d.warnOnce(fmt.Sprintf("Could not list all that goes with %s: %v", change.Live, err))
-		}
-		var names []string
-		for _, o := range contents {
-			if !known[o.UID()] && !d.isFurniture(o) {
-				names = append(names, o.String())
-			}
-		}
-		if slices.Sort(names); len(names) > 0 {
-			d.warnOnce(fmt.Sprintf("Deleting %s also deletes %d objects that are not the app's: %s", change.Live, len(names), abridge(names, 20)))
-		}
+	}
+	if slices.Sort(names); len(names) > 0 {
+		d.warnOnce(fmt.Sprintf("Deleting %s also deletes %d objects that are not the app's: %s", container, len(names), abridge(names, 20)))
 	}
 }
 
@@ -143,8 +160,7 @@ func (d *deployment) contentsOf(ctx context.Context, container *object.Object) (
 // isFurniture recognises what nobody would miss: what every namespace has, what
 // follows from another object, and the app's own bookkeeping.
 func (d *deployment) isFurniture(o *object.Object) bool {
-	return o.Is(object.ServiceAccount) && o.Name() == "default" ||
-		o.Is(object.ConfigMap) && o.Name() == "kube-root-ca.crt" ||
+	return plan.ComesWithNamespace(o) ||
 		o.Is(object.Endpoints) || o.GroupKind().Group == "metrics.k8s.io" ||
 		len(o.Owners()) > 0 && object.IsBuiltInGroup(o.GroupKind().Group) && !o.Is(object.PersistentVolumeClaim) ||
 		d.app.Keeps(o)

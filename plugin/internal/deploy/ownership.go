@@ -40,7 +40,7 @@ func (d *deployment) checkOwnership(ctx context.Context, p *plan.Plan) error {
 			continue
 		}
 		owner := d.ownerOf(ctx, label)
-		if owner != nil && slices.Contains(d.OverrideApps, owner.Name()) || d.isAbandonedHome(ctx, live, label) {
+		if owner != nil && slices.Contains(d.OverrideApps, owner.Name()) || d.isAbandoned(ctx, live, label) {
 			continue
 		}
 		finding.Code, finding.Heading = CodeOwnedElsewhere, "Ownership errors"
@@ -97,14 +97,19 @@ func (d *deployment) findOwner(ctx context.Context, namespace string, label obje
 	return answer.app, answer.err
 }
 
-// isAbandonedHome recognises the Namespace that a first deploy created for its
-// record before it was cut short: no record anywhere has its label.
-func (d *deployment) isAbandonedHome(ctx context.Context, live *object.Object, label object.AppLabel) bool {
-	if !d.isHome(live) {
+// isAbandoned recognises two things whose label no record has: what a deleted app
+// left terminating, and the Namespace that a first deploy created for its record
+// before it was cut short.
+func (d *deployment) isAbandoned(ctx context.Context, live *object.Object, label object.AppLabel) bool {
+	if !d.isHome(live) && !live.Terminating() {
 		return false
 	}
 	owner, err := d.findOwner(ctx, "", label)
-	return err == nil && owner == nil
+	if err != nil {
+		// Waiting for an object to go takes it from nobody, so a look nearby will do.
+		return live.Terminating() && d.ownerOf(ctx, label) == nil
+	}
+	return owner == nil
 }
 
 // isHome reports whether o is the Namespace that holds the app's record.

@@ -70,6 +70,8 @@ type builder struct {
 	vanishing  containers
 	children   map[string][]*object.Object
 	references *prepare.References
+	// unscope frees a Service from the label of the app that it came from, where that is in the way.
+	unscope func(*object.Object)
 	// retired are old versions and instances past their limit.
 	retired []*object.Object
 
@@ -85,10 +87,11 @@ func Build(in Input) (*Plan, check.Findings) {
 	selected, held := b.splitHeld(selected)
 
 	versioned := b.planVersions(selected, slices.Concat(skipped, held))
-	b.plan.Changes = slices.Concat(versioned, b.planManifests(selected), b.hold(held))
+	b.plan.Changes = slices.Concat(versioned, b.planManifests(selected, versioned), b.hold(held))
 	b.filterChanges()
 	b.planDeletions()
 	b.keepData()
+	b.leaveUsedStorage()
 	b.guardContainers()
 
 	b.findings = append(b.findings, b.unmatchedServices()...)
@@ -103,6 +106,7 @@ func newBuilder(in Input) *builder {
 		member:    make(map[*object.Object]bool, len(in.Members)),
 		claimed:   make(map[object.Key]bool, len(in.Manifests)),
 		vanishing: containers{},
+		unscope:   func(*object.Object) {},
 		children:  map[string][]*object.Object{},
 	}
 	b.plan.Partial = in.Patch
@@ -151,7 +155,7 @@ func (b *builder) labelManifests() (selected, skipped []*object.Object) {
 }
 
 // planManifests plans all but the numbered versions, in the input's order.
-func (b *builder) planManifests(selected []*object.Object) []*Change {
+func (b *builder) planManifests(selected []*object.Object, versioned []*Change) []*Change {
 	named := slices.DeleteFunc(slices.Clone(selected), func(manifest *object.Object) bool {
 		return isVersioned(manifest) && !manifest.HasAnnotation(object.AnnotationVersionedKeepOriginal)
 	})
@@ -159,19 +163,36 @@ func (b *builder) planManifests(selected []*object.Object) []*Change {
 		switch {
 		case manifest.IsReference():
 			return b.refer(manifest)
-		case manifest.Generated():
+		case manifest.Generated(), b.isMovedService(manifest):
 			return nil
 		}
 		b.rewrite(manifest)
 		return b.upsert(manifest)
 	})
+
+	// By now the workloads have been fitted to their live copies.
+	workloads := slices.Concat(named, b.plan.Bystanders)
+	for _, change := range versioned {
+		workloads = append(workloads, change.Desired)
+	}
+	b.unscope = b.Labeller.Unscoper(workloads)
 	for i, manifest := range named {
-		if changes[i] == nil {
-			b.rewrite(manifest)
+		if changes[i] != nil {
+			continue
+		}
+		b.rewrite(manifest)
+		if manifest.Generated() {
 			changes[i] = b.planSeries(manifest)
+		} else {
+			changes[i] = b.upsert(manifest)
 		}
 	}
 	return changes
+}
+
+func (b *builder) isMovedService(manifest *object.Object) bool {
+	live := b.live[manifest.Key()]
+	return live != nil && b.Labeller.ScopedElsewhere(live)
 }
 
 // filterChanges applies --diff-filter to the changes planned so far.
@@ -214,7 +235,7 @@ func (b *builder) unmatchedServices() check.Findings {
 func (p *Plan) Order(bindings []graph.Binding, pruneFirst bool) check.Findings {
 	nodes := make([]graph.Node, len(p.Changes))
 	for i, change := range p.Changes {
-		nodes[i] = graph.Node{Object: change.Object(), Action: graph.Upsert, Exists: change.Live != nil}
+		nodes[i] = graph.Node{Object: change.Object(), Action: graph.Upsert, Exists: change.Live != nil, Live: change.Live}
 		switch {
 		case change.Desired == nil:
 			nodes[i].Action = graph.Delete

@@ -94,6 +94,19 @@ func TestBuild(t *testing.T) {
 	key := func(value string) string {
 		return "{apiVersion: v1, kind: Secret, metadata: {name: key, namespace: shop, annotations: {" + versioned + ", ~/num-versions: '1'}}, data: {a: " + value + "}}"
 	}
+	const (
+		claim  = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: disk, namespace: shop}, spec: {volumeName: pv}}"
+		volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: pv}}"
+		token  = "{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, namespace: shop, annotations: {kubernetes.io/service-account.name: robot}}}"
+	)
+	mounter := func(kind, spec string) string {
+		return "{apiVersion: apps/v1, kind: " + kind + ", metadata: {name: db, namespace: shop}, spec: {" + spec +
+			" template: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: disk}}]}}}}"
+	}
+	set := mounter("StatefulSet", "replicas: 1, volumeClaimTemplates: [{metadata: {name: data}}],")
+	annotated := func(manifest, annotation string) string {
+		return strings.Replace(manifest, "shop", "shop, annotations: {"+annotation+"}", 1)
+	}
 	index := configMap("index", "1", versioned+`, ~/versioned-explicit-ref: "{apiVersion: v1, kind: ConfigMap, name: a}"`)
 	for name, c := range map[string]struct {
 		earlier   [][]string
@@ -165,6 +178,41 @@ func TestBuild(t *testing.T) {
 		"a namespace with an object to be orphaned": {
 			earlier: [][]string{{namespace, configMap("a", "1", "~/delete-strategy: orphan")}},
 			refusal: CodeCascade,
+		},
+		"a claim that is still mounted": {
+			earlier:   [][]string{{claim, mounter("Deployment", "")}},
+			manifests: []string{mounter("Deployment", "")},
+			refusal:   CodeStorageInUse,
+		},
+		"a claim whose workload is scaled to zero": {
+			earlier:   [][]string{{claim, mounter("Deployment", "")}},
+			manifests: []string{mounter("Deployment", "replicas: 0,")},
+			want:      []string{"update db", "delete disk"},
+		},
+		"a claim that a StatefulSet's template names": {
+			earlier:   [][]string{{strings.Replace(claim, "disk", "data-db-0", 1), strings.Replace(claim, "disk", "data-db-1", 1), set}},
+			manifests: []string{set},
+			refusal:   CodeStorageInUse,
+		},
+		"a volume that is still bound": {
+			earlier:   [][]string{{claim, volume}},
+			manifests: []string{claim},
+			refusal:   CodeStorageInUse,
+		},
+		"an orphan keeps its claim and volume": {
+			earlier: [][]string{{claim, volume, annotated(mounter("Deployment", ""), "~/delete-strategy: orphan")}},
+			adjust:  func(in *Input) { in.Deleting = true },
+			want:    []string{"delete pv orphan", "delete db orphan", "delete disk orphan"},
+		},
+		"replacing a claim that is mounted": {
+			earlier:   [][]string{{claim, mounter("DaemonSet", "")}},
+			manifests: []string{annotated(claim, "~/update-strategy: always-replace"), mounter("DaemonSet", "")},
+			refusal:   CodeCascade,
+		},
+		"replacing an account with a wanted token": {
+			earlier:   [][]string{{account, token}},
+			manifests: []string{annotated(account, "~/update-strategy: always-replace"), token},
+			refusal:   CodeCascade,
 		},
 		"replacing a namespace with a wanted object": {
 			earlier:   [][]string{{namespace, configMap("a", "1", "")}},

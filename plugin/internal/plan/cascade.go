@@ -145,6 +145,7 @@ func (b *builder) guardContainers() {
 		b.findings = append(b.findings, finding)
 	}
 	if !b.Deleting {
+		b.guardUsedStorage(wanted)
 		b.spareHome()
 	}
 }
@@ -155,33 +156,70 @@ func (b *builder) wanted() []*object.Object {
 	for _, change := range b.plan.Changes {
 		if change.Desired != nil || change.Strategy == Orphan {
 			after := cmp.Or(change.Write, change.Live, change.Desired)
+			if change.Strategy == Skip {
+				after = change.Live
+			}
 			wanted = append(wanted, &object.Object{Content: after.Content, Source: change.Object().Source})
 		}
 	}
 	return wanted
 }
 
-// guardReplacements marks the Namespaces and CRDs that must not be deleted in order to be replaced.
+// guardReplacements marks the objects that must not be deleted in order to be replaced.
 func (b *builder) guardReplacements(wanted []*object.Object) {
+	if !slices.ContainsFunc(b.plan.Changes, (*Change).MayReplace) {
+		return
+	}
+	existing := slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return o.UID() == "" })
+	dependents, users := b.dependents(existing), usersOfStorage(existing, false)
 	for _, change := range b.plan.Changes {
-		if change.Strategy != AlwaysReplace && change.Strategy != FallbackOnReplace {
+		if !change.MayReplace() {
 			continue
 		}
 		container := containers{}
 		container.add(change.Live)
-		if len(container) == 0 {
-			continue
+		inside := -1
+		if len(container) > 0 {
+			inside = slices.IndexFunc(existing, func(o *object.Object) bool { return container.around(o) != nil })
 		}
-		if i := slices.IndexFunc(wanted, func(o *object.Object) bool { return o.UID() != "" && container.around(o) != nil }); i >= 0 {
-			change.Shelters = wanted[i].String()
-		} else if b.isHome(change.Live) {
+		switch key := change.Live.Key(); {
+		case inside >= 0:
+			change.Shelters = existing[inside].String()
+		case b.isHome(change.Live):
 			change.Shelters = "the app's record"
+		case dependents[key] != nil:
+			change.Shelters = dependents[key].String()
+		case users.of(key) != nil:
+			change.Shelters = fmt.Sprintf("the data that %s uses", users.of(key))
 		}
 		if change.Shelters != "" && change.Strategy == AlwaysReplace {
 			b.fail(CodeCascade, change.Desired, fmt.Sprintf("Replacing %s would also delete %s", change.Live, change.Shelters),
 				"remove its "+object.AnnotationUpdateStrategy)
 		}
 	}
+}
+
+// dependents maps an object's key to one of the existing objects that the cluster would delete with it.
+// Those that the plan creates anew in any case do not count.
+func (b *builder) dependents(existing []*object.Object) map[object.Key]*object.Object {
+	keys, renewed := map[string]object.Key{}, map[object.Key]bool{}
+	for _, change := range b.plan.Changes {
+		if change.MayReplace() {
+			keys[change.Live.UID()] = change.Live.Key()
+			renewed[change.Live.Key()] = change.Strategy == AlwaysReplace
+		}
+	}
+	dependents := map[object.Key]*object.Object{}
+	for _, o := range existing {
+		if renewed[o.Key()] {
+			continue
+		}
+		dependents[parentOf(o)] = o
+		if owners := o.Owners(); len(owners) == 1 {
+			dependents[keys[owners[0].UID]] = o
+		}
+	}
+	return dependents
 }
 
 // spareHome keeps the Namespace that holds the record for as long as the app exists.

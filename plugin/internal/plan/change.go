@@ -59,7 +59,7 @@ type Change struct {
 	Retired bool `json:"retired,omitempty"`
 	// Held marks an object that a Replay leaves as it is, whatever its manifest says.
 	Held bool `json:"held,omitempty"`
-	// Shelters describes a wanted object that would go if this one were deleted,
+	// Shelters describes something wanted that would go if this one were deleted,
 	// which rules out replacing it.
 	Shelters string `json:"shelters,omitempty"`
 }
@@ -86,6 +86,11 @@ func (c *Change) Writes() bool {
 
 // Destroys reports whether the change deletes its object for good.
 func (c *Change) Destroys() bool { return c.Op == Delete && c.Strategy != Orphan }
+
+// MayReplace reports whether the change can delete its object in order to create it again.
+func (c *Change) MayReplace() bool {
+	return c.Op == Update && (c.Strategy == AlwaysReplace || c.Strategy == FallbackOnReplace)
+}
 
 // Series ties an instance to its generateName manifest.
 type Series struct {

@@ -48,10 +48,20 @@ func (b *builder) current(manifest *object.Object) *object.Object {
 }
 
 func (b *builder) create(manifest *object.Object) *Change {
+	var strategy Strategy
+	if ComesWithNamespace(manifest) {
+		// A controller is about to create it too.
+		strategy = FallbackOnUpdate
+	}
 	return &Change{
-		Op: Create, Wait: b.wait(manifest, WaitReconcile), Strategy: strategyOf(manifest, Create, ""),
+		Op: Create, Wait: b.wait(manifest, WaitReconcile), Strategy: strategyOf(manifest, Create, strategy),
 		Desired: manifest, Write: merge.Create(manifest, b.Merge), After: manifest,
 	}
+}
+
+// ComesWithNamespace reports whether the cluster puts such an object in every namespace.
+func ComesWithNamespace(o *object.Object) bool {
+	return o.Is(object.ServiceAccount) && o.Name() == "default" || o.Is(object.ConfigMap) && o.Name() == "kube-root-ca.crt"
 }
 
 // keep plans an object that needs no write. It is still awaited if it is not ready.
@@ -78,6 +88,7 @@ func (b *builder) refer(manifest *object.Object) *Change {
 // compare fits the manifest to its live object, in place, and merges the two.
 func (b *builder) compare(manifest, live *object.Object) *merge.Result {
 	b.Labeller.Fit(manifest, live)
+	b.unscope(manifest)
 	b.renew(manifest, live)
 	result, err := merge.Update(manifest, live, b.Merge)
 	if err != nil {

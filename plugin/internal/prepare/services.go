@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -97,4 +98,28 @@ func (index podIndex) has(namespace string, selector map[string]string) bool {
 		}
 	}
 	return slices.ContainsFunc(fewest, func(set labels.Set) bool { return labels.ValidatedSetSelector(selector).Matches(set) })
+}
+
+// ScopedElsewhere reports whether o is a Service that selects by another app's label, as one that has moved here does.
+func (l Labeller) ScopedElsewhere(o *object.Object) bool {
+	scope := o.Text("spec", "selector", l.App.Key)
+	return o.Is(object.Service) && scope != "" && scope != l.App.Value
+}
+
+// Unscoper returns a function that takes another app's label out of a fitted
+// Service's selector, in place, once that label would keep it from selecting
+// one of the workloads. Those that are created here carry this app's label.
+func (l Labeller) Unscoper(workloads []*object.Object) func(service *object.Object) {
+	pods := sync.OnceValue(func() podIndex { return l.indexPods(workloads) })
+	return func(service *object.Object) {
+		if !l.ScopedElsewhere(service) || len(l.Config.ScopingPaths(service, l.DefaultScoping)) == 0 {
+			return
+		}
+		selector := object.StringMap(service.Content, "spec", "selector")
+		maps.DeleteFunc(selector, func(key, _ string) bool { return slices.Contains(perPodLabels, key) })
+		selector[l.App.Key] = l.App.Value
+		if len(selector) > 1 && pods().has(service.Namespace(), selector) {
+			delete(service.Map("spec", "selector"), l.App.Key)
+		}
+	}
 }
