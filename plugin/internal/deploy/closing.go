@@ -36,7 +36,7 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blamed[outcome.Change])
 		switch {
 		case outcome.Change.Op == plan.Noop, outcome.Status == engine.Unapplied && ctx.Err() == nil:
-		case outcome.Change.Op == plan.Delete && !d.deleting && !d.PruneFirst && len(unfinished) > 0 && ctx.Err() == nil:
+		case outcome.Change.Op == plan.Delete && !d.deleting && !d.PruneFirst && (len(unfinished) > 0 || engine.IsInTheWay(p, err)) && ctx.Err() == nil:
 			heldDeletions = append(heldDeletions, line)
 		default:
 			held = append(held, line)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -29,7 +30,7 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 		return nil
 	}
 	v := &validation{
-		deployment: d, plan: p.Plan, vacated: p.live.vacated,
+		deployment: d, plan: p.Plan, live: p.live,
 		preceded:    p.Graph.Following(func(node int) bool { return p.Changes[node].Op != plan.Noop }),
 		definitions: p.PendingDefinitions(),
 		unborn:      map[string]bool{},
@@ -67,7 +68,7 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 		return nil
 	}
 	if d.Limits.ExitOnApplyError || d.DiffRun {
-		return engine.DetailedError{Err: engine.Join(errs), Detail: rejectedDetail(p)}
+		return engine.DetailedError{Err: engine.Join(errs), Detail: d.rejectedDetail(p)}
 	}
 	for _, err := range errs {
 		d.warnOnce(fmt.Sprintf("The server refuses this change, so it and what follows it will be left out: %v", err))
@@ -75,12 +76,17 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 	return nil
 }
 
-func rejectedDetail(p *proposal) string {
+func (d *deployment) rejectedDetail(p *proposal) string {
 	lines := []string{"The server refused this in a dry run, and nothing was changed (--validate=none skips the check)."}
+	inTheWay := false
 	for _, change := range p.Changes {
 		if err := p.rejected[change]; err != nil && change.Desired != nil {
+			inTheWay = inTheWay || engine.IsInTheWay(p.Plan, err)
 			lines = append(lines, fmt.Sprintf("  %s: %s", locateRefusal(change.Desired, err), change.Desired))
 		}
+	}
+	if inTheWay && !d.PruneFirst {
+		lines = append(lines, "Dropped objects are deleted last; if one of them is in the way, pass --prune=first.")
 	}
 	return strings.Join(lines, "\n")
 }
@@ -88,8 +94,8 @@ func rejectedDetail(p *proposal) string {
 // validation holds what tells a real rejection from one that the deploy itself would cure.
 type validation struct {
 	*deployment
-	plan    *plan.Plan
-	vacated object.Key
+	plan *plan.Plan
+	live *inventory
 	// preceded marks the nodes that follow a pending change.
 	preceded    []bool
 	definitions map[schema.GroupKind]*plan.Change
@@ -139,7 +145,7 @@ func (v *validation) dryRun(ctx context.Context, node int, options kube.WriteOpt
 	case change.Op == plan.Create:
 		return v.dryRunCreate(ctx, change, options)
 	case change.Strategy != plan.AlwaysReplace:
-		_, err = v.client.Update(ctx, resource, change.Write, options)
+		err = v.dryRunUpdate(ctx, change, options)
 		if change.Strategy != plan.FallbackOnReplace || !engine.IsInvalid(err) {
 			return err
 		}
@@ -147,8 +153,30 @@ func (v *validation) dryRun(ctx context.Context, node int, options kube.WriteOpt
 	refusal := engine.CheckReplacement(ctx, v.cluster, change, v.mergeOptions(), options)
 	if refusal == nil && err != nil && len(v.plan.Graph.Freed(node)) == 0 {
 		v.ui.Note(fmt.Sprintf("%s cannot be updated in place, so it will be deleted and created again", change.Live))
+		v.warnOfLoss(ctx, change.Live, v.live)
 	}
 	return refusal
+}
+
+// dryRunUpdate is not put off by a busy object: the server reports a stale
+// resourceVersion before it validates anything, and that would hide a rejection.
+func (v *validation) dryRunUpdate(ctx context.Context, change *plan.Change, options kube.WriteOptions) error {
+	const attempts = 3
+	body, resource := change.Write, v.cluster.Resource(change.Write)
+	for attempt := 1; ; attempt++ {
+		_, refusal := v.client.Update(ctx, resource, body, options)
+		if !apierrors.IsConflict(refusal) || attempt == attempts {
+			return refusal
+		}
+		current, err := v.client.Get(ctx, resource, body.Namespace(), body.Name())
+		if err != nil || current == nil {
+			return refusal
+		}
+		// A true conflict is for the write itself to report.
+		if body, err = merge.Reconcile(change.Desired, change.Live, current, v.mergeOptions()); err != nil || body == nil {
+			return refusal
+		}
+	}
 }
 
 func (v *validation) dryRunCreate(ctx context.Context, change *plan.Change, options kube.WriteOptions) error {
@@ -172,7 +200,7 @@ func (v *validation) dryRunCreate(ctx context.Context, change *plan.Change, opti
 		return nil
 	}
 	// The object in the way is terminating, is the app's own record and will move, or will be updated.
-	if apierrors.IsAlreadyExists(err) && (change.Live != nil || change.Strategy != "" || body.Key() == v.vacated) {
+	if apierrors.IsAlreadyExists(err) && (change.Live != nil || change.Strategy != "" || body.Key() == v.live.vacated) {
 		return nil
 	}
 	return err
@@ -195,6 +223,10 @@ func (v *validation) stands(node int, err error) bool {
 		return false
 	case v.DiffRun && apierrors.IsForbidden(err) && !kube.IsAdmissionDenial(err):
 		// Whoever previews a deploy need not be whoever runs it.
+		return false
+	}
+	if denier := engine.Denier(v.plan, err); denier != nil && denier.Op == plan.Update {
+		// It was judged by rules that are about to change.
 		return false
 	}
 	return !v.preceded[node]

@@ -21,12 +21,14 @@ const (
 	cacheLag = 3 * time.Second
 	// servingLag covers a new kind reaching every API server, and a quota noticing a deletion.
 	servingLag = time.Minute
-	firstDelay = 20 * time.Millisecond
+	// admissionLag covers a changed webhook, policy or quota being written and taking effect.
+	admissionLag = 15 * time.Second
+	firstDelay   = 20 * time.Millisecond
 )
 
 // precedence knows which earlier writes of the run can explain a refusal.
 type precedence struct {
-	afterWrite, afterDelete []bool
+	afterWrite, afterDelete, afterQuota []bool
 	// definitions maps a kind to the change of its CRD.
 	definitions map[schema.GroupKind]*plan.Change
 }
@@ -35,6 +37,9 @@ func newPrecedence(p *plan.Plan) precedence {
 	return precedence{
 		afterWrite:  p.Graph.Following(func(node int) bool { return p.Changes[node].Writes() }),
 		afterDelete: p.Graph.Following(func(node int) bool { return p.Changes[node].Destroys() }),
+		afterQuota: p.Graph.Following(func(node int) bool {
+			return p.Changes[node].Op == plan.Update && p.Changes[node].Live.Is(schema.GroupKind{Kind: "ResourceQuota"})
+		}),
 		definitions: p.PendingDefinitions(),
 	}
 }
@@ -97,6 +102,8 @@ func (t *task) send(write request) (*object.Object, error) {
 // patience returns how long after the first attempt a refusal may still be the server's caches lagging.
 func (t *task) patience(err error, definition *plan.Change) time.Duration {
 	switch {
+	case Denier(t.plan, err) != nil:
+		return admissionLag
 	case kube.IsAdmissionDenial(err):
 		return 0
 	case kube.IsKindNotServed(err) && definition != nil:
@@ -107,6 +114,8 @@ func (t *task) patience(err error, definition *plan.Change) time.Duration {
 		return cacheLag
 	case isOverQuota(err) && t.precedence.afterDelete[t.node]:
 		return servingLag
+	case isOverQuota(err) && t.precedence.afterQuota[t.node]:
+		return admissionLag
 	case apierrors.IsForbidden(err) && t.precedence.afterWrite[t.node] && t.change.Op != plan.Delete:
 		return cacheLag
 	}
