@@ -45,7 +45,10 @@ var (
 )
 
 // Is reports whether the object is of one of the kinds.
-func (o *Object) Is(kinds ...schema.GroupKind) bool { return slices.Contains(kinds, o.GroupKind()) }
+func (o *Object) Is(kinds ...schema.GroupKind) bool {
+	name := o.Kind()
+	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool { return kind.Kind == name && kind == o.GroupKind() })
+}
 
 // DefinedKind returns the kind that a CustomResourceDefinition defines.
 func (o *Object) DefinedKind() (schema.GroupKind, bool) {

@@ -98,8 +98,12 @@ func (o *Object) DisplayName() string {
 
 // Key returns the object's identity. Its name is the DisplayName.
 func (o *Object) Key() Key {
-	kind := o.GroupKind()
-	return Key{Namespace: o.Namespace(), Group: kind.Group, Kind: kind.Kind, Name: o.DisplayName()}
+	kind, metadata := o.GroupKind(), o.Map("metadata")
+	key := Key{Namespace: Text(metadata, "namespace"), Group: kind.Group, Kind: kind.Kind, Name: Text(metadata, "name")}
+	if key.Name == "" {
+		key.Name = o.DisplayName()
+	}
+	return key
 }
 
 // String describes the object in kapp's words:

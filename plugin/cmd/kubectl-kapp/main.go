@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -21,6 +22,8 @@ func main() {
 	// Go ends a panic with status 2, which tells scripts that nothing has changed.
 	// This makes one in any goroutine abort the process instead.
 	debug.SetTraceback("crash")
+
+	postponeFirstCollection()
 
 	// client-go logs what it also returns as errors.
 	klog.SetLogger(logr.Discard())
@@ -39,6 +42,16 @@ func main() {
 	}()
 
 	os.Exit(cli.Run(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+}
+
+// postponeFirstCollection lets the heap reach 20 MiB, not 4, before garbage is
+// first collected. A large app otherwise pays for several early cycles that free little.
+func postponeFirstCollection() {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	usual := debug.SetGCPercent(500)
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
 // interrupted is the cause of a cancellation by a signal.

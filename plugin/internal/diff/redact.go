@@ -37,7 +37,7 @@ func (m *Masker) Learn(objects ...*object.Object) {
 // Redact removes the secret values of the learnt objects from a message,
 // whether plain, in base64, quoted or cut short.
 func (m *Masker) Redact(text string) string {
-	if m == nil {
+	if m == nil || text == "" {
 		return text
 	}
 	m.mutex.Lock()
