@@ -137,15 +137,29 @@ func TestRedeployWaitsForWhatADeletedAppLeftTerminating(t *testing.T) {
 	settled(e, manifest)
 }
 
-func TestVolumeStaysWithAClaimFromATemplate(t *testing.T) {
-	e := New(t)
+// setOnItsOwnVolume is a volume, and a StatefulSet whose claim binds to it.
+func setOnItsOwnVolume() string {
 	volume := header("v1", "PersistentVolume", "$NS", nil) +
 		"spec: {storageClassName: $NS-missing, capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], hostPath: {path: /data}}\n"
 	set := strings.Replace(deploymentYAML("db", "db:1"), "Deployment", "StatefulSet", 1) + `  volumeClaimTemplates:
   - metadata: {name: disk}
     spec: {storageClassName: $NS-missing, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
 `
-	e.Deploy(documents(volume, set)).Run().Exits(0)
+	return documents(volume, set)
+}
+
+func TestVolumeGoesWithTheAppsOwnNamespace(t *testing.T) {
+	e := New(t)
+	e.Deploy(documents(namespaceYAML("$NS-home"), setOnItsOwnVolume()), "-n", "$NS-home").Run().Exits(0)
+	e.Kapp("delete", "-a", "app", "-y", "-n", "$NS-home")
+	if e.Exists("pv/$NS") {
+		t.Error("the volume is left")
+	}
+}
+
+func TestVolumeStaysWithAClaimFromATemplate(t *testing.T) {
+	e := New(t)
+	e.Deploy(setOnItsOwnVolume()).Run().Exits(0)
 	e.Deploy(configMapYAML("settings", "1")).Run().Exits(0).Contains("Keeping persistentvolume/")
 	e.WantField("pv/$NS", ".metadata.deletionTimestamp", "")
 	e.Kubectl("delete", "pv/$NS", "pvc/disk-db-0", "--wait=false")

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // report is a task's news for the scheduler.
@@ -145,6 +146,10 @@ func (s *scheduler) receive(news report) {
 		if news.outcome.State.Unblocks {
 			s.release(s.pass(news.node))
 		}
+		// Storage may stay in use until the last deletion has taken its user.
+		if news.outcome.Change.Target().Is(object.PersistentVolume, object.PersistentVolumeClaim) {
+			s.release(s.stopHoldingLast(news.node))
+		}
 		return
 	}
 
@@ -155,14 +160,18 @@ func (s *scheduler) receive(news report) {
 	}
 	switch {
 	case news.outcome.Status == Succeeded:
-		next := s.pass(news.node)
-		if delete(s.beforeLast, news.node); len(s.beforeLast) == 0 {
-			next, s.last = append(next, s.last...), nil
-		}
-		s.release(next)
+		s.release(append(s.pass(news.node), s.stopHoldingLast(news.node)...))
 	case news.err != nil:
 		s.fail(news)
 	}
+}
+
+// stopHoldingLast returns Options.Last if this node was all that still held it.
+func (s *scheduler) stopHoldingLast(node int) (last []int) {
+	if delete(s.beforeLast, node); len(s.beforeLast) == 0 {
+		last, s.last = s.last, nil
+	}
+	return last
 }
 
 // pass returns the nodes that follow only this one, the first time that it is asked.

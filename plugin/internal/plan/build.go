@@ -254,9 +254,6 @@ func (b *builder) standBy(objects ...*object.Object) {
 	b.plan.Bystanders = append(b.plan.Bystanders, objects...)
 }
 
-// owned reports whether a deploy of this app wrote the live object.
-func (b *builder) owned(live *object.Object) bool { return b.member[live] && live.HasOwnIdentity() }
-
 func (b *builder) fail(code check.Code, o *object.Object, message, remedy string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
