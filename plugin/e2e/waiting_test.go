@@ -26,7 +26,7 @@ func TestStatesThatWillNotComeAreNotAwaited(t *testing.T) {
 	}
 	e.Deploy(workloads("web:1", "false")).Run().Exits(0)
 	e.Deploy(documents(workloads("web:2", "true"), withSpec("suspend: true", jobYAML("later", "task")))).Run().Exits(0).
-		Contains("it is paused", "zero replicas", "OnDelete", "partition is 1", "it is suspended")
+		Contains("it is paused", "ok: reconcile deployment/idle", "OnDelete", "partition is 1", "it is suspended")
 }
 
 func TestStalledRolloutFailsOnlyItsOwnDeploy(t *testing.T) {

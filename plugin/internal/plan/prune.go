@@ -94,8 +94,11 @@ func (b *builder) selects(live *object.Object) bool {
 // if the cluster will really delete them.
 func (b *builder) planTransient(transient []*object.Object) {
 	if b.ApplyIgnored {
+		users := usersOfStorage(b.wanted(), false)
 		for _, o := range transient {
-			if change := b.remove(o); change != nil && !b.WaitIgnored {
+			if user := users.of(o.Key()); user != nil && !b.Deleting {
+				b.spare(o, fmt.Sprintf("%s still uses it", user))
+			} else if change := b.remove(o); change != nil && !b.WaitIgnored {
 				change.Wait = WaitNothing
 			}
 		}
