@@ -48,7 +48,7 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point down the lists in docs/development.md. Tests are held to this too.
+    # Imports point down the lists in docs/architecture.md. Tests are held to this too.
     depguard:
       rules:
         shared:
@@ -105,6 +105,7 @@ linters:
         deploy:
           files:
             - "**/plugin/internal/deploy/**"
+            - "**/plugin/internal/inspect/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
@@ -117,6 +118,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
         io:
           files:
             - "**/plugin/internal/source/**"
@@ -127,6 +129,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}
@@ -145,6 +148,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}

@@ -30,12 +30,12 @@ func TestReleaseUnderTheWebhook(t *testing.T) {
 	admin.kubectl("get", "deployment", "-n", home, name, "-o", "yaml").succeeds("image: " + image.Repository + ":")
 	admin.kubectl("rollout", "status", "-n", home, "deployment", name).succeeds() // Its pods pass Pod Security.
 
-	access, err := cluster.User("bob")
+	access, err := cluster.User("editor")
 	must(t, err)
-	must(t, cluster.Grant(t.Context(), "bob", admin.namespace, rbacv1.PolicyRule{
+	must(t, cluster.Grant(t.Context(), "editor", admin.namespace, rbacv1.PolicyRule{
 		APIGroups: []string{"apps"}, Resources: []string{"*"}, Verbs: []string{"*"},
 	}))
-	bob := newUser(t, access, admin.namespace)
+	editor := newUser(t, access, admin.namespace)
 
 	mark, err := cluster.Mark()
 	must(t, err)
@@ -55,15 +55,15 @@ func TestReleaseUnderTheWebhook(t *testing.T) {
 
 	admin.kubectl("annotate", "deployment", "web", "kapp.k14s.io/change-rule.more=upsert after upserting migration").isRefused("did you mean", "optional-groups")
 	admin.kubectl("annotate", "job", "migrate-2", "kapp.k14s.io/change-rule=upsert after upserting web").isRefused("Detected cycle", "Remove one of these rules")
-	bob.kubectl("label", "deployment", "web", "--overwrite", "kapp.k14s.io/app=1234").isRefused("app 'shop'", "keep the label", "configmap/shop")
-	bob.kubectl("label", "deployment", "web", "kapp.k14s.io/app-").isRefused("leaves app 'shop'", "keep the label")
+	editor.kubectl("label", "deployment", "web", "--overwrite", "kapp.k14s.io/app=1234").isRefused("app 'shop'", "keep the label", "configmap/shop")
+	editor.kubectl("label", "deployment", "web", "kapp.k14s.io/app-").isRefused("leaves app 'shop'", "keep the label")
 
 	for _, command := range []string{
 		"label deployment web team=shop", "annotate deployment web note=hello", "scale deployment web --replicas=3",
 		"rollout restart deployment web", "rollout undo deployment web", "rollout undo deployment web --to-revision=1",
 	} {
-		bob.kubectl(strings.Fields(command)...).isAdmitted()
-		bob.kubectl("rollout", "status", "deployment", "web").succeeds()
+		editor.kubectl(strings.Fields(command)...).isAdmitted()
+		editor.kubectl("rollout", "status", "deployment", "web").succeeds()
 	}
 	admin.kapp("", "rename", "-a", "shop", "--new-name", "store").isAdmitted()
 	admin.deploy("store", release(t, 2)+"---\n{apiVersion: v1, kind: Service, metadata: {name: kept, annotations: "+
@@ -119,16 +119,16 @@ func TestRecordsFromBeforeAndAfterTheStart(t *testing.T) {
 	admin.serve()
 	admin.create(record("after", 2)).isAdmitted()
 
-	access, err := cluster.User("eve")
+	access, err := cluster.User("outsider")
 	must(t, err)
 	other := newAdmin(t).namespace
-	must(t, cluster.Grant(t.Context(), "eve", other, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"*"}}))
-	eve := newUser(t, access, other)
+	must(t, cluster.Grant(t.Context(), "outsider", other, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"*"}}))
+	outsider := newUser(t, access, other)
 
-	eve.create(record("copy", 1)).isRefused("would claim the objects of app 'before'")
-	eventually(t, func() error { return eve.create(record("copy", 2), "--dry-run=server").check(false, "app 'after'") })
+	outsider.create(record("copy", 1)).isRefused("would claim the objects of app 'before'")
+	eventually(t, func() error { return outsider.create(record("copy", 2), "--dry-run=server").check(false, "app 'after'") })
 	admin.kubectl("delete", "configmap", "before").succeeds()
-	eve.create(record("copy", 1)).isAdmitted()
+	outsider.create(record("copy", 1)).isAdmitted()
 }
 
 func TestWarnMode(t *testing.T) {
