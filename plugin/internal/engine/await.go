@@ -43,7 +43,7 @@ func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error
 	cursor := t.follow(current)
 	defer cursor.close()
 
-	progress := reporter{task: t, childrenDue: wait.Started.Add(childrenDelay)}
+	progress := reporter{task: t}
 	for {
 		// The watch may be ahead of the write's response, and far ahead of what planning saw.
 		event := cursor.subject.since(current)

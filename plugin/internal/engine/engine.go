@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -97,6 +98,8 @@ type run struct {
 	precedence     precedence
 	reports        chan report
 	emit           func(Event)
+	// lastFinished is when a change last ended, or else when the run began.
+	lastFinished atomic.Pointer[time.Time]
 }
 
 // Run carries out a plan and passes its events to handle. Cancelling ctx stops
@@ -123,6 +126,7 @@ func Run(ctx context.Context, p *plan.Plan, cluster Cluster, opts Options, handl
 		reports:    make(chan report, opts.Concurrency),
 		emit:       events.push,
 	}
+	r.lastFinished.Store(new(time.Now()))
 	r.emit(Started{now(), p})
 	r.watchAhead()
 	result, err := newScheduler(ctx, r).run()

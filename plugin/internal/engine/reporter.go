@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// childrenDelay spares a quick rollout the watches whose only use is to show why one is slow.
+	// childrenDelay is how long no change must have finished before children are shown.
+	// It spares a run that is making headway the watches whose only use is to show why one is not.
 	childrenDelay = 1500 * time.Millisecond
 	// reportInterval keeps a rollout of many pods from being reported once per pod. It delays no decision.
 	reportInterval = 500 * time.Millisecond
@@ -21,11 +22,11 @@ const (
 // reporter paces the news of an object that is not ready yet.
 type reporter struct {
 	*task
-	// childrenDue is zero once the children are being watched.
-	childrenDue time.Time
-	last        time.Time
-	state       ready.State
-	children    []Child
+	// showsChildren is set once the children are being watched.
+	showsChildren bool
+	last          time.Time
+	state         ready.State
+	children      []Child
 }
 
 // report passes on a state if it is news, and returns when to ask again even without any, or zero.
@@ -35,17 +36,16 @@ func (r *reporter) report(ctx context.Context, current *object.Object, state rea
 		return early
 	}
 	kinds := ready.ShownChildren(current)
-	wake := time.Until(r.childrenDue)
-	var children []Child
-	if len(kinds) == 0 {
-		wake = 0
-	} else if wake <= 0 {
-		wake = 0
-		if !r.childrenDue.IsZero() {
-			r.childrenDue = time.Time{}
+	var wake time.Duration
+	if len(kinds) > 0 && !r.showsChildren {
+		if wake = max(0, childrenDelay-time.Since(*r.lastFinished.Load())); wake == 0 {
+			r.showsChildren = true
 			// Children are only shown, so being unable to see them is no failure.
 			_ = r.observer.watchChildren(ctx, current, kinds)
 		}
+	}
+	var children []Child
+	if r.showsChildren {
 		children = describe(r.observer.children(current), kinds)
 	}
 	if state.Message != r.state.Message || state.Phase != r.state.Phase || state.Unblocks != r.state.Unblocks ||

@@ -154,6 +154,7 @@ func (s *scheduler) receive(news report) {
 	}
 
 	s.active--
+	s.shared.lastFinished.Store(new(time.Now()))
 	delete(s.awaited, news.node)
 	if s.idle.Stop(); len(s.awaited) > 0 && s.waiting.Err() == nil {
 		s.idle.Reset(s.shared.WaitTimeout)
