@@ -126,7 +126,9 @@ func TestRecordsFromBeforeAndAfterTheStart(t *testing.T) {
 	outsider := newUser(t, access, other)
 
 	outsider.create(record("copy", 1)).isRefused("would claim the objects of app 'before'")
-	eventually(t, func() error { return outsider.create(record("copy", 2), "--dry-run=server").check(false, "app 'after'") })
+	eventually(t, func() error {
+		return outsider.create(record("copy", 2), "--dry-run=server").check(false, "app 'after'")
+	})
 	admin.kubectl("delete", "configmap", "before").succeeds()
 	outsider.create(record("copy", 1)).isAdmitted()
 }
