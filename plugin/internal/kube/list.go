@@ -58,17 +58,6 @@ type Listing struct {
 // scope is one namespace, or all of them, as of a resourceVersion.
 type scope struct{ namespace, resourceVersion string }
 
-// ListingAt returns an empty listing from which a watch delivers only what happens
-// after resourceVersion, which must come from a list or an object of the same
-// resource. Add to Objects any whose deletion must not be missed.
-func (c *Client) ListingAt(r Resource, q Query, resourceVersion string) *Listing {
-	listing := &Listing{Resource: r, Query: q}
-	if !c.confined(r, q) {
-		listing.scopes = []scope{{q.Namespace, resourceVersion}}
-	}
-	return listing
-}
-
 // List lists a kind page by page. Being forbidden is not an error, but is noted
 // in the listing. A kind that the cluster does not serve has no objects.
 func (c *Client) List(ctx context.Context, r Resource, q Query) (*Listing, error) {

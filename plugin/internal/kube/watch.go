@@ -39,7 +39,7 @@ type Event struct {
 
 // Watch delivers every change after a listing until ctx ends, and then returns
 // nil. A Listing with only Resource and Query set makes it list first and deliver
-// what is there; see ListingAt for avoiding that. It resumes after a drop, waits
+// what is there. It resumes after a drop, waits
 // for a kind that is not served yet, and polls if watching is not allowed. It
 // fails if nothing can be listed. deliver may be called concurrently, though
 // never for one object, and is not called once Watch has returned.

@@ -93,11 +93,15 @@ func TestWatchResumesAndRelists(t *testing.T) {
 
 func TestWatchStartsWhereItIsTold(t *testing.T) {
 	f := setUp(t)
-	first := f.create(ConfigMaps, f.configMap("first"))
+	f.create(ConfigMaps, f.configMap("first"))
 	query := Query{Labels: f.selector()}
 	byHand := f.watch(&Listing{Resource: ConfigMaps, Query: query})
 	byHand.want("+first")
-	afterFirst := f.watch(f.client.ListingAt(ConfigMaps, query, first.ResourceVersion()))
+	listing, err := f.client.List(t.Context(), ConfigMaps, query)
+	if err != nil {
+		t.Fatal(err)
+	}
+	afterFirst := f.watch(listing)
 	f.create(ConfigMaps, f.configMap("second"))
 	byHand.want("+second")
 	afterFirst.want("+second")
