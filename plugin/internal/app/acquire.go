@@ -55,22 +55,7 @@ func (l *lease) take(ctx context.Context, prepare draft) (rival *object.Object, 
 	case !a.moves():
 		return l.takeExisting(writing, prepare)
 	}
-
-	// The old record stays locked until the new one stands, so that nobody deploys under the old name.
-	old := newLease(a, "move")
-	if rival, err = old.takeExisting(writing, func(*object.Object) error { return nil }); err != nil {
-		return rival, err
-	}
-	if rival, err = l.takeNew(writing, old.stored, prepare); err != nil {
-		return rival, errors.Join(err, old.abandon(writing))
-	}
-	if err := a.carryRevisions(writing, old.stored.Namespace()); err != nil {
-		return nil, errors.Join(err, l.abandon(writing), old.abandon(writing))
-	}
-	if err := old.removeRecord(writing); err != nil {
-		return nil, errors.Join(err, l.abandon(writing))
-	}
-	return nil, nil
+	return l.takeMoved(writing, prepare)
 }
 
 func (l *lease) takeExisting(ctx context.Context, prepare draft) (rival *object.Object, err error) {

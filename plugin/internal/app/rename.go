@@ -63,3 +63,23 @@ func (a *App) removeLeftover(ctx context.Context) error {
 	_, err := a.client.Delete(ctx, kube.ConfigMaps, a.leftover, recordWrite())
 	return err
 }
+
+// takeMoved takes the lock on a copy of the record under its new name, and removes the old record.
+func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Object, err error) {
+	a := l.app
+	// The old record stays locked until the new one stands, so that nobody deploys under the old name.
+	old := newLease(a, "move")
+	if rival, err = old.takeExisting(ctx, func(*object.Object) error { return nil }); err != nil {
+		return rival, err
+	}
+	if rival, err = l.takeNew(ctx, old.stored, prepare); err != nil {
+		return rival, errors.Join(err, old.abandon(ctx))
+	}
+	if err := a.carryRevisions(ctx, old.stored.Namespace()); err != nil {
+		return nil, errors.Join(err, l.abandon(ctx), old.abandon(ctx))
+	}
+	if err := old.removeRecord(ctx); err != nil {
+		return nil, errors.Join(err, l.abandon(ctx))
+	}
+	return nil, nil
+}

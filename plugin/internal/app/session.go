@@ -141,24 +141,6 @@ func (s *Session) note(text string) {
 	}
 }
 
-// Gate is to be called before each write of an object. It blocks while the lock's
-// renewal is overdue, and returns ErrLockLost once the lock is known to be gone.
-// After the session has ended it holds nothing back.
-func (s *Session) Gate(ctx context.Context) error {
-	if s.lease == nil || s.ended.Load() {
-		return nil
-	}
-	return s.lease.gate(ctx)
-}
-
-// Lost is closed when the lock is known to be gone. Gate then says why.
-func (s *Session) Lost() <-chan struct{} {
-	if s.lease == nil {
-		return nil
-	}
-	return s.lease.lost
-}
-
 // Finish closes the change and releases the lock in one write, while trimming the
 // history. edit may be nil. After an interrupt it needs a context that is still live.
 func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record.Record)) (prunedChanges int, err error) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -65,43 +64,5 @@ generateName objects and other things that run once are left as they are, unless
 		"diff-run", "diff-exit-status", "wait", "wait-custom-resources", "prune", "apply-default-update-strategy",
 		"dangerous-override-ownership-of-existing-resources", "dangerous-ownership-override-allowed-apps",
 	})
-	return cmd
-}
-
-func (p *program) driftCommand() *cobra.Command {
-	var flags deployFlags
-	cmd := p.command(&cobra.Command{
-		Use:   "drift",
-		Short: "Compare an app with its last revision",
-		Long: `Compare the cluster with what was last deployed, without any file, and name each changed
-field and its writer. Fields that a deploy would keep, such as those of controllers, are not drift.
-The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
-		Example: "kapp drift -a shop",
-	}, func(ctx context.Context, s *session) error {
-		if err := flags.app.validate(); err != nil {
-			return err
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
-		drift, err := deploy.FindDrift(ctx, c.Client, flags.ui(s), opts)
-		if err != nil {
-			return err
-		}
-		if len(drift.Differences) == 0 {
-			s.console.Say(fmt.Sprintf("No drift from revision %d", drift.Revision))
-		} else {
-			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with drift from revision %d (exit status %d)", drift.Revision, StatusChanges)}
-		}
-		if len(drift.Differences) == 0 && !s.output.json {
-			return nil
-		}
-		return s.console.Drift(drift)
-	})
-	flags.app.add(cmd.Flags())
-	decorateByDefault(cmd)
-	flags.addOnly(cmd.Flags(), discoveryFlags, []string{"diff-mask"})
-	cmd.Flags().Lookup("diff-mask").Usage = "Hide secret values"
 	return cmd
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
@@ -141,23 +140,6 @@ func (d *deployment) finish(ctx context.Context, session *app.Session, entry *en
 		d.ui.Warn("The record could not be closed: " + err.Error())
 	}
 	return cmp.Or(runErr, err)
-}
-
-func (d *deployment) engineOptions(p *proposal) engine.Options {
-	opts := engine.Options{
-		Limits: d.Limits, Checker: d.checker(), Merge: d.mergeOptions(),
-		Labeller: d.labeller(), Masker: d.ui.hiding(),
-		OnWarning: d.serverWarning, Rejected: p.rejected,
-	}
-	switch d.Validate {
-	case ValidateStrict:
-		opts.FieldValidation = metav1.FieldValidationStrict
-	case ValidateNone:
-		opts.FieldValidation = metav1.FieldValidationIgnore
-	default:
-		opts.FieldValidation = metav1.FieldValidationWarn
-	}
-	return opts
 }
 
 // createHome creates the Namespace that is to hold the record, ahead of the lock that lives in it.

@@ -4,12 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -18,32 +14,6 @@ import (
 type Drift struct {
 	Revision    int
 	Differences []Difference
-}
-
-// DifferenceKind says what became of a field or an object.
-type DifferenceKind string
-
-// The kinds of difference.
-const (
-	FieldChanged DifferenceKind = "changed"
-	FieldAdded   DifferenceKind = "added"
-	FieldRemoved DifferenceKind = "removed"
-	// ObjectDeleted is in the revision and not in the cluster, and ObjectExtra the reverse.
-	ObjectDeleted DifferenceKind = "deleted"
-	ObjectExtra   DifferenceKind = "extra"
-)
-
-// Difference is one field, or one whole object.
-type Difference struct {
-	Object *object.Object
-	Kind   DifferenceKind
-	// Path is empty for a whole object.
-	Path string
-	// Deployed and Live are masked, and nil where the field is absent.
-	Deployed, Live any
-	// Writer is empty where the server has recorded none, as for a removal.
-	Writer  string
-	Written time.Time
 }
 
 // FindDrift plans the app's last revision again, and reports what that would change. It writes nothing.
@@ -96,28 +66,6 @@ func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
 	}
 	slices.SortStableFunc(drift.Differences, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
 	return drift, nil
-}
-
-func (d *deployment) differences(change *plan.Change) []Difference {
-	switch {
-	case !change.Writes() || change.Retired || change.Op == plan.Create && expires(change.Desired):
-		return nil
-	case change.Op == plan.Create:
-		return []Difference{{Object: change.Desired, Kind: ObjectDeleted}}
-	case change.Op == plan.Delete:
-		return []Difference{{Object: change.Live, Kind: ObjectExtra}}
-	}
-	// The plan goes from the live object to the deployed one, and drift the other way.
-	kinds := map[diff.LineKind]DifferenceKind{diff.Changed: FieldChanged, diff.Removed: FieldAdded, diff.Added: FieldRemoved}
-	masker, writers := d.ui.hiding(), merge.WritersOf(change.Live)
-	deployed, live := masker.Mask(change.After), masker.Mask(change.Before)
-	var differences []Difference
-	for _, field := range diff.Fields(live, deployed) {
-		difference := Difference{Object: change.Live, Kind: kinds[field.Kind], Path: field.Path, Deployed: field.After, Live: field.Before}
-		difference.Writer, difference.Written = writers.At(field.Steps)
-		differences = append(differences, difference)
-	}
-	return differences
 }
 
 // expires reports whether the cluster is meant to delete the object by itself.

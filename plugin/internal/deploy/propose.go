@@ -4,24 +4,16 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
-
-// doubtRounds bounds how often dry runs may raise new doubts, through versioned objects that refer to each other.
-const doubtRounds = 4
 
 // propose gathers the live objects and plans.
 func (d *deployment) propose(ctx context.Context) (*proposal, error) {
@@ -41,10 +33,7 @@ func (d *deployment) propose(ctx context.Context) (*proposal, error) {
 	if err := d.checkOwnership(ctx, p); err != nil {
 		return nil, err
 	}
-	for round := 0; round < doubtRounds && len(p.Doubts) > 0 && findings.Err() == nil; round++ {
-		d.dryRunDoubts(ctx, p.Doubts, in.DryRuns)
-		p, findings = plan.Build(in)
-	}
+	p, findings = d.askServer(ctx, &in, p, findings)
 	if slices.ContainsFunc(p.Changes, retiresVersion) && d.cluster.Listings[object.Pod] == nil {
 		// Only now is it worth asking which versions the app's pods still use.
 		pods, err := d.listMembers(ctx, object.Pod.WithVersion("v1"), false)
@@ -115,10 +104,6 @@ func (d *deployment) labeller() prepare.Labeller {
 	return prepare.Labeller{Config: d.config, App: d.label, DefaultScoping: d.DefaultScoping, Nonce: d.nonce}
 }
 
-func (d *deployment) mergeOptions() merge.Options {
-	return merge.Options{Config: d.config, Foreign: d.Foreign, AgainstLive: d.AgainstLive}
-}
-
 func (d *deployment) checker() ready.Checker {
 	return ready.Checker{Config: d.config, CustomResources: d.WaitCustomResources, IgnoreFailingAPIServices: d.IgnoreFailingAPIServices}
 }
@@ -127,25 +112,6 @@ func (d *deployment) checker() ready.Checker {
 func generateName(prefix string) string {
 	const longestPrefix, suffixLength = 58, 5
 	return prefix[:min(len(prefix), longestPrefix)] + rand.String(suffixLength)
-}
-
-// dryRunDoubts asks the server what it would make of each write. Where it will
-// not say, as to a read-only user, the local answer stands.
-func (d *deployment) dryRunDoubts(ctx context.Context, writes []*object.Object, answers map[object.Key]plan.DryRun) {
-	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(d.Limits.Concurrency)
-	options := kube.WriteOptions{DryRun: true, FieldValidation: metav1.FieldValidationIgnore, OnWarning: func(string) {}}
-	for _, write := range writes {
-		group.Go(func() error {
-			response, _ := d.client.Update(ctx, d.cluster.Resource(write), write, options)
-			mu.Lock()
-			defer mu.Unlock()
-			answers[write.Key()] = plan.DryRun{Request: write, Response: response}
-			return nil
-		})
-	}
-	_ = group.Wait()
 }
 
 // reportUnlisted says what could not be seen. A delete that cannot see the app's own kinds would leave objects behind for good.

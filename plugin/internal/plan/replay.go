@@ -69,7 +69,7 @@ func (b *builder) keepData() {
 	}
 	b.plan.Changes = slices.DeleteFunc(b.plan.Changes, func(change *Change) bool {
 		switch live := change.Live; {
-		case live == nil || !guardsData(live) || !change.Writes():
+		case live == nil || !HoldsData(live) || !change.Writes():
 		case change.Destroys():
 			b.spare(live, "deleting it could lose data")
 			return true
@@ -82,9 +82,4 @@ func (b *builder) keepData() {
 		}
 		return false
 	})
-}
-
-func guardsData(live *object.Object) bool {
-	return live.Is(object.PersistentVolumeClaim, object.PersistentVolume, object.Namespace, object.CustomResourceDefinition) ||
-		live.Is(object.StatefulSet) && live.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
