@@ -35,5 +35,5 @@ func IsInTheWay(p *plan.Plan, err error) bool {
 	if denier := Denier(p, err); denier != nil {
 		return denier.Destroys()
 	}
-	return isOverQuota(err) && slices.ContainsFunc(p.Changes, (*plan.Change).Destroys)
+	return kube.IsOverQuota(err) && slices.ContainsFunc(p.Changes, (*plan.Change).Destroys)
 }

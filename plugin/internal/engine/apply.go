@@ -156,6 +156,11 @@ func (t *task) delete() (*object.Object, error) {
 	if !resource.Supports("delete") {
 		return planned, nil
 	}
+	if t.BeforeDelete != nil {
+		if err := t.BeforeDelete(t.writing, t.change); err != nil {
+			return nil, err
+		}
+	}
 	remove := func(ifUnchanged bool) (*object.Object, error) {
 		return t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
 			w.IfUnchanged = ifUnchanged
@@ -171,10 +176,13 @@ func (t *task) delete() (*object.Object, error) {
 	if err != nil || current == nil {
 		return nil, err
 	}
-	for _, field := range [][]string{{"metadata", "labels", t.Labeller.App.Key}, {"metadata", "annotations", object.AnnotationDeleteStrategy}} {
-		if before, after := planned.Text(field...), current.Text(field...); before != after {
-			return nil, fmt.Errorf("Failed to delete due to resource conflict (%s went from %q to %q after planning): %w", field[2], before, after, refusal)
-		}
+	const moved = "Failed to delete due to resource conflict (%s went from %q to %q after planning): %w"
+	label := t.Labeller.App.Key
+	if before, after := planned.Text("metadata", "labels", label), current.Text("metadata", "labels", label); before != after {
+		return nil, fmt.Errorf(moved, label, before, after, refusal)
+	}
+	if before, after := plan.DeleteStrategy(planned), plan.DeleteStrategy(current); before != after {
+		return nil, fmt.Errorf(moved, object.AnnotationDeleteStrategy, before, after, refusal)
 	}
 	return remove(false)
 }

@@ -67,6 +67,12 @@ type Options struct {
 	OnWarning func(change *plan.Change, text string)
 	// Gate is passed before every write. An error from it fails the change.
 	Gate func(context.Context) error
+	// MakeRoom, if set, is told of a write that a quota refused, and reports whether
+	// it is worth sending again. It may be called concurrently.
+	MakeRoom func(ctx context.Context, refused object.Key, refusal error) bool
+	// BeforeDelete, if set, is called just before a deletion is sent, also that of a
+	// replacement. An error from it fails the change. It may be called concurrently.
+	BeforeDelete func(ctx context.Context, c *plan.Change) error
 
 	// Written holds the results of changes that were applied before the run.
 	Written map[*plan.Change]*object.Object

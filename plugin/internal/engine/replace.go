@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -70,17 +69,12 @@ func CheckReplacement(ctx context.Context, cluster Cluster, change *plan.Change,
 		return nil
 	}
 	// A full quota counts the old object. The new one fits if it asks for the same.
-	if isOverQuota(refusal) {
+	if kube.IsOverQuota(refusal) {
 		if old := try(asManifest(change.Live, change.Desired)); old != nil && old.Error() == refusal.Error() {
 			return nil
 		}
 	}
 	return refusal
-}
-
-// isOverQuota has only the text to go by: the quota plugin sets no cause.
-func isOverQuota(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "exceeded quota: ")
 }
 
 // asManifest returns a live object in a form that could be created.

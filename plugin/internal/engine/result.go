@@ -31,6 +31,8 @@ const (
 type Outcome struct {
 	Change *plan.Change
 	Status Status
+	// UID is that of the object as the change left it. It is empty after a deletion, and if the write did not succeed.
+	UID string
 	// State is the last one observed.
 	State ready.State
 	// Object is the last copy seen of an object that did not succeed. It may be nil.

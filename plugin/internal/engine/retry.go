@@ -89,6 +89,7 @@ func (t *task) send(write request) (*object.Object, error) {
 			options.OnRetry(err)
 			delay = t.ApplyInterval
 		case options.FieldValidation != t.FieldValidation && apierrors.IsBadRequest(err):
+		case elapsed < min(servingLag, t.ApplyTimeout) && t.makeRoom(err):
 		case elapsed >= min(t.patience(err, definition), t.ApplyTimeout):
 			return nil, err
 		}
@@ -108,16 +109,21 @@ func (t *task) patience(err error, definition *plan.Change) time.Duration {
 		return 0
 	case kube.IsKindNotServed(err) && definition != nil:
 		return servingLag
-	case t.replacing && (isOverQuota(err) || apierrors.IsInvalid(err)):
+	case t.replacing && (kube.IsOverQuota(err) || apierrors.IsInvalid(err)):
 		return servingLag
 	case apierrors.IsInvalid(err) && (definition != nil || t.precedence.afterDelete[t.node]):
 		return cacheLag
-	case isOverQuota(err) && t.precedence.afterDelete[t.node]:
+	case kube.IsOverQuota(err) && t.precedence.afterDelete[t.node]:
 		return servingLag
-	case isOverQuota(err) && t.precedence.afterQuota[t.node]:
+	case kube.IsOverQuota(err) && t.precedence.afterQuota[t.node]:
 		return admissionLag
 	case apierrors.IsForbidden(err) && t.precedence.afterWrite[t.node] && t.change.Op != plan.Delete:
 		return cacheLag
 	}
 	return 0
+}
+
+// makeRoom reports whether a quota refused the write, and has been given room for it.
+func (t *task) makeRoom(refusal error) bool {
+	return t.MakeRoom != nil && kube.IsOverQuota(refusal) && t.MakeRoom(t.writing, t.change.Target().Key(), refusal)
 }

@@ -49,6 +49,9 @@ func (t *task) applyAndAwait() error {
 	t.emit(Applied{stamp: now(), Change: t.change})
 
 	t.outcome.Status = Unfinished
+	if applied != nil && t.change.Op != plan.Delete {
+		t.outcome.UID = applied.UID()
+	}
 	switch {
 	case t.change.Wait == plan.WaitNothing:
 		t.observe(ready.State{Phase: ready.OK}, nil)

@@ -132,6 +132,11 @@ func IsAdmissionDenial(err error) bool {
 		says(err, "AdmissionPolicy '", "policy '") && says(err, " denied request: ")
 }
 
+// IsOverQuota reports whether a ResourceQuota has no room for the write.
+func IsOverQuota(err error) bool {
+	return apierrors.IsForbidden(err) && !IsAdmissionDenial(err) && says(err, "exceeded quota: ")
+}
+
 // IsKindNotServed tells a 404 for a resource's path from one for an object or its namespace.
 func IsKindNotServed(err error) bool {
 	status, _ := statusOf(err)
