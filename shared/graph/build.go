@@ -21,18 +21,21 @@ func Build(nodes []Node, opts Options) (*Graph, []Problem) {
 	problems = append(problems, b.addRequired()...)
 	b.addByRank(g.net, b.carriers(func(rule *carriedRule) bool { return rule.rank >= rankFirstBinding }))
 
-	g.freed = b.freedAddresses()
+	claims := findSinglePodClaims(g.profiles, g.bystanders)
+	byUpdate, byDeletion := b.findHandovers(Upsert, claims), b.findHandovers(Delete, claims)
+	g.handovers = slices.Concat(byUpdate, byDeletion)
 	b.addOptional(b.inferUpserts())
-	b.addOptional(b.handovers(g.freed))
+	b.addOptional(handoverLinks(byUpdate))
 	b.spareUnboundClaims()
 	b.addBuiltIn(Upsert)
 
 	// Pruning outranks the order among deletions. Otherwise one Service that must
 	// go early would take every CRD, and so every custom resource, along with it.
-	b.addPruning(b.freedBy(Delete, g.freed), opts.PruneFirst)
+	b.addPruning(byDeletion, opts.PruneFirst)
 
 	b.addOptional(b.inferDeletions())
 	b.addBuiltIn(Delete)
+	b.addOptional(b.keepOperators())
 	b.addOptional(b.keepAccess())
 
 	g.in = g.net.reversed()

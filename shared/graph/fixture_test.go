@@ -10,7 +10,8 @@ import (
 )
 
 var apiVersions = map[string]string{
-	"Deployment": "apps/v1", "Job": "batch/v1", "PodDisruptionBudget": "policy/v1", "RuntimeClass": "node.k8s.io/v1",
+	"Deployment": "apps/v1", "DaemonSet": "apps/v1", "StatefulSet": "apps/v1",
+	"Job": "batch/v1", "PodDisruptionBudget": "policy/v1", "RuntimeClass": "node.k8s.io/v1",
 	"Role": "rbac.authorization.k8s.io/v1", "RoleBinding": "rbac.authorization.k8s.io/v1",
 	"ClusterRole": "rbac.authorization.k8s.io/v1", "ClusterRoleBinding": "rbac.authorization.k8s.io/v1",
 	"CustomResourceDefinition": "apiextensions.k8s.io/v1", "APIService": "apiregistration.k8s.io/v1",
@@ -65,6 +66,13 @@ func foreign(n *Node) { n.Foreign = true }
 func exists(n *Node)  { n.Exists = true }
 func unready(n *Node) { n.Exists, n.Unchanged = true, true }
 func settled(n *Node) { n.Exists, n.Unchanged, n.Settled = true, true, true }
+
+// withUID makes an object's name its UID, for ownedBy.
+func withUID(n *Node) { set("metadata.uid", n.Object.Name())(n) }
+
+func ownedBy(uid string) trait {
+	return set("metadata.ownerReferences", []any{map[string]any{"uid": uid}})
+}
 
 func roleRef(kind, name string) trait {
 	return set("roleRef", map[string]any{"kind": kind, "name": name})

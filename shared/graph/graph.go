@@ -15,7 +15,7 @@ type Graph struct {
 	in                   [][]arc
 	declared             groupSet
 	bound                []string // the groups that bindings declare whatever they match
-	freed                map[int][]int
+	handovers            []handover
 }
 
 // Nodes returns the nodes that the graph was built from.
@@ -66,7 +66,14 @@ func (g *Graph) Why(node, earlier int) []Hop { return g.net.chain(node, earlier,
 
 // Freed returns the deletions and updates that come before an upsert and free a node port or cluster IP that it asks for.
 func (g *Graph) Freed(upsert int) []int {
-	return slices.DeleteFunc(slices.Clone(g.freed[upsert]), func(holder int) bool { return !g.Downstream(holder)[upsert] })
+	var holders []int
+	for _, h := range g.handovers {
+		if h.allocated && slices.Contains(h.takers, upsert) {
+			holders = append(holders, h.holders...)
+		}
+	}
+	slices.Sort(holders)
+	return slices.DeleteFunc(slices.Compact(holders), func(holder int) bool { return !g.Downstream(holder)[upsert] })
 }
 
 // Edge leads from a vertex to one that follows it. Vertices past the nodes are joins:

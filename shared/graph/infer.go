@@ -188,6 +188,44 @@ func (b builder) inferDeletions() []link {
 		b.find(Delete, ofKind(object.APIService)), b.find(Delete, ofKind(object.Namespace))))
 }
 
+// keepOperators deletes custom resources first, since any workload may be the operator that has to
+// clear their finalizers. What it runs with stays as long; keepAccess sees to its permissions.
+func (b builder) keepOperators() []link {
+	var resources, operators []int
+	for _, node := range b.find(Delete, func(p *profile) bool { return !p.Object.HasAnnotation(object.AnnotationDisableDefaultOrder) }) {
+		switch p := &b.profiles[node]; {
+		case !object.IsBuiltInGroup(p.key.Group):
+			resources = append(resources, node)
+		case p.is(object.Deployment, object.StatefulSet, object.DaemonSet, object.ReplicaSet, object.Pod, object.Job, object.CronJob),
+			p.is(object.Service, object.APIService, object.Namespace), p.in(groupPodRelated):
+			operators = append(operators, node)
+		}
+	}
+	// The resources that an operator made for these go with them, and may have finalizers too.
+	var links []link
+	owned := b.foreignResourcesByOwner()
+	for i := 0; i < len(resources); i++ {
+		if dependents := owned[b.profiles[resources[i]].Object.UID()]; dependents != nil {
+			links = append(links, because(Inferred, "an object goes with its owner", []int{resources[i]}, dependents))
+			resources = append(resources, dependents...)
+		}
+	}
+	return append(links, because(Inferred, "a custom resource is deleted before what its operator may need", resources, operators))
+}
+
+// foreignResourcesByOwner returns the foreign custom resources that have exactly one owner, by its UID.
+func (b builder) foreignResourcesByOwner() map[string][]int {
+	owned := map[string][]int{}
+	for node := range b.profiles {
+		if p := &b.profiles[node]; p.Foreign && !object.IsBuiltInGroup(p.key.Group) {
+			if owners := p.Object.Owners(); len(owners) == 1 {
+				owned[owners[0].UID] = append(owned[owners[0].UID], node)
+			}
+		}
+	}
+	return owned
+}
+
 // keepAccess deletes permissions after the objects that they may be needed for: the deployer's
 // own rights can be part of the app, and so can those of a controller that removes finalizers.
 func (b builder) keepAccess() []link {

@@ -92,6 +92,32 @@ func TestOrder(t *testing.T) {
 			want: []string{"widget < crd", "crd < operator", "account < shop", "app < account"},
 		},
 
+		"custom resources go before what their operator may need": {
+			nodes: []Node{
+				node("Widget", "widget", deleted), node("Deployment", "operator", deleted), node("Service", "svc", deleted),
+				node("Secret", "secret", deleted), node("ClusterRole", "role", deleted), node("Namespace", "shop", deleted),
+				node("APIService", "api", deleted), node(webhook, "hook", deleted), node("PersistentVolumeClaim", "claim", deleted),
+			},
+			want: []string{"widget < operator", "widget < svc", "widget < secret", "widget < role", "widget < shop", "widget < api", "hook < widget", "widget | claim"},
+		},
+		"so do those that the operator made for them": {
+			nodes: []Node{
+				node("Widget", "widget", deleted, withUID), node("Deployment", "operator", deleted, withUID),
+				node("Widget", "child", deleted, foreign, withUID, ownedBy("widget")), node("Widget", "grandchild", deleted, foreign, ownedBy("child")),
+				node("Widget", "endpoint", deleted, foreign, ownedBy("operator")),
+				node("Widget", "late", deleted, withUID, rule("delete after deleting web")), node("Deployment", "web", deleted, in("web")),
+				node("Widget", "late-child", deleted, foreign, ownedBy("late")),
+			},
+			want: []string{"child < operator", "grandchild < operator", "endpoint | operator", "web < late-child"},
+		},
+		"also in a prune, unless the user says otherwise": {
+			nodes: []Node{
+				node("Widget", "widget", deleted), node("Widget", "late", deleted, rule("delete after deleting web")), node("Widget", "free", deleted, noDefaults),
+				node("Deployment", "operator", deleted), node("Deployment", "web", deleted, in("web")), node("ConfigMap", "cm"),
+			},
+			want: []string{"cm < widget", "widget < operator", "web < late", "late < operator", "free | operator"},
+		},
+
 		"inferred upserts hold without the defaults": {
 			nodes: []Node{node("ClusterRoleBinding", "binding", noDefaults, roleRef("ClusterRole", "role")), node("ClusterRole", "role"), node("ClusterRole", "other")},
 			want:  []string{"role < binding", "other | binding"},

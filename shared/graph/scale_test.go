@@ -53,6 +53,12 @@ var shapes = []shape{
 		return slices.Concat(many(n, "Job", "new"), many(n, "Job", "old", deleted),
 			[]Node{node("Service", "a", nodePort(30001)), node("Service", "b", nodePort(30001), deleted)}), Options{}
 	}},
+	{"custom resources and operators", func(n int) ([]Node, Options) {
+		return slices.Concat(many(n, "Widget", "w", deleted), many(n, "Deployment", "d", deleted)), Options{}
+	}},
+	{"one host port", func(n int) ([]Node, Options) {
+		return slices.Concat(many(n, "DaemonSet", "new", hostPort(80)), many(n, "DaemonSet", "old", hostPort(80), deleted)), Options{}
+	}},
 	{"wide", func(n int) ([]Node, Options) { return wide(n / 2), Options{} }},
 	{"wide delete", func(n int) ([]Node, Options) { return wide(n/2, deleted), Options{} }},
 }
