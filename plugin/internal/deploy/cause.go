@@ -29,7 +29,7 @@ func suspects(result *engine.Result) []int {
 		switch {
 		case outcome.Status == engine.Failed, outcome.Status == engine.Unfinished && outcome.State.Phase == ready.Errored:
 			failed = append(failed, node)
-		case outcome.Status == engine.Unfinished:
+		case outcome.Status == engine.Unfinished && !isUntouched(outcome):
 			unfinished = append(unfinished, node)
 		case outcome.Status == engine.Unapplied:
 			writeFailed = true

@@ -23,8 +23,12 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 		err = errInterrupted
 	}
-	var unfinished, held, heldDeletions []string
+	var unfinished, untouched, held, heldDeletions []string
 	for _, outcome := range result.With(engine.Unfinished) {
+		if isUntouched(outcome) {
+			untouched = append(untouched, outcome.Change.Target().String())
+			continue
+		}
 		line := fmt.Sprintf("%s %s", outcome.Change.Wait, outcome.Change.Target())
 		if outcome.State.Message != "" {
 			line += ": " + outcome.State.Message
@@ -47,6 +51,7 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 		section("Not finished:", unfinished),
 		d.rootCauses(ctx, result, err),
 		section("Held back, and left for the next run:", held),
+		section("Not deleted yet, since they go with another object:", untouched),
 		section("Deletions held until the rest is ready (if one of them is in the way, pass --prune=first):", heldDeletions),
 	)
 	if d.deleting && d.app.Recorded() {
@@ -57,6 +62,9 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 	}
 	return engine.DetailedError{Err: err, Detail: strings.Join(sections, "\n")}
 }
+
+// isUntouched reports whether an object was only awaited to go with another, and nothing has deleted it.
+func isUntouched(outcome engine.Outcome) bool { return outcome.State == ready.NotYetDeleted() }
 
 func section(title string, items []string) []string {
 	if len(items) == 0 {

@@ -1,5 +1,5 @@
-// Package diagnose finds out why an object did not become ready, from its pods,
-// their events and their logs. It only reads, and makes do with what it may see.
+// Package diagnose finds out why an object did not become ready or did not go, from
+// its pods, events, logs and contents. It only reads, and makes do with what it may see.
 package diagnose
 
 import (
@@ -75,6 +75,7 @@ type inquiry struct {
 func (q *inquiry) examine(ctx context.Context) {
 	switch o := q.Object; {
 	case o.Terminating():
+		q.addHolders(ctx)
 		q.addWarnings(ctx, o)
 	case o.Is(object.Pod):
 		q.addPods(ctx, []*object.Object{o})

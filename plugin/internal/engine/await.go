@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -24,7 +26,7 @@ func (t *task) await(applied *object.Object) error {
 		return t.awaitReadiness(ctx, applied)
 	}
 	if applied != nil {
-		if err := t.awaitDeletion(ctx, applied, func(state ready.State) { t.observe(state, nil) }); err != nil {
+		if err := t.awaitDeletion(ctx, applied, t.observe); err != nil {
 			return err
 		}
 	}
@@ -34,6 +36,9 @@ func (t *task) await(applied *object.Object) error {
 
 func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error {
 	wait := ready.Wait{Instance: t.change.Series != nil, Started: time.Now(), Manifest: t.change.Desired, Memory: &ready.Memory{}}
+	if t.change.Writes() || t.precedence.afterWrite[t.node] {
+		wait.BeforeChanges = t.change.Live
+	}
 	deciding := ready.NeedsChildren(current)
 	if len(deciding) > 0 {
 		if err := t.observer.watchChildren(ctx, current, deciding); err != nil {
@@ -77,25 +82,55 @@ func (t *task) check(o *object.Object, wait ready.Wait) ready.State {
 	return t.Checker.Check(o, wait)
 }
 
+// The pause between two searches for what holds a CRD or Namespace. It doubles, since a search may list every kind.
+const (
+	firstHolderPause   = time.Second
+	longestHolderPause = time.Minute
+)
+
 // awaitDeletion returns once an object is gone or another has its name.
-func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report func(ready.State)) error {
+func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report func(ready.State, []Child)) error {
 	cursor := t.follow(current)
 	defer cursor.close()
 	var reported ready.State
+	var holders []Child
+	pause, searched := firstHolderPause, time.Now()
 	for uid := current.UID(); ; {
 		event := cursor.subject.since(current)
 		if event.Deleted || event.Object.UID() != uid {
 			return nil
 		}
 		current, t.outcome.Object = event.Object, event.Object
-		if state := ready.Deleting(current); state != reported {
-			reported = state
-			report(state)
+		state := ready.Deleting(current)
+		if !t.change.Writes() && !current.Terminating() {
+			state = ready.NotYetDeleted()
 		}
-		if err := cursor.next(ctx, 0); err != nil {
+
+		reportedHolders := holders
+		var wake time.Duration
+		if !ready.HeldByContents(current) {
+			holders = nil
+		} else if wake = pause - time.Since(searched); wake <= 0 {
+			holders = t.holders(ctx, current)
+			pause, searched = min(2*pause, longestHolderPause), time.Now()
+			wake = pause
+		}
+		if state != reported || !slices.EqualFunc(holders, reportedHolders, sameChild) {
+			reported = state
+			report(state, holders)
+		}
+		if err := cursor.next(ctx, wake); err != nil {
 			return err
 		}
 	}
+}
+
+func (t *task) holders(ctx context.Context, container *object.Object) []Child {
+	var holders []Child
+	for _, o := range diagnose.Holders(ctx, t.cluster.Client, container) {
+		holders = append(holders, Child{o, ready.Deleting(o)})
+	}
+	return holders
 }
 
 // awaitFreeName waits for a terminating object that stands in the way of a create.
@@ -105,7 +140,7 @@ func (t *task) awaitFreeName(terminating *object.Object) error {
 	ctx, cancel := context.WithTimeout(t.waiting, limit)
 	defer cancel()
 	var last ready.State
-	err := t.awaitDeletion(ctx, terminating, func(state ready.State) { last = state })
+	err := t.awaitDeletion(ctx, terminating, func(state ready.State, _ []Child) { last = state })
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("Timed out waiting after %s for the old object to go (%s)", limit, last.Message)
 	}

@@ -1,7 +1,6 @@
 package ready
 
 import (
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -31,6 +30,9 @@ type Wait struct {
 	// Manifest may be nil. Its annotations win over the live ones, since an
 	// object that the app only refers to is never written.
 	Manifest *object.Object
+	// BeforeChanges is the object as it was before a deploy that has changed it, or something
+	// that it follows. Otherwise it is nil. A failure that it already shows gets time to pass.
+	BeforeChanges *object.Object
 	// Memory may be nil, and then no condition times out.
 	Memory *Memory
 }
@@ -55,6 +57,9 @@ func (c Checker) Check(o *object.Object, w Wait) State {
 	}
 	if o.Terminating() && !c.outcomeStands(o, w, state) {
 		return Deleting(o)
+	}
+	if state.Phase == Failed && c.isStale(o, state, w) {
+		return awaitRecovery(state, w)
 	}
 	return state
 }
@@ -169,20 +174,4 @@ func ShownChildren(o *object.Object) []schema.GroupKind {
 		return []schema.GroupKind{object.Pod}
 	}
 	return nil
-}
-
-// Deleting returns the state of an object that should vanish and is still there.
-func Deleting(o *object.Object) State {
-	if finalizers := o.Finalizers(); len(finalizers) > 0 {
-		return waiting("Waiting on finalizers: %s", strings.Join(finalizers, ", "))
-	}
-	if o.Is(object.Namespace) {
-		// What holds a Namespace is named only in its conditions.
-		for _, kind := range []string{"NamespaceFinalizersRemaining", "NamespaceDeletionDiscoveryFailure"} {
-			if held := findCondition(o, kind); held.isTrue() {
-				return waiting("Deleting: %s", held.cause())
-			}
-		}
-	}
-	return waiting("Deleting")
 }

@@ -34,13 +34,17 @@ func checkDeployment(o *object.Object, w Wait) State {
 	if !w.Started.IsZero() && w.Started.Before(written) {
 		written = w.Started // The server's clock is ahead of ours.
 	}
-	seconds, _ := o.Int("spec", "progressDeadlineSeconds")
-	remaining := written.Add(time.Duration(seconds) * time.Second).Sub(w.Now)
+	remaining := written.Add(progressDeadline(o)).Sub(w.Now)
 	if remaining <= 0 {
 		return stalled
 	}
 	state.Recheck = recheckAfter(remaining)
 	return state
+}
+
+func progressDeadline(o *object.Object) time.Duration {
+	seconds, _ := o.Int("spec", "progressDeadlineSeconds")
+	return time.Duration(seconds) * time.Second
 }
 
 // specWritten returns when a writer of the spec last wrote, or the zero time.
@@ -59,6 +63,7 @@ func timestamp(content map[string]any, field string) time.Time {
 	return at
 }
 
+// checkRollout goes by the status, which does not count terminating pods: old ones may still run when it is done.
 func checkRollout(o *object.Object, w Wait) State {
 	wanted, present, updated := replicas(o), statusNumber(o, "replicas"), statusNumber(o, "updatedReplicas")
 	if o.Bool("spec", "paused") && wanted > 0 {

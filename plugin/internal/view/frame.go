@@ -71,14 +71,18 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	if room < 1 {
 		return nil
 	}
-	shown := steps
+	// Objects that only wait to go with another must not push that one out of sight.
+	shown := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.message == ready.NotYetDeleted().Message })
+	if len(shown) == 0 {
+		shown = steps
+	}
 	if len(steps) > room {
-		shown = steps[:max(room-1, 1)]
+		shown = shown[:min(len(shown), max(room-1, 1))]
 	}
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	mark := span{cyan, string(spinner[int(max(now.Sub(l.started), 0)/frameInterval)%len(spinner)])}
 	var rows []row
-	spare := room - len(steps)
+	spare := room - min(len(steps), len(shown)+1) // One row counts those that are not shown.
 	for _, s := range shown {
 		rows = append(rows, row{mark, {"", timeColumn(now.Sub(s.released)) + "  " + l.title(s)}, s.remark()})
 		if child := s.troubledChild(); child != "" && spare > 0 {
@@ -91,7 +95,7 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	return rows
 }
 
-// troubledChild describes the newest pod or claim that a step waits for, if there is one.
+// troubledChild describes the newest pod or other object that a step waits for, if there is one.
 func (s *step) troubledChild() string {
 	var newest *object.Object
 	var state ready.State
