@@ -32,6 +32,8 @@ func (r *reader) admit(o *object.Object, implied typeMeta) {
 		}
 	}
 	switch {
+	case !r.checkEncryption(o):
+		return
 	case o.APIVersion() == configAPIVersion && o.Kind() != "":
 		return
 	case isKustomization(o):

@@ -19,6 +19,8 @@ const byteOrderMark = "\uFEFF"
 // document is a piece of a file that can be parsed by itself.
 type document struct {
 	file string
+	// builtFrom is the file's BuiltFrom.
+	builtFrom []File
 	// number counts the file's documents from 1, as kapp does.
 	number int
 	// line is the line of the file on which text starts.
@@ -84,7 +86,7 @@ func (d document) parse() (*yaml.Node, *check.Finding) {
 // documents yields the documents of a file that hold more than comments.
 func documents(file File) iter.Seq[document] {
 	return func(yield func(document) bool) {
-		rest := document{file: file.Name, line: 1}
+		rest := document{file: file.Name, builtFrom: file.BuiltFrom, line: 1}
 		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
 		if err != nil {
 			yield(rest.refuse(failure(CodeEncoding, rest.position(1), err.Error(), "save the file as UTF-8")))

@@ -18,6 +18,7 @@ const (
 	CodeKustomization    check.Code = "kustomization-as-file"
 	CodeMissingField     check.Code = "missing-field"
 	CodeFieldType        check.Code = "wrong-field-type"
+	CodeEncrypted        check.Code = "encrypted-input"
 	CodeInputTooLarge    check.Code = "input-too-large"
 	CodeObjectTooLarge   check.Code = "object-too-large"
 	CodeTooDeep          check.Code = "nesting-too-deep"

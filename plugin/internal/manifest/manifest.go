@@ -29,6 +29,8 @@ type File struct {
 	// Name is a path, a URL or Stdin.
 	Name string
 	Data []byte
+	// BuiltFrom holds the files that kustomize read, if this is its output.
+	BuiltFrom []File
 }
 
 // Parse returns the objects of the files in order, and all their problems.

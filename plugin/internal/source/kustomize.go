@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
@@ -17,6 +18,9 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
+
+// outputSuffix turns the name of a kustomization into that of its output.
+const outputSuffix = " (kustomize output)"
 
 // errOverLimit stops kustomize. The loader holds the finding that says why.
 var errOverLimit = errors.New("over a limit")
@@ -38,8 +42,10 @@ func (l *loader) kustomization(folder string) {
 		// Kustomize seldom says where a syntax error is.
 		_, located := manifest.Vet(disk.manifests())
 		l.findings = append(l.findings, located...)
+		l.findings = append(l.findings, disk.encrypted(err)...)
 	default:
-		_ = l.add(name+" (kustomize output)", bytes.NewReader(output)) // Memory does not fail to read.
+		l.spend(name+outputSuffix, len(output))
+		l.files = append(l.files, manifest.File{Name: name + outputSuffix, Data: output, BuiltFrom: disk.loader.files})
 	}
 }
 
@@ -105,10 +111,29 @@ func (d *watchedDisk) manifests() []manifest.File {
 	return slices.DeleteFunc(slices.Clone(d.loader.files), func(f manifest.File) bool { return !isManifest(f.Name) })
 }
 
+// encrypted locates the ciphertext that a failure quotes, as when a patch's target has an encrypted name.
+func (d *watchedDisk) encrypted(failure error) check.Findings {
+	if !strings.Contains(failure.Error(), manifest.CiphertextPrefix) {
+		return nil
+	}
+	_, findings := manifest.Parse(d.manifests())
+	return slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Code != manifest.CodeEncrypted })
+}
+
 // relative shortens a path below the working directory, as the user would write it.
 func relative(path string) string {
 	if here, err := os.Getwd(); err == nil {
 		return strings.TrimPrefix(path, here+string(filepath.Separator))
 	}
 	return path
+}
+
+// kustomizationFile returns the path of a folder's kustomization, or "".
+func kustomizationFile(folder string) string {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if path := filepath.Join(folder, name); isRegular(path) {
+			return path
+		}
+	}
+	return ""
 }

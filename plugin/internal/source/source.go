@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
@@ -58,6 +59,24 @@ func Load(ctx context.Context, opts Options) ([]manifest.File, check.Findings) {
 			Message: "stopped while reading the input: " + context.Cause(ctx).Error(),
 		}}
 	}
+}
+
+// FileOf returns the file on disk that stands for the input of a position: that input, or its kustomization.
+// It returns "" for standard input, a pipe, a URL, a plain folder and a file that is missing.
+func FileOf(position object.Position) string {
+	switch name := position.File; {
+	case name == "" || name == manifest.Stdin:
+		return ""
+	case isRegular(name):
+		return name
+	default:
+		return kustomizationFile(strings.TrimSuffix(name, outputSuffix))
+	}
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 type loader struct {
