@@ -141,7 +141,7 @@ func TestCommonMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"```yaml\n" + head:                 "f:1: invalid YAML: a Markdown code fence",
 		"a:\u00a0b\n" + head:               "f:1: invalid YAML: a no-break space",
-		"{\n// why\n\"a\": 1}":             "f:2: invalid JSON or YAML: a comment",
+		"{\n// why\n\"a\": 1}":             "f:2: invalid JSON: a comment",
 		head + "{{- if .Values.x }}\na: b": "f:5: invalid YAML: a template",
 	} {
 		if _, findings := parse(text); len(findings) != 1 || !strings.HasPrefix(findings[0].String(), want) {
@@ -261,4 +261,23 @@ spec:
 			b.Fatal(findings)
 		}
 	}
+}
+
+func TestCommentsInJSON(t *testing.T) {
+	const fields = `"apiVersion":"v1","kind":"Secret","metadata":{"name":"a"}`
+	for text, want := range map[string]string{
+		"// why\n{" + fields + "}":                        "f:1: invalid JSON: a comment",
+		"{" + fields + "} // why":                         "f:1: invalid JSON: a comment",
+		"{" + fields + "}\n// why\n" + jsonObject("b"):    "f:2: invalid JSON: a comment",
+		"{" + fields + ",\n// why\n\"type\": \"x\"}":      "f:2: invalid JSON: a comment",
+		"{" + fields + ",\n\"immutable\": true // why\n}": "f:2: invalid JSON: a comment",
+		"[\n\n/* why */ {" + fields + "}]":                "f:3: invalid JSON: a comment",
+		"{" + fields + "},\n" + jsonObject("b"):           "f:1: invalid JSON: a comma after a whole object",
+	} {
+		if _, findings := parse(text); len(findings) != 1 || !strings.HasPrefix(findings[0].String(), want) {
+			t.Errorf("%q gave %v, want %s", text, findings, want)
+		}
+	}
+	mustParse(t, "{"+fields+`, "type": "http://a/*\"//",}`)
+	mustParse(t, "{"+fields+", type: //a}")
 }

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	yamlv2 "go.yaml.in/yaml/v2"
@@ -37,6 +39,11 @@ func (d document) firstLine(matches func([]byte) bool) int {
 }
 
 func (d document) yamlTree() (*yaml.Node, *check.Finding) {
+	// YAML may well accept a comment of this kind, as a part of the key or value beside it.
+	if line := d.jsonCommentLine(); line > 0 {
+		finding := failure(CodeSyntax, d.position(line), "invalid JSON: a comment, which JSON does not allow", "remove it, or write the file as YAML")
+		return nil, &finding
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(d.text))
 	var tree, extra yaml.Node
 	err := decoder.Decode(&tree)
@@ -58,6 +65,9 @@ func (d document) yamlTree() (*yaml.Node, *check.Finding) {
 
 // explain turns the parser's error, which has no type, into a finding that quotes nothing from the file.
 func (d document) explain(err error) check.Finding {
+	if hasPrefix(d.text, ",") {
+		return failure(CodeSyntax, d.position(1), "invalid JSON: a comma after a whole object", "remove it, or put the objects in an array")
+	}
 	line, problem := splitError(err)
 	remedy := "check the indentation, quotes and brackets here"
 	switch {
@@ -110,6 +120,20 @@ func (d document) commonMistake(line []byte) (cause, remedy string) {
 		return "a template's directive", "render the template first"
 	}
 	return "", ""
+}
+
+// jsonComment matches a comment that follows nothing but JSON's tokens, and so is neither in a string nor in YAML.
+var jsonComment = sync.OnceValue(func() *regexp.Regexp {
+	const token = `"(?:[^"\\]|\\.)*"|true|false|null|[-+.eE\d\s{}\[\]:,]`
+	return regexp.MustCompile(`\A\s*(?:[{\[](?:` + token + `)*)?/[/*]`)
+})
+
+// jsonCommentLine returns the line of the first such comment, or 0.
+func (d document) jsonCommentLine() int {
+	if upToComment := jsonComment().Find(d.text); upToComment != nil {
+		return 1 + lineBreaks(upToComment)
+	}
+	return 0
 }
 
 func (d document) isFlow() bool {
