@@ -5,6 +5,7 @@ package prepare
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -42,8 +43,17 @@ func Place(objects []*object.Object, p Placement) ([]*object.Object, check.Findi
 	var findings check.Findings
 	placed := make([]*object.Object, 0, len(objects))
 	seen := make(map[object.Key]*object.Object, len(objects))
+	// moves says where the objects of each namespace go.
+	moves := map[string]string{}
+	if p.Into == "" {
+		maps.Copy(moves, p.Map)
+	}
 	for _, o := range objects {
+		written := cmp.Or(o.Namespace(), p.Default)
 		findings = append(findings, p.place(o, definitions[o.GroupKind()])...)
+		if o.Namespace() != "" && o.Namespace() != written {
+			moves[written] = o.Namespace()
+		}
 		switch first := seen[o.Key()]; {
 		case first == nil:
 			seen[o.Key()] = o
@@ -51,6 +61,9 @@ func Place(objects []*object.Object, p Placement) ([]*object.Object, check.Findi
 		case !object.Equal(first.Content, o.Content):
 			findings = append(findings, duplicate(o, first))
 		}
+	}
+	for _, o := range placed {
+		findings = append(findings, leftBehind(o, moves, seen)...)
 	}
 	return placed, findings
 }
