@@ -1,5 +1,5 @@
 // Package lint finds what is wrong with manifests without asking a cluster.
-// A deploy makes the same checks as it reads its input.
+// A deploy makes the same checks as it reads its input, but leaves unknown fields to the server.
 package lint
 
 import (
@@ -54,7 +54,7 @@ func Read(ctx context.Context, opts source.Options, namespace string) (Input, ch
 func Files(ctx context.Context, opts source.Options, namespace string) check.Findings {
 	in, findings := Read(ctx, opts, namespace)
 	whole := findings.Err() == nil
-	findings = slices.Concat(findings, in.Objects(), in.preflightRules(), in.references())
+	findings = slices.Concat(findings, in.Objects(), unknownFields(in.Manifests), in.preflightRules(), in.references())
 	for _, manifest := range in.Manifests {
 		findings = append(findings, check.Strategies(manifest)...)
 	}
