@@ -30,7 +30,11 @@ type findingsReport struct {
 func (c *Console) Findings(findings check.Findings, format FindingsFormat) error {
 	switch {
 	case format == FindingsSARIF:
-		return c.jsonBlock(newSARIF(findings))
+		report := newSARIF(findings)
+		if count := len(findings) - len(report.Runs[0].Results); count > 0 {
+			c.Note(fmt.Sprintf("Findings that are in no file (%d) are notifications in the report, and raise no alerts; lint a saved copy of that input", count))
+		}
+		return c.jsonBlock(report)
 	case format == FindingsJSON:
 		return c.jsonBlock(findingsReport{
 			Version: 1, Errors: len(findings.Of(check.Error)), Warnings: len(findings.Of(check.Warning)),

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/version"
@@ -28,7 +29,22 @@ type (
 			Driver sarifDriver `json:"driver"`
 		} `json:"tool"`
 		// Results must be an empty list after a clean run: null means that the tool did not run.
-		Results []sarifResult `json:"results"`
+		Results     []sarifResult     `json:"results"`
+		Invocations []sarifInvocation `json:"invocations,omitempty"`
+	}
+	sarifInvocation struct {
+		Successful    bool                `json:"executionSuccessful"`
+		Notifications []sarifNotification `json:"toolExecutionNotifications"`
+	}
+	sarifNotification struct {
+		Rule struct {
+			ID check.Code `json:"id"`
+		} `json:"associatedRule"`
+		Level   check.Severity `json:"level"`
+		Message sarifMessage   `json:"message"`
+	}
+	sarifMessage struct {
+		Text string `json:"text"`
 	}
 	sarifDriver struct {
 		Name           string      `json:"name"`
@@ -41,13 +57,11 @@ type (
 		HelpURI string     `json:"helpUri"`
 	}
 	sarifResult struct {
-		RuleID    check.Code     `json:"ruleId"`
-		RuleIndex int            `json:"ruleIndex"`
-		Level     check.Severity `json:"level"`
-		Message   struct {
-			Text string `json:"text"`
-		} `json:"message"`
-		Locations []sarifLocation `json:"locations,omitempty"`
+		RuleID    check.Code      `json:"ruleId"`
+		RuleIndex int             `json:"ruleIndex"`
+		Level     check.Severity  `json:"level"`
+		Message   sarifMessage    `json:"message"`
+		Locations []sarifLocation `json:"locations"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -56,44 +70,60 @@ type (
 			} `json:"artifactLocation"`
 			Region struct {
 				StartLine int `json:"startLine"`
-			} `json:"region,omitzero"`
+			} `json:"region"`
 		} `json:"physicalLocation"`
 	}
 )
 
+// newSARIF makes a result of each finding that has a file, and a notification of each other one:
+// GitHub rejects the whole report if one result has no location, or one that is not a file.
 func newSARIF(findings check.Findings) sarifLog {
 	driver := sarifDriver{Name: "kubectl-kapp", Version: version.String(), InformationURI: lintManual, Rules: []sarifRule{}}
 	run := sarifRun{Results: []sarifResult{}}
-	// In a message, brackets would start a link.
-	plain := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`)
+	var notifications []sarifNotification
 	for _, finding := range findings {
 		rule := sarifRule{ID: finding.Code, HelpURI: lintManual + "#findings"}
 		if !slices.Contains(driver.Rules, rule) {
 			driver.Rules = append(driver.Rules, rule)
 		}
-		result := sarifResult{RuleID: finding.Code, RuleIndex: slices.Index(driver.Rules, rule), Level: finding.Severity}
-		result.Message.Text = plain.Replace(finding.Message)
-		if finding.Remedy != "" {
-			result.Message.Text += "\nRemedy: " + plain.Replace(finding.Remedy)
+		at := finding.Position
+		if file := source.FileOf(at); file != at.File {
+			finding.Message = at.String() + ": " + finding.Message
+			at = object.Position{File: file}
 		}
-		if finding.Position.File != "" {
-			result.Locations = []sarifLocation{newSARIFLocation(finding.Position)}
+		if at.File == "" {
+			notification := sarifNotification{Level: finding.Severity, Message: newSARIFMessage(finding)}
+			notification.Rule.ID = finding.Code
+			notifications = append(notifications, notification)
+			continue
 		}
-		run.Results = append(run.Results, result)
+		run.Results = append(run.Results, sarifResult{
+			RuleID: finding.Code, RuleIndex: slices.Index(driver.Rules, rule), Level: finding.Severity,
+			Message: newSARIFMessage(finding), Locations: []sarifLocation{newSARIFLocation(at)},
+		})
+	}
+	if len(notifications) > 0 {
+		run.Invocations = []sarifInvocation{{Successful: true, Notifications: notifications}}
 	}
 	run.Tool.Driver = driver
 	return sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}}
 }
 
+func newSARIFMessage(finding check.Finding) sarifMessage {
+	text := finding.Message
+	if finding.Remedy != "" {
+		text += "\nRemedy: " + finding.Remedy
+	}
+	// In a message, brackets would start a link.
+	return sarifMessage{Text: strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`).Replace(text)}
+}
+
 func newSARIFLocation(position object.Position) sarifLocation {
-	address, err := url.Parse(position.File)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
-		address = &url.URL{Path: filepath.ToSlash(filepath.Clean(position.File))}
-		if filepath.IsAbs(position.File) {
-			address.Scheme, address.Path = "file", "/"+strings.TrimPrefix(address.Path, "/")
-		}
+	address := url.URL{Path: filepath.ToSlash(filepath.Clean(position.File))}
+	if filepath.IsAbs(position.File) {
+		address.Scheme, address.Path = "file", "/"+strings.TrimPrefix(address.Path, "/")
 	}
 	var location sarifLocation
-	location.Physical.Artifact.URI, location.Physical.Region.StartLine = address.String(), position.Line
+	location.Physical.Artifact.URI, location.Physical.Region.StartLine = address.String(), max(position.Line, 1)
 	return location
 }
