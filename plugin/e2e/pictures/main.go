@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/e2e/chromium"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
@@ -63,15 +64,9 @@ func shootGraph(ctx context.Context, scratch string) error {
 	if err := os.WriteFile(path, page, 0o600); err != nil {
 		return err
 	}
-	args := []string{
-		"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-		"--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + filepath.Join(scratch, "profile"),
-		"--window-size=1500,360", "--force-device-scale-factor=1.5", "--hide-scrollbars", "--screenshot=" + filepath.Join(images, "graph.png"),
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // Chromium does not start as root with its sandbox.
-	}
-	if output, err := exec.CommandContext(ctx, "chromium", append(args, "file://"+path)...).CombinedOutput(); err != nil {
+	flags := chromium.Flags(filepath.Join(scratch, "profile"),
+		"--window-size=1500,360", "--force-device-scale-factor=1.5", "--hide-scrollbars", "--screenshot="+filepath.Join(images, "graph.png"), "file://"+path)
+	if output, err := exec.CommandContext(ctx, "chromium", flags...).CombinedOutput(); err != nil {
 		return fmt.Errorf("running chromium: %w\n%s", err, output)
 	}
 	return nil

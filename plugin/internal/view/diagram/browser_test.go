@@ -13,6 +13,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/e2e/chromium"
 )
 
 // browser is a headless Chromium with one tab, driven through the DevTools protocol over a pipe.
@@ -47,21 +49,13 @@ func pipe(t *testing.T) (reader, writer *os.File) {
 }
 
 func startBrowser(t *testing.T) *browser {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil && os.Getenv("CI") == "" {
+	path, err := exec.LookPath("chromium")
+	if err != nil && os.Getenv("KAPP_TEST_BROWSER") != "required" {
 		t.Skip("chromium is not on PATH")
-	}
-	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
-		"--remote-debugging-pipe", "--user-data-dir=" + t.TempDir(),
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // Chromium does not start as root with its sandbox.
 	}
 	theirCommands, commands := pipe(t)
 	replies, theirReplies := pipe(t)
-	cmd := exec.Command(must(chromium, err)(t), args...)
+	cmd := exec.Command(must(path, err)(t), chromium.Flags(t.TempDir(), "--remote-debugging-pipe")...)
 	cmd.ExtraFiles = []*os.File{theirCommands, theirReplies}
 	// Its helpers inherit this output, so Wait also waits until they have left the profile alone.
 	cmd.Stderr, cmd.WaitDelay = io.Discard, time.Minute
