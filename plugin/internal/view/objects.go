@@ -14,7 +14,7 @@ import (
 // Manifests prints objects as YAML documents, unmasked.
 func (c *Console) Manifests(objects []*object.Object, keepManagedFields bool) {
 	for _, o := range objects {
-		c.verbatim("---\n" + diff.YAML(withoutBookkeeping(o, keepManagedFields).Content))
+		c.verbatim("---\n" + c.yaml(withoutBookkeeping(o, keepManagedFields).Content))
 	}
 }
 

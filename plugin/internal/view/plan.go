@@ -69,9 +69,9 @@ func (c *Console) changeYAML(change *plan.Change, masker *diff.Masker) {
 	}
 	var body string
 	if change.Op == plan.Create || change.Op == plan.Update {
-		body = diff.YAML(withoutBookkeeping(masker.Mask(change.After), false).Content)
+		body = c.yaml(withoutBookkeeping(masker.Mask(change.After), false).Content)
 	}
-	c.verbatim("---\n" + c.escape(comment) + "\n" + body + "\n")
+	c.verbatim("---\n" + oneLine(comment) + "\n" + body + "\n")
 }
 
 // withoutBookkeeping returns a copy without what only describes earlier writes.
@@ -101,7 +101,7 @@ func (c *Console) changeDiff(change *plan.Change, masker *diff.Masker, format Pl
 		c.stream(header)
 	} else {
 		// Plain output keeps the header too: a body means little without it.
-		c.Block(header + "\n")
+		c.Block(oneLine(header) + "\n")
 	}
 	var lines []diff.Line
 	if change.Op != plan.Noop {

@@ -100,7 +100,7 @@ func (c *Console) render(t Table, shown []int) string {
 	text.WriteString(printable(t.Title) + "\n\n")
 	c.align(&text, c.grid(t, shown), "  ")
 	if len(t.Notes) > 0 {
-		text.WriteString("\n" + strings.Join(t.Notes, "\n") + "\n")
+		text.WriteString("\n" + printable(strings.Join(t.Notes, "\n")) + "\n")
 	}
 	if t.Content != "" {
 		fmt.Fprintf(&text, "\n%d %s\n", len(t.Rows), t.Content)

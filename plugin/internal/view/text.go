@@ -29,6 +29,13 @@ func printable(text string) string {
 	return safe.String()
 }
 
+// oneLine is printable for text that must not start a line, in a terminal or in YAML.
+func oneLine(text string) string {
+	return lineBreaks.Replace(printable(text))
+}
+
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\u2028", `\u2028`, "\u2029", `\u2029`)
+
 // isControl includes the marks that reorder text, since they can make a diff lie.
 func isControl(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= utf8.RuneSelf && unicode.Is(unicode.Bidi_Control, r)
