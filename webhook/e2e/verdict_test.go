@@ -109,6 +109,15 @@ func TestSingleWrites(t *testing.T) {
 	}
 }
 
+// The check is the one that docs/webhook.md gives.
+func TestShippedPortAndDenialCheck(t *testing.T) {
+	admin := install(t, "")
+	admin.kubectl("get", "deployment", name, "-n", home, "-o", "jsonpath={..args} port={..containerPort}").succeeds("--listen=:10250", "port=10250")
+	admin.serve()
+	admin.create(configMap("webhook-check", "kapp.k14s.io/change-rule: nonsense"), "--dry-run=server", "-n", "default").
+		isRefused(`admission webhook "objects.kapp.k14s.io" denied the request`)
+}
+
 func TestRecordsFromBeforeAndAfterTheStart(t *testing.T) {
 	admin := install(t, "")
 	record := func(name string, value int) string {

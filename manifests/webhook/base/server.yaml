@@ -28,11 +28,12 @@ spec:
       containers:
       - name: webhook
         image: ghcr.io/kubectlkapp/kapp-webhook
-        args: [--mode=enforce]
+        # A private GKE cluster lets its control plane reach pods only on 443 and 10250.
+        args: [--mode=enforce, "--listen=:10250"]
         env:
         - {name: GOMEMLIMIT, value: 200MiB}
         ports:
-        - {name: https, containerPort: 9443}
+        - {name: https, containerPort: 10250}
         readinessProbe:
           httpGet: {scheme: HTTPS, port: https, path: /readyz}
           periodSeconds: 2
