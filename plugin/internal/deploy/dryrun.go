@@ -39,7 +39,10 @@ func (d *deployment) dryRunDoubts(ctx context.Context, writes []*object.Object, 
 	options := kube.WriteOptions{DryRun: true, FieldValidation: metav1.FieldValidationIgnore, OnWarning: func(string) {}}
 	for _, write := range writes {
 		group.Go(func() error {
-			response, _ := d.client.Update(ctx, d.cluster.Resource(write), write, options)
+			var response *object.Object
+			if resource := d.cluster.Resource(write); resource.SupportsDryRun() {
+				response, _ = d.client.Update(ctx, resource, write, options)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			answers[write.Key()] = plan.DryRun{Request: write, Response: response}

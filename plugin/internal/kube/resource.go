@@ -16,9 +16,14 @@ type Resource struct {
 	Plural     string
 	Namespaced bool
 	Verbs      []string
+	// Scalable is set if the kind has a scale subresource.
+	Scalable bool
 }
 
 var storageVerbs = []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
+
+// customVerbs are the verbs of every kind that a CRD defines, in the order in which discovery lists them.
+var customVerbs = []string{"delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"}
 
 // Resources that every cluster serves, and so need no discovery.
 var (
@@ -50,7 +55,8 @@ func ResourceOf(crd *object.Object, version string) (Resource, bool) {
 				GroupVersionKind: kind.WithVersion(name),
 				Plural:           crd.Text("spec", "names", "plural"),
 				Namespaced:       crd.Text("spec", "scope") != "Cluster",
-				Verbs:            storageVerbs,
+				Verbs:            customVerbs,
+				Scalable:         object.Map(defined, "subresources", "scale") != nil,
 			}, true
 		}
 	}
@@ -68,6 +74,10 @@ func resourcesIn(gv schema.GroupVersion, list *metav1.APIResourceList) []Resourc
 			resources = append(resources, Resource{
 				GroupVersionKind: gv.WithKind(served.Kind),
 				Plural:           served.Name, Namespaced: served.Namespaced, Verbs: served.Verbs,
+				Scalable: slices.ContainsFunc(list.APIResources, func(sub metav1.APIResource) bool {
+					parent, isScale := strings.CutSuffix(sub.Name, "/scale")
+					return isScale && parent == served.Name
+				}),
 			})
 		}
 	}
@@ -76,6 +86,15 @@ func resourcesIn(gv schema.GroupVersion, list *metav1.APIResourceList) []Resourc
 
 // Supports reports whether the server offers a verb for the resource, to anyone.
 func (r Resource) Supports(verb string) bool { return slices.Contains(r.Verbs, verb) }
+
+// SupportsDryRun reports whether the kind is built in or defined by a CRD. An aggregated
+// server may ignore the option and write, so no other kind must be sent a dry run.
+//
+// Reading CRDs or APIServices takes rights that many users lack, so this goes by discovery:
+// aggregated servers sort their verbs, and the server of custom resources does not.
+func (r Resource) SupportsDryRun() bool {
+	return object.IsBuiltInGroup(r.Group) || slices.Equal(r.Verbs, customVerbs)
+}
 
 // GroupVersionResource returns the name that RBAC and URLs use.
 func (r Resource) GroupVersionResource() schema.GroupVersionResource {
