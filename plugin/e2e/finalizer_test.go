@@ -2,7 +2,10 @@
 
 package e2e
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 // addFinalizer gives an object a finalizer that only the returned function clears.
 func addFinalizer(e *Env, ref string, flags ...string) (release func()) {
@@ -35,6 +38,35 @@ func TestOperatorOutlivesItsResources(t *testing.T) {
 			removal.Wait().Exits(0).InOrder("ok: delete widget/a", "delete deployment/operator")
 		})
 	}
+}
+
+func TestOperatorOutlivesTheResourcesThatItMade(t *testing.T) {
+	e := New(t)
+	e.Apply(definitionYAML("$NS.example.com", "Widget"))
+	e.Kubectl("wait", "--for=condition=Established", "crd/widgets.$NS.example.com")
+	e.Deploy(documents(deploymentYAML("operator", "operator"), header("$NS.example.com/v1", "Widget", "parent", nil))).Run().Exits(0)
+	e.Apply(e.Kubectl("get", "widgets.$NS.example.com/parent", "-o", `jsonpath=apiVersion: {.apiVersion}
+kind: Widget
+metadata:
+  name: child
+  labels: {.metadata.labels}
+  ownerReferences:
+  - apiVersion: {.apiVersion}
+    kind: Widget
+    name: parent
+    uid: {.metadata.uid}
+`))
+	release := addFinalizer(e, "widgets.$NS.example.com/child")
+
+	// The second run finds the child without its owner.
+	for range 2 {
+		deletion := e.Command("delete", "-a", "app", "-y").Start().Await("ongoing: delete widget/child")
+		// The garbage collector may take 30 seconds to learn of a new kind.
+		e.Kubectl("delete", "widgets.$NS.example.com/child", "--wait=false")
+		deletion.Signal(os.Interrupt).Wait().Contains("delete deployment/operator (apps/v1) namespace: $NS (waits for widget/child)")
+	}
+	release()
+	e.Kapp("delete", "-a", "app", "-y")
 }
 
 func TestStuckDefinitionNamesItsHolder(t *testing.T) {

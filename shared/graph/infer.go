@@ -203,7 +203,8 @@ func (b builder) keepOperators() []link {
 	}
 	// The resources that an operator made for these go with them, and may have finalizers too.
 	var links []link
-	owned := b.foreignResourcesByOwner()
+	terminating, owned := b.foreignResources()
+	resources = append(resources, terminating...)
 	for i := 0; i < len(resources); i++ {
 		if dependents := owned[b.profiles[resources[i]].Object.UID()]; dependents != nil {
 			links = append(links, because(Inferred, "an object goes with its owner", []int{resources[i]}, dependents))
@@ -213,17 +214,22 @@ func (b builder) keepOperators() []link {
 	return append(links, because(Inferred, "a custom resource is deleted before what its operator may need", resources, operators))
 }
 
-// foreignResourcesByOwner returns the foreign custom resources that have exactly one owner, by its UID.
-func (b builder) foreignResourcesByOwner() map[string][]int {
-	owned := map[string][]int{}
+// foreignResources returns the foreign custom resources that are terminating, as after
+// a delete that was cut short, and the others that have exactly one owner, by its UID.
+func (b builder) foreignResources() (terminating []int, owned map[string][]int) {
+	owned = map[string][]int{}
 	for node := range b.profiles {
-		if p := &b.profiles[node]; p.Foreign && !object.IsBuiltInGroup(p.key.Group) {
-			if owners := p.Object.Owners(); len(owners) == 1 {
-				owned[owners[0].UID] = append(owned[owners[0].UID], node)
-			}
+		p := &b.profiles[node]
+		if !p.Foreign || object.IsBuiltInGroup(p.key.Group) {
+			continue
+		}
+		if owners := p.Object.Owners(); p.Object.Terminating() {
+			terminating = append(terminating, node)
+		} else if len(owners) == 1 {
+			owned[owners[0].UID] = append(owned[owners[0].UID], node)
 		}
 	}
-	return owned
+	return terminating, owned
 }
 
 // keepAccess deletes permissions after the objects that they may be needed for: the deployer's
