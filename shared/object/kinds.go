@@ -42,6 +42,8 @@ var (
 	CustomResourceDefinition = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	MutatingWebhooks         = schema.GroupKind{Group: groupAdmission, Kind: "MutatingWebhookConfiguration"}
 	ValidatingWebhooks       = schema.GroupKind{Group: groupAdmission, Kind: "ValidatingWebhookConfiguration"}
+
+	Project = schema.GroupKind{Group: "project.openshift.io", Kind: "Project"}
 )
 
 // Is reports whether the object is of one of the kinds.
@@ -49,6 +51,9 @@ func (o *Object) Is(kinds ...schema.GroupKind) bool {
 	name := o.Kind()
 	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool { return kind.Kind == name && kind == o.GroupKind() })
 }
+
+// IsNamespace also recognises OpenShift's Project, which is created and deleted with the Namespace of its name.
+func (o *Object) IsNamespace() bool { return o.Is(Namespace, Project) }
 
 // DefinedKind returns the kind that a CustomResourceDefinition defines.
 func (o *Object) DefinedKind() (schema.GroupKind, bool) {

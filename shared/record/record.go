@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -19,6 +20,8 @@ const (
 	KeySummary = "kubectl-kapp.summary"
 	KeyConfig  = "kubectl-kapp.config"
 	KeySeries  = "kubectl-kapp.series"
+	KeyHistory = "kubectl-kapp.history"
+	KeyMove    = "kubectl-kapp.move"
 )
 
 // NameSuffix ends the name of a record that does not use the app's bare name.
@@ -27,7 +30,7 @@ const NameSuffix = ".apps.k14s.io"
 // AnnotationLock holds a Lock while a deploy or delete runs.
 const AnnotationLock = object.Prefix + "lock"
 
-// formatVersion is the version of the Config, series and lock formats. The summary has its own.
+// formatVersion is the version of the Config, series, history, move and lock formats. The summary has its own.
 const formatVersion = 1
 
 // Record is the content of an app's ConfigMap.
@@ -38,7 +41,10 @@ type Record struct {
 	// Configs are the user's Config documents.
 	Configs []json.RawMessage
 	// Series is indexed by the key of a generateName manifest, whose name is "prefix*".
-	Series map[string]Series
+	Series  map[string]Series
+	History History
+	// Move is nil unless the record is being moved.
+	Move *Move
 
 	// kept holds the data that was not understood, to be written back as it is.
 	kept map[string]string
@@ -118,6 +124,8 @@ func Decode(data map[string]string) (*Record, error) {
 	}
 	read(KeyConfig, r.decodeConfig)
 	read(KeySeries, r.decodeSeries)
+	read(KeyHistory, r.decodeHistory)
+	read(KeyMove, r.decodeMove)
 	read(KeySummary, r.decodeSummary)
 	if len(r.kept) == 0 {
 		r.kept = nil
@@ -179,6 +187,12 @@ func (r *Record) Encode() (map[string]string, error) {
 	if len(r.Series) > 0 {
 		values[KeySeries] = storedSeries{Version: formatVersion, Series: r.Series}
 	}
+	if !reflect.ValueOf(r.History).IsZero() {
+		values[KeyHistory] = storedHistory{Version: formatVersion, History: r.History}
+	}
+	if r.Move != nil {
+		values[KeyMove] = storedMove{Version: formatVersion, Move: r.Move}
+	}
 	data := make(map[string]string, len(r.kept)+len(values))
 	maps.Copy(data, r.kept)
 	for key, value := range values {
@@ -191,8 +205,8 @@ func (r *Record) Encode() (map[string]string, error) {
 	return data, nil
 }
 
-// Clone returns a copy that can be edited without changing r. The summary and
-// the Config documents themselves are shared: replace them rather than editing them.
+// Clone returns a copy that can be edited without changing r. The summary, the move
+// and the Config documents themselves are shared: replace them rather than editing them.
 func (r *Record) Clone() *Record {
 	clone := *r
 	clone.Spec.UsedGVs = slices.Clone(r.Spec.UsedGVs)
@@ -202,5 +216,6 @@ func (r *Record) Clone() *Record {
 	}
 	clone.Configs = slices.Clone(r.Configs)
 	clone.Series = maps.Clone(r.Series)
+	clone.History.Adopted = slices.Clone(r.History.Adopted)
 	return &clone
 }

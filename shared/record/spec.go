@@ -103,3 +103,6 @@ func DecodeChange(data map[string]string) (Change, error) {
 	}
 	return change, nil
 }
+
+// Unsuccessful reports whether the change failed, or has yet to end.
+func (c Change) Unsuccessful() bool { return c.IsOpen() || c.Successful != nil && !*c.Successful }

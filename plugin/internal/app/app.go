@@ -47,6 +47,8 @@ type App struct {
 	unreadable error
 	// leftover is the old copy of a record whose move was cut short.
 	leftover *object.Object
+	// movedAway is the record under this name, if it is only what a rename that was cut short left behind.
+	movedAway *movedRecord
 	// taken holds the record's possible names that other ConfigMaps have, and avoided those that the input has.
 	taken, avoided []string
 }
@@ -91,7 +93,7 @@ func labelled(c *kube.Client, ref Ref, text string) (*App, error) {
 func (a *App) load(ctx context.Context) error {
 	names := []string{a.suffixedName(), a.ref.Name}
 	found := make([]*object.Object, len(names))
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	for i, name := range names {
 		group.Go(func() (err error) {
 			found[i], err = a.get(ctx, name)
@@ -102,7 +104,7 @@ func (a *App) load(ctx context.Context) error {
 		return err
 	}
 
-	a.stored, a.leftover, a.taken, a.unreadable = nil, nil, nil, nil
+	a.stored, a.leftover, a.movedAway, a.taken, a.unreadable = nil, nil, nil, nil, nil
 	for _, cm := range found {
 		switch {
 		case cm == nil:
@@ -113,6 +115,9 @@ func (a *App) load(ctx context.Context) error {
 		case recordsSameApp(cm, a.stored):
 			a.leftover = cm
 		}
+	}
+	if err := a.followMove(ctx); err != nil {
+		return err
 	}
 	if a.stored == nil {
 		a.record.Store(&record.Record{Spec: record.Spec{

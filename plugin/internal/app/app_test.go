@@ -93,9 +93,9 @@ func TestRecordMoves(t *testing.T) {
 	}
 	f.run(migrating, Opening{})
 
-	f.wantError(f.open("second").Rename(ctx, "other", ""), "already exists")
-	f.wantError(f.open("second").Rename(ctx, "", "default"), "forbidden")
-	f.must(f.open("second").Rename(ctx, "third", ""))
+	f.wantError(f.open("second").Rename(ctx, "other", "", nil), "already exists")
+	f.wantError(f.open("second").Rename(ctx, "", "default", nil), "forbidden")
+	f.must(f.open("second").Rename(ctx, "third", "", nil))
 	f.wantRecords("other", "third.apps.k14s.io")
 	f.wantHistory("third", "ok")
 	if _, marked := f.stored("third.apps.k14s.io").Annotations[annotationSuffixed]; !marked || f.open("third").Selector() != selector {
@@ -113,7 +113,7 @@ func TestMoveThatWasCutShortIsFinished(t *testing.T) {
 		f.must(err)
 	}
 	f.run(f.open("new"), Opening{})
-	f.must(f.open("old").Rename(t.Context(), "new", ""))
+	f.must(f.open("old").Rename(t.Context(), "new", "", nil))
 	f.wantRecords("new.apps.k14s.io")
 }
 

@@ -25,104 +25,137 @@ type Draft struct {
 	Content func(ctx context.Context, earlier revision.History) ([]byte, error)
 }
 
-// archive stores a session's revision while the run goes on. It writes only
+// archive stores a session's revision while the run goes on. It creates only
 // under the lock, so numbers are not contested and a delete misses nothing.
 // Its failure never fails the run. A nil archive does nothing.
 type archive struct {
-	app    *App
-	cancel context.CancelFunc
-	// The fields after stored are set before it is closed.
-	stored chan struct{}
-	first  *object.Object
-	err    error
+	session *Session
+	draft   Draft
+	// The fields after done are set before it is closed.
+	done       chan struct{}
+	header     revision.Header
+	compressed []byte
+	// revisions begins with the session's own, if that is stored.
+	revisions revision.History
+	stored    bool
+	err       error
 }
 
-func (s *Session) openArchive(ctx context.Context, previous record.Spec) *archive {
-	if s.opening.Revision == nil {
-		return nil
+// openArchive takes the record as it was before the session.
+func (s *Session) openArchive(ctx context.Context, previous *record.Record) *archive {
+	v := &archive{session: s, draft: *s.opening.Revision, done: make(chan struct{})}
+	v.header = revision.Header{
+		Client: localUser(), Action: v.draft.Action, Description: v.draft.Description,
+		StartedAt: s.started, Outcome: revision.Unfinished, Change: s.app.Record().Spec.LastChange.StartedAt,
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	v := &archive{app: s.app, cancel: cancel, stored: make(chan struct{})}
+	if s.opening.Change == nil {
+		// There is nothing to run, and so nothing to fail.
+		v.header.Outcome, v.header.FinishedAt = revision.Succeeded, s.started
+	}
 	go func() {
-		defer close(v.stored)
-		v.err = v.store(ctx, *s.opening.Revision, previous, s.lease.gate)
+		defer close(v.done)
+		if v.err = v.prepare(ctx, previous); v.err == nil {
+			v.err = v.store(ctx, v.revisions.Needed(s.opening.RollbackTo))
+		}
+		if v.err == nil {
+			v.err = v.trim(ctx, s.opening.RollbackTo, s.writeOptions())
+		}
 	}()
 	return v
 }
 
-func (v *archive) store(ctx context.Context, draft Draft, previous record.Spec, gate func(context.Context) error) error {
-	a, spec := v.app, v.app.Record().Spec
-	header := revision.Header{
-		Client: localUser(), Action: draft.Action, Description: draft.Description,
-		StartedAt: time.Now().UTC(), Outcome: revision.Unfinished, Change: spec.LastChange.StartedAt,
-	}
+// prepare reads the revisions so far, and numbers and compresses the new one.
+func (v *archive) prepare(ctx context.Context, previous *record.Record) (err error) {
+	a := v.session.app
 	user := make(chan string, 1)
 	go func() {
 		// Older servers do not say, and the local user stands in.
 		name, _ := a.client.User(ctx)
 		user <- name
 	}()
-	earlier, err := a.listRevisions(ctx, previous)
-	if err != nil {
+	if v.revisions, err = a.storedRevisions(ctx); err != nil {
 		return err
 	}
-	compressed, err := draft.Content(ctx, earlier)
-	if err != nil {
-		return err
+	// The record is about to forget the outcome that only it has.
+	if completeOutcome(v.revisions, previous.Spec.LastChange) && v.revisions[0].Restorable() {
+		if err := a.storeOutcome(ctx, v.revisions[0]); err != nil {
+			return err
+		}
 	}
-	header.Number, header.User = earlier.Next(), <-user
+	v.header.Number, v.header.User = v.revisions.Next(), <-user
+	v.compressed, err = v.draft.Content(ctx, v.revisions)
+	return err
+}
 
-	secrets := revision.Split(a.Namespace(), spec.Label(), header, compressed)
+// store creates the revision. Under a quota it takes the place of older ones, but for those to keep.
+func (v *archive) store(ctx context.Context, keep []int) error {
+	s, a := v.session, v.session.app
+	secrets := revision.Split(a.Namespace(), a.Record().Spec.Label(), v.header, v.compressed)
+	keep = append(keep, v.header.Number)
 	created := make([]*object.Object, len(secrets))
-	err = eachSecret(ctx, secrets, func(ctx context.Context, i int, secret *object.Object) (err error) {
-		created[i], err = a.client.Create(ctx, kube.Secrets, secret, kube.WriteOptions{Gate: gate})
+	err := each(secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
+		created[i], err = s.createEntry(ctx, secret, protected{revisions: keep})
 		return err
 	})
 	if err != nil {
 		// Parts that did land are of no use. Any that stay, the next deploy removes.
 		landed := slices.DeleteFunc(created, func(secret *object.Object) bool { return secret == nil })
-		return errors.Join(err, a.deleteSecrets(ctx, landed))
+		return errors.Join(err, a.deleteAll(ctx, landed, s.writeOptions()))
 	}
-	v.first = created[0]
-	return a.deleteSecrets(ctx, earlier.Surplus(draft.Keep-1))
-}
-
-// settle ends the background work before the lock is released.
-func (v *archive) settle(ctx context.Context) {
-	if v != nil {
-		settle(ctx, v.stored, v.cancel)
-	}
-}
-
-// close gives the revision its outcome, and returns a note if history is not as it should be. It follows settle.
-func (v *archive) close(ctx context.Context, successful bool) (note string) {
-	if v == nil {
-		return ""
-	}
-	err := v.err
-	if v.first != nil {
-		err = errors.Join(err, v.finish(ctx, outcomeOf(successful)))
-	}
-	switch {
-	case err == nil:
-		return ""
-	case v.first == nil && apierrors.IsForbidden(err):
-		return fmt.Sprintf("history is off, so this deploy cannot be rolled back to: %v", err)
-	case v.first == nil:
-		return fmt.Sprintf("this deploy is missing from the app's history: %v", err)
-	}
-	return fmt.Sprintf("the app's history is not up to date: %v", err)
-}
-
-// finish is unconditional, so that it is harmless to repeat.
-func (v *archive) finish(ctx context.Context, outcome revision.Outcome) error {
-	object.Remove(v.first.Content, "metadata", "resourceVersion")
-	if err := revision.Close(v.first, outcome, time.Now().UTC()); err != nil {
-		return err
-	}
-	// With a UID in the body, a Secret that has gone is reported as a conflict.
-	if _, err := v.app.client.Update(ctx, kube.Secrets, v.first, kube.WriteOptions{}); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return err
-	}
+	v.revisions, v.stored = slices.Insert(v.revisions, 0, revision.Revision{Header: v.header, Secrets: created}), true
 	return nil
+}
+
+func (v *archive) trim(ctx context.Context, rollbackTo int, w kube.WriteOptions) error {
+	kept, surplus := v.revisions.Trim(v.draft.Keep, rollbackTo)
+	v.revisions = kept
+	return v.session.app.deleteAll(ctx, surplus, w)
+}
+
+// wait returns once the background work is over.
+func (v *archive) wait() {
+	if v != nil {
+		<-v.done
+	}
+}
+
+// settle makes the last attempt under the lock, and reports whether the revision is stored.
+// After a success, the last good revision may give way to it too.
+func (v *archive) settle(ctx context.Context, successful bool) bool {
+	if v.wait(); v == nil {
+		return false
+	}
+	if _, full := shortageOf(v.err); full && successful && !v.stored {
+		v.err = v.store(ctx, nil)
+	}
+	return v.stored
+}
+
+// close gives the revision its outcome, once the record has it.
+func (v *archive) close(ctx context.Context, successful bool) {
+	if v == nil || !v.stored {
+		return
+	}
+	var err error
+	if own := &v.revisions[0]; own.Outcome == revision.Unfinished {
+		own.Outcome, own.FinishedAt = outcomeOf(successful), time.Now().UTC()
+		err = v.session.app.storeOutcome(ctx, *own)
+	}
+	if err == nil && successful {
+		err = v.trim(ctx, 0, recordWrite())
+	}
+	v.err = errors.Join(v.err, err)
+}
+
+// fault returns a note if the history is not as it should be.
+func (v *archive) fault() string {
+	switch _, full := shortageOf(v.err); {
+	case v.err == nil:
+		return ""
+	case !v.stored && !full && apierrors.IsForbidden(v.err):
+		return fmt.Sprintf("history is off, so this deploy cannot be rolled back to: %v", v.err)
+	case !v.stored:
+		return fmt.Sprintf("this deploy is missing from the app's history: %v", v.err)
+	}
+	return fmt.Sprintf("the app's history is not up to date: %v", v.err)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -22,8 +20,7 @@ const (
 	labelChangeApp      = object.Prefix + "app-change-app"
 	labelChangeAppLabel = object.Prefix + "app-change-app-label"
 
-	changeInfix       = "-change-"
-	deleteConcurrency = 16
+	changeInfix = "-change-"
 )
 
 // Change is an entry of an app's history. One that cannot be read has only a name and a start.
@@ -39,7 +36,7 @@ func (a *App) Changes(ctx context.Context) ([]Change, error) {
 	if a.stored == nil {
 		return nil, nil
 	}
-	stored, err := listConfigMaps(ctx, a.client, kube.Query{Namespace: a.Namespace(), Labels: labelIsChange + "," + a.historyLabel().String()})
+	stored, err := a.listChanges(ctx, a.Namespace())
 	if err != nil {
 		return nil, err
 	}
@@ -53,9 +50,13 @@ func (a *App) Changes(ctx context.Context) ([]Change, error) {
 	return changes, nil
 }
 
+func (a *App) listChanges(ctx context.Context, namespace string) ([]*object.Object, error) {
+	return listConfigMaps(ctx, a.client, kube.Query{Namespace: namespace, Labels: labelIsChange + "," + a.historyLabel().String()})
+}
+
 func (a *App) historyLabel() object.AppLabel {
-	if !a.stored.HasAnnotation(annotationChangesByLabel) && isLabelValue(a.Name()) {
-		return object.AppLabel{Key: labelChangeApp, Value: a.Name()}
+	if name := appName(a.stored); !a.stored.HasAnnotation(annotationChangesByLabel) && isLabelValue(name) {
+		return object.AppLabel{Key: labelChangeApp, Value: name}
 	}
 	return object.AppLabel{Key: labelChangeAppLabel, Value: a.Record().Spec.LabelValue}
 }
@@ -70,15 +71,15 @@ func decodeChange(cm *object.Object) Change {
 
 // DeleteChanges deletes entries that Changes returned.
 func (a *App) DeleteChanges(ctx context.Context, changes []Change) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(deleteConcurrency)
-	for _, change := range changes {
-		group.Go(func() error {
-			_, err := a.client.Delete(ctx, kube.ConfigMaps, change.stored, recordWrite())
-			return err
-		})
+	return a.deleteAll(ctx, storedChanges(changes), recordWrite())
+}
+
+func storedChanges(changes []Change) []*object.Object {
+	stored := make([]*object.Object, len(changes))
+	for i, change := range changes {
+		stored[i] = change.stored
 	}
-	return group.Wait()
+	return stored
 }
 
 func isLabelValue(text string) bool { return len(validation.IsValidLabelValue(text)) == 0 }
@@ -90,17 +91,14 @@ func newChangeName(app string) string {
 	return prefix[:min(len(prefix), longestPrefix)] + rand.String(randomLength)
 }
 
-func (a *App) createChange(ctx context.Context, spec record.Spec) (*object.Object, error) {
+func (a *App) newChange(spec record.Spec) (*object.Object, error) {
 	cm := newConfigMap(a.Namespace(), spec.LastChangeName)
 	cm.SetLabel(labelIsChange, "")
 	cm.SetLabel(labelChangeAppLabel, spec.LabelValue)
 	if isLabelValue(a.Name()) {
 		cm.SetLabel(labelChangeApp, a.Name())
 	}
-	if err := setChange(cm, spec.LastChange); err != nil {
-		return nil, err
-	}
-	return a.client.Create(ctx, kube.ConfigMaps, cm, recordWrite())
+	return cm, setChange(cm, spec.LastChange)
 }
 
 func setChange(cm *object.Object, change record.Change) error {
@@ -109,18 +107,12 @@ func setChange(cm *object.Object, change record.Change) error {
 	return err
 }
 
-// rewriteChange is unconditional, so that it is harmless to repeat.
 func (a *App) rewriteChange(ctx context.Context, stored *object.Object, change record.Change) error {
 	cm := stored.DeepCopy()
-	object.Remove(cm.Content, "metadata", "resourceVersion")
 	if err := setChange(cm, change); err != nil {
 		return err
 	}
-	// With a UID in the body, a ConfigMap that has gone is reported as a conflict.
-	if _, err := a.client.Update(ctx, kube.ConfigMaps, cm, recordWrite()); !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-		return err
-	}
-	return nil
+	return a.overwrite(ctx, cm)
 }
 
 // closeAbandoned gives the app change of a run that was killed the outcome that its record now has.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -34,7 +36,14 @@ func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*A
 			apps = append(apps, a)
 		}
 	}
-	return apps, nil
+	// Of the two records of a rename that is under way, the new one counts.
+	arrived := map[record.Location]bool{}
+	for _, a := range apps {
+		if move := a.Record().Move; move != nil && move.To == locationOf(a.stored) {
+			arrived[move.From] = true
+		}
+	}
+	return slices.DeleteFunc(apps, func(a *App) bool { return a.Record().Move != nil && arrived[locationOf(a.stored)] }), nil
 }
 
 // Owner returns the app of a namespace whose objects carry a label, or nil.

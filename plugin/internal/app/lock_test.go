@@ -101,7 +101,7 @@ func TestRenewedLockIsRespected(t *testing.T) {
 func TestHolderThatIsCutOffPausesAndThenStops(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
 	s := f.begin(f.open("shop"), deploying())
-	<-s.history.opened
+	<-s.changeLog.opened
 	f.proxy.Close()
 
 	other := f.another()

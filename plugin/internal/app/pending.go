@@ -61,7 +61,7 @@ func (a *App) Pending(labels map[string]string) (bool, error) {
 		return false, fmt.Errorf("%s has no name left for its record: ConfigMaps '%s' and '%s' are in the input or did not contain parseable app metadata; choose another app name",
 			a, a.Name(), a.suffixedName())
 	}
-	pending := a.moves() || a.leftover != nil
+	pending := a.moves() || a.leftover != nil || a.Record().Move != nil
 	existing := a.Labels()
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(labels[key])...); len(problems) > 0 {

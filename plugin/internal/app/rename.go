@@ -5,23 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Rename moves the record to another name or namespace, either of which may be
-// empty to keep it. It waits for the lock. Objects and app changes stay where they are.
-func (a *App) Rename(ctx context.Context, name, namespace string) error {
-	if !a.Recorded() {
-		return fmt.Errorf("%s cannot be renamed, since it has no record", a)
-	}
-	to := Ref{Name: cmp.Or(name, a.Name()), Namespace: cmp.Or(namespace, a.Namespace()), Suffixed: a.ref.Suffixed}
-	if err := checkName(to.Name); err != nil {
-		return err
-	}
+// Rename moves an app's record and history to another name or namespace, either of
+// which may be empty to keep it. It waits for the lock. The objects stay where they are.
+func (a *App) Rename(ctx context.Context, name, namespace string, onNote func(text string)) error {
 	for conflicts := 1; ; conflicts++ {
-		if err := a.moveTo(ctx, to); !errors.Is(err, ErrStale) || conflicts == mostConflicts {
+		renamed, err := a.Renamed(ctx, name, namespace)
+		if err == nil {
+			err = renamed.finishMove(ctx, onNote)
+		}
+		if !errors.Is(err, ErrStale) || conflicts == mostConflicts {
 			return err
 		}
 		if err := a.load(ctx); err != nil {
@@ -30,56 +24,63 @@ func (a *App) Rename(ctx context.Context, name, namespace string) error {
 	}
 }
 
-func (a *App) moveTo(ctx context.Context, to Ref) error {
-	if a.stored == nil {
-		return a.NotFound(ctx)
+// Renamed returns the app as Rename would leave it, or the reason why it cannot. It writes nothing.
+func (a *App) Renamed(ctx context.Context, name, namespace string) (*App, error) {
+	if !a.Recorded() {
+		return nil, fmt.Errorf("%s cannot be renamed, since it has no record", a)
+	}
+	to := Ref{Name: cmp.Or(name, a.Name()), Namespace: cmp.Or(namespace, a.Namespace()), Suffixed: a.ref.Suffixed}
+	if err := checkName(to.Name); err != nil {
+		return nil, err
 	}
 	renamed, err := Open(ctx, a.client, to)
-	if err != nil {
-		return err
-	}
-	if renamed.stored != nil && !recordsSameApp(renamed.stored, a.stored) {
-		return fmt.Errorf("%s already exists", renamed)
+	switch {
+	case err != nil:
+		return nil, err
+	case !a.Exists() && !renamed.movesFrom(a):
+		return nil, a.NotFound(ctx)
+	case a.stored != nil && renamed.stored != nil && !recordsSameApp(renamed.stored, a.stored):
+		return nil, fmt.Errorf("%s already exists", renamed)
 	}
 	renamed.Succeed(a)
-	if pending, err := renamed.Pending(nil); err != nil || !pending {
-		return err
-	}
-	held := newLease(renamed, "rename")
-	if err := held.acquire(ctx, func(*object.Object) error { return nil }, nil); err != nil {
-		return err
-	}
-	return errors.Join(renamed.removeLeftover(ctx), held.abandon(context.WithoutCancel(ctx)))
+	return renamed, nil
 }
 
-// removeLeftover finishes a move that was cut short. The old record would otherwise claim the app's objects too.
-func (a *App) removeLeftover(ctx context.Context) error {
-	if a.leftover == nil {
-		return nil
+// movesFrom reports whether a rename of the other app to this one was cut short.
+func (a *App) movesFrom(other *App) bool {
+	move := a.Record().Move
+	return move != nil && refOf(move.From) == Ref{Name: other.Name(), Namespace: other.Namespace()}
+}
+
+// FinishRename completes a rename away from the app's name that was cut short, if there is one.
+// The app does not exist, before or after.
+func (a *App) FinishRename(ctx context.Context, onNote func(text string)) error {
+	for a.movedAway != nil {
+		to := a.movedAway.to
+		onNote(fmt.Sprintf("%s was renamed to '%s' (namespace: %s); finishing that", a, to.Name, to.Namespace))
+		renamed, err := Open(ctx, a.client, to)
+		if err == nil && renamed.stored != nil && recordsSameApp(renamed.stored, a.movedAway.stored) {
+			renamed.leftover = a.movedAway.stored
+			err = renamed.finishMove(ctx, onNote)
+		}
+		if err != nil && !errors.Is(err, ErrStale) {
+			return err
+		}
+		if err := a.load(ctx); err != nil {
+			return err
+		}
 	}
-	if err := a.carryRevisions(ctx, a.leftover.Namespace()); err != nil {
+	return nil
+}
+
+// finishMove runs a session that does nothing else, since every session moves the record if it has to.
+func (a *App) finishMove(ctx context.Context, onNote func(text string)) error {
+	if pending, err := a.Pending(nil); err != nil || !pending {
 		return err
 	}
-	_, err := a.client.Delete(ctx, kube.ConfigMaps, a.leftover, recordWrite())
+	session, err := a.Begin(ctx, Opening{Operation: "rename", OnNote: onNote})
+	if err == nil {
+		_, err = session.Finish(ctx, true, nil)
+	}
 	return err
-}
-
-// takeMoved takes the lock on a copy of the record under its new name, and removes the old record.
-func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Object, err error) {
-	a := l.app
-	// The old record stays locked until the new one stands, so that nobody deploys under the old name.
-	old := newLease(a, "move")
-	if rival, err = old.takeExisting(ctx, func(*object.Object) error { return nil }); err != nil {
-		return rival, err
-	}
-	if rival, err = l.takeNew(ctx, old.stored, prepare); err != nil {
-		return rival, errors.Join(err, old.abandon(ctx))
-	}
-	if err := a.carryRevisions(ctx, old.stored.Namespace()); err != nil {
-		return nil, errors.Join(err, l.abandon(ctx), old.abandon(ctx))
-	}
-	if err := old.removeRecord(ctx); err != nil {
-		return nil, errors.Join(err, l.abandon(ctx))
-	}
-	return nil, nil
 }

@@ -5,17 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
-
-// secretConcurrency is low because a revision's Secrets may hold a megabyte each.
-const secretConcurrency = 4
 
 // Revisions returns the app's history, without reading any Secret's data.
 func (a *App) Revisions(ctx context.Context) (revision.History, error) {
@@ -25,18 +19,38 @@ func (a *App) Revisions(ctx context.Context) (revision.History, error) {
 	if a.stored == nil {
 		return nil, a.NotFound(ctx)
 	}
-	return a.listRevisions(ctx, a.Record().Spec)
+	revisions, err := a.storedRevisions(ctx)
+	completeOutcome(revisions, a.Record().Spec.LastChange)
+	return revisions, err
 }
 
-func (a *App) listRevisions(ctx context.Context, spec record.Spec) (revision.History, error) {
+func (a *App) storedRevisions(ctx context.Context) (revision.History, error) {
 	secrets, err := a.revisionSecrets(ctx, a.Namespace(), true)
-	history := revision.Group(secrets)
-	// The record is closed first, or at the same time.
-	if last := spec.LastChange; len(history) > 0 && history[0].Outcome == revision.Unfinished &&
-		history[0].Change.Equal(last.StartedAt) && last.Successful != nil {
-		history[0].Outcome, history[0].FinishedAt = outcomeOf(*last.Successful), last.FinishedAt
+	return revision.Group(secrets), err
+}
+
+// completeOutcome gives the newest revision the outcome of its change, if that
+// run ended between closing the record and closing the revision.
+func completeOutcome(revisions revision.History, last record.Change) (completed bool) {
+	if len(revisions) == 0 || revisions[0].Outcome != revision.Unfinished || !revisions[0].Is(last.StartedAt) || last.Successful == nil {
+		return false
 	}
-	return history, err
+	revisions[0].Outcome, revisions[0].FinishedAt = outcomeOf(*last.Successful), last.FinishedAt
+	return true
+}
+
+// storeOutcome is unconditional, so that it is harmless to repeat.
+func (a *App) storeOutcome(ctx context.Context, r revision.Revision) (err error) {
+	first := r.Secrets[0]
+	if first.Map("data") == nil {
+		if first, err = a.client.Get(ctx, kube.Secrets, first.Namespace(), first.Name()); first == nil {
+			return err
+		}
+	}
+	if err := revision.Close(first, r.Outcome, r.FinishedAt); err != nil {
+		return err
+	}
+	return a.overwrite(ctx, first)
 }
 
 func outcomeOf(successful bool) revision.Outcome {
@@ -61,7 +75,7 @@ func (a *App) revisionSecrets(ctx context.Context, namespace string, metadataOnl
 // ReadRevision returns the content of one of the app's revisions.
 func (a *App) ReadRevision(ctx context.Context, r revision.Revision) (*revision.Content, error) {
 	whole := make([]*object.Object, len(r.Secrets))
-	err := eachSecret(ctx, r.Secrets, func(ctx context.Context, i int, secret *object.Object) (err error) {
+	err := each(r.Secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
 		whole[i], err = a.client.Get(ctx, kube.Secrets, secret.Namespace(), secret.Name())
 		return err
 	})
@@ -75,66 +89,4 @@ func (a *App) ReadRevision(ctx context.Context, r revision.Revision) (*revision.
 		return nil, fmt.Errorf("Reading revision %d of %s: %w", r.Number, a, err)
 	}
 	return content, nil
-}
-
-func eachSecret(ctx context.Context, secrets []*object.Object, do func(ctx context.Context, i int, secret *object.Object) error) error {
-	// A failure cancels nothing: a request cut off might still land, after the cleaning up.
-	var group errgroup.Group
-	group.SetLimit(secretConcurrency)
-	for i, secret := range secrets {
-		group.Go(func() error { return do(ctx, i, secret) })
-	}
-	return group.Wait()
-}
-
-func (a *App) deleteSecrets(ctx context.Context, secrets []*object.Object) error {
-	return eachSecret(ctx, secrets, func(ctx context.Context, _ int, secret *object.Object) error {
-		_, err := a.client.Delete(ctx, kube.Secrets, secret, kube.WriteOptions{})
-		return err
-	})
-}
-
-// removeRevisions goes before the record's removal, since only the record leads to them.
-func (s *Session) removeRevisions(ctx context.Context) error {
-	a := s.app
-	secrets, err := a.revisionSecrets(ctx, a.Namespace(), true)
-	if err == nil {
-		err = a.deleteSecrets(ctx, secrets)
-	}
-	if !apierrors.IsForbidden(err) {
-		return err
-	}
-	s.note(fmt.Sprintf("the app's history, if it has one, is left behind, since you may not delete Secrets in namespace '%s'; its Secrets have the label %s",
-		a.Namespace(), a.revisionLabel()))
-	return nil
-}
-
-// carryRevisions brings the history along when the record changes namespace. It
-// runs while both records stand, so that a move that is cut short can be finished.
-func (a *App) carryRevisions(ctx context.Context, from string) error {
-	if from == a.Namespace() {
-		return nil
-	}
-	secrets, err := a.revisionSecrets(ctx, from, false)
-	if err == nil {
-		err = eachSecret(ctx, secrets, func(ctx context.Context, _ int, secret *object.Object) error {
-			moved := secret.DeepCopy()
-			moved.SetNamespace(a.Namespace())
-			for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "managedFields"} {
-				object.Remove(moved.Content, "metadata", field)
-			}
-			if _, err := a.client.Create(ctx, kube.Secrets, moved, kube.WriteOptions{}); !apierrors.IsAlreadyExists(err) {
-				return err
-			}
-			return nil
-		})
-	}
-	if err == nil {
-		err = a.deleteSecrets(ctx, secrets)
-	}
-	// For a user without Secrets history is off, and must not stand in the way.
-	if err != nil && !apierrors.IsForbidden(err) {
-		return fmt.Errorf("Moving the app's history to namespace '%s': %w; repeat the command to finish the move", a.Namespace(), err)
-	}
-	return nil
 }

@@ -41,6 +41,8 @@ func (f *deployFlags) add(flags *pflag.FlagSet) {
 		fs.StringSliceVar(&f.labels, "labels", nil, "Labels for the app's record, as key=value")
 		choiceVar(fs, &o.Foreign, "foreign-fields",
 			"What becomes of fields that others set; by default controllers' are kept and hand edits reverted", "", merge.Keep, merge.Revert)
+		choiceVar(fs, &o.Hooks, "hooks",
+			"With none, all hooks of Helm and Argo CD are ordinary objects; by default those for delete, rollback, failure or test are left out", "", deploy.HooksNone)
 		choiceVar(fs, &f.prune, "prune", "Whether dropped objects are deleted after the others are ready, or before", "last", "first")
 		fs.BoolVar(&o.WaitCustomResources, "wait-custom-resources", false, "Wait for custom resources by their status conditions")
 		fs.BoolVar(&o.DefaultScoping, "default-label-scoping-rules", true, "Add the app's label to the selectors of new workloads and Services")

@@ -6,23 +6,34 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+
 	"github.com/spf13/cobra"
 )
 
 func (p *program) renameCommand() *cobra.Command {
-	var app appFlags
+	var flags appFlags
 	var name, namespace string
 	cmd := p.command(&cobra.Command{
 		Use:     "rename",
 		Short:   "Give an app another name, or move its record",
-		Long:    "Give an app another name, or move its record to another namespace. Its objects stay as they are.",
+		Long:    "Give an app another name, or move its record and history to another namespace. Its objects stay as they are.",
 		Example: "kapp rename -a shop --new-name store",
 	}, func(ctx context.Context, s *session) error {
 		if name == "" && namespace == "" {
 			return errors.New("Expected either --new-name or/and --new-namespace to be supplied")
 		}
-		a, err := app.open(ctx, s)
+		c, err := flags.connect(ctx, s, kube.Options{})
 		if err != nil {
+			return err
+		}
+		// The app need not exist, if this finishes a rename that was cut short.
+		a, err := app.Open(ctx, c.Client, flags.ref(c))
+		if err != nil {
+			return err
+		}
+		if _, err := a.Renamed(ctx, name, namespace); err != nil {
 			return err
 		}
 		name, namespace = cmp.Or(name, a.Name()), cmp.Or(namespace, a.Namespace())
@@ -31,10 +42,10 @@ func (p *program) renameCommand() *cobra.Command {
 		if err := s.console.Confirm(ctx); err != nil {
 			return err
 		}
-		return a.Rename(ctx, name, namespace)
+		return a.Rename(ctx, name, namespace, s.console.Note)
 	})
 	fs := cmd.Flags()
-	app.add(fs)
+	flags.add(fs)
 	fs.StringVar(&name, "new-name", "", "New name of the app")
 	fs.StringVar(&namespace, "new-namespace", "", "New namespace of the app's record")
 	return cmd

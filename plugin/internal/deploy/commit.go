@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -37,7 +38,13 @@ func (d *deployment) commit(ctx context.Context, p *proposal) error {
 		return err
 	}
 	logs := d.prepareLogs(ctx)
-	session, err := d.begin(ctx, entry, true)
+	opening := d.opening(entry)
+	opening.Change, opening.Revision = entry.change(), d.draft(p.Plan)
+	home := slices.IndexFunc(p.Changes, func(c *plan.Change) bool { return c.Destroys() && d.isHome(c.Live) })
+	if home >= 0 {
+		opening.KeepChanges = math.MaxInt // They go with the Namespace.
+	}
+	session, err := d.app.Begin(ctx, opening)
 	if err != nil {
 		return err
 	}
@@ -52,13 +59,18 @@ func (d *deployment) commit(ctx context.Context, p *proposal) error {
 		}
 	}()
 	opts.Gate = session.Gate
+	opts.BeforeDelete = func(ctx context.Context, change *plan.Change) error { return d.recheckCascade(ctx, p, change) }
+	opts.MakeRoom = func(ctx context.Context, refused object.Key, refusal error) bool {
+		return refused.Namespace == d.app.Namespace() && session.MakeRoom(ctx, refusal)
+	}
 	// The record goes with its Namespace, so a delete closes it before that last step.
+	// If anyone reads it afterwards, the delete has not succeeded.
 	var closed atomic.Bool
-	if i := slices.IndexFunc(p.Changes, func(c *plan.Change) bool { return c.Destroys() && d.isHome(c.Live) }); i >= 0 {
-		opts.Last = p.Changes[i]
+	if home >= 0 {
+		opts.Last = p.Changes[home]
 		opts.BeforeLast = func(ctx context.Context) error {
 			closed.Store(true)
-			_, err := session.Finish(ctx, true, nil)
+			_, err := session.Finish(ctx, false, nil)
 			return err
 		}
 	}
@@ -67,11 +79,8 @@ func (d *deployment) commit(ctx context.Context, p *proposal) error {
 	result, err := engine.Run(running, p.Plan, d.cluster, opts, d.ui.Progress)
 	stopLogs()
 
-	// The record is closed even after an interrupt.
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
 	if !closed.Load() {
-		err = d.finish(closing, session, entry, result, err)
+		err = d.finish(ctx, session, entry, result, err)
 	}
 	if err != nil {
 		d.noteFailure(entry, result)
@@ -88,28 +97,33 @@ func (d *deployment) commitRecordOnly(ctx context.Context, entry *entry) error {
 	if err != nil || !d.app.Recorded() {
 		return err
 	}
-	if !pending && d.planID == "" && !d.goesBack && d.app.Exists() && !d.app.Alters(entry.rest) {
-		return nil
+	opening := d.opening(entry)
+	switch {
+	case d.app.Unsuccessful():
+		// What failed, or was cut short, has come right since.
+		opening.Change, opening.Revision = entry.change(), d.draft(entry.Plan)
+	case d.goesBack || d.isNewInput(ctx, entry.Plan):
+		opening.Revision = d.draft(entry.Plan)
+	case !pending && d.planID == "" && d.app.Exists() && !d.app.Alters(entry.rest):
+		return ctx.Err()
 	}
-	session, err := d.begin(ctx, entry, false)
+	session, err := d.app.Begin(ctx, opening)
 	if err != nil {
 		return err
 	}
-	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
-	return d.finish(closing, session, entry, nil, nil)
+	return d.finish(ctx, session, entry, nil, nil)
 }
 
-func (d *deployment) begin(ctx context.Context, entry *entry, withChange bool) (*app.Session, error) {
+func (d *deployment) opening(entry *entry) app.Opening {
 	opening := app.Opening{
 		Labels: d.Labels, Edit: entry.open, KeepChanges: d.KeepChanges, Deleting: d.deleting,
-		Revision: d.draft(entry), PlanID: d.planID,
+		PlanID: d.planID, RollbackTo: d.rollbackTo,
 		OnWait: d.noteHolder, OnNote: d.ui.Note,
 	}
-	if withChange {
-		opening.Change = entry.change()
+	if d.deleting {
+		opening.Operation = "delete"
 	}
-	return d.app.Begin(ctx, opening)
+	return opening
 }
 
 // finish closes the record after a run that ended with runErr, or removes it after a whole delete.
@@ -124,6 +138,13 @@ func (d *deployment) finish(ctx context.Context, session *app.Session, entry *en
 	}
 	pruned, err := session.Finish(ctx, runErr == nil, func(rec *record.Record) {
 		entry.close(rec, result, runErr == nil)
+		if runErr == nil && d.keepsRevisions() {
+			rec.History.Input = inputDigest(d.content(entry.Plan), entry.Plan, result, d.config)
+		}
+		if ctx.Err() == nil && !kube.IsTransient(runErr) {
+			// Only a saved plan that was cut short may be applied again.
+			rec.History.Plan = ""
+		}
 		if !d.deleting {
 			// kapp's metadata file shows the change as still open.
 			spec := rec.Clone().Spec

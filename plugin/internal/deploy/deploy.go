@@ -5,7 +5,9 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"sync"
 	"time"
@@ -39,21 +41,31 @@ func Deploy(ctx context.Context, client *kube.Client, ui UI, opts Options) (Outc
 func (d *deployment) load(ctx context.Context) error {
 	opened := make(chan error, 1)
 	go func() { opened <- d.open(ctx) }()
-	return cmp.Or(d.read(ctx), <-opened)
+	err := d.read(ctx)
+	d.setHooksAside()
+	return cmp.Or(err, <-opened)
 }
 
 // Delete removes an app's objects and then its record.
 func Delete(ctx context.Context, client *kube.Client, ui UI, opts Common) (Outcome, error) {
-	return deleteWithin(ctx, client, ui, opts, DeleteLimit{})
+	// kapp's scripts expect a delete to go through, so what it takes from other apps gets only a warning.
+	return deleteApp(ctx, client, ui, Options{Common: opts, OverrideOwnership: true})
 }
 
-func deleteWithin(ctx context.Context, client *kube.Client, ui UI, opts Common, limit DeleteLimit) (Outcome, error) {
-	d := newDeployment(client, ui, Options{Common: opts, Validate: ValidateNone, AllKinds: true, MaxDeletes: limit})
+// deleteApp takes only the guards from the options of a deploy.
+func deleteApp(ctx context.Context, client *kube.Client, ui UI, opts Options) (Outcome, error) {
+	opts.Validate, opts.AllKinds = ValidateNone, true
+	d := newDeployment(client, ui, opts)
 	d.deleting = true
 	if err := d.open(ctx); err != nil {
 		return d.conclude(ctx, err)
 	}
-	return d.conclude(ctx, d.converge(ctx, d.propose))
+	return d.conclude(ctx, d.converge(ctx, func(ctx context.Context) (*proposal, error) {
+		if err := d.app.CheckSoleOwner(ctx); err != nil {
+			return nil, err
+		}
+		return d.propose(ctx)
+	}))
 }
 
 // deployment is one command's way through the sequence.
@@ -69,13 +81,19 @@ type deployment struct {
 	replay plan.Replay
 	// action names the command in the history, and planID is that of a saved plan.
 	action, planID string
+	// rollbackTo is the revision that a rollback deploys.
+	rollbackTo int
 	// goesBack marks a rollback to another revision than the present one, which is recorded even if no object changes.
 	goesBack bool
+	// otherConfigs count only for what they mask.
+	otherConfigs []*config.Config
 	// unattended skips the prompt, since the user has already asked for just this.
 	unattended bool
 
 	// Set by read.
 	manifests []*object.Object
+	// hooks are those of other tools in the input, whether or not they are among the manifests.
+	hooks     []*object.Object
 	resources map[schema.GroupVersionKind]kube.Resource
 	config    *config.Config
 	checks    preflight.Checks
@@ -84,9 +102,10 @@ type deployment struct {
 	app     *app.App
 	label   object.AppLabel
 	cluster engine.Cluster
-	owners  map[ownerQuestion]ownerAnswer
+	owners  *sync.Map
 	outcome Outcome
-	failed  *failure
+	// failed is when a release started that --rollback-on-failure is to undo.
+	failed time.Time
 
 	// warned holds the warnings already given, which planning again would repeat.
 	warned sync.Map
@@ -105,6 +124,8 @@ func newDeployment(client *kube.Client, ui UI, opts Options) *deployment {
 type proposal struct {
 	*plan.Plan
 	live *inventory
+	// cascades is indexed by the key of a Namespace or CRD.
+	cascades map[object.Key]cascade
 	// rejected holds the changes that the server refused in a dry run, where the deploy goes on without them.
 	rejected map[*plan.Change]error
 }
@@ -121,6 +142,9 @@ func (d *deployment) converge(ctx context.Context, propose func(context.Context)
 			return nil
 		}
 		p, err := propose(ctx)
+		if err == nil {
+			err = d.guardCascades(ctx, p)
+		}
 		if err = d.unlessOvertaken(ctx, err); err == nil {
 			err = d.review(ctx, p, approved)
 		}
@@ -169,18 +193,23 @@ func (d *deployment) open(ctx context.Context) (err error) {
 
 // awaitTurn lets a deploy that is under way finish, since it would make any plan stale.
 func (d *deployment) awaitTurn(ctx context.Context) error {
-	if d.app.Holder() == "" {
-		return nil
-	}
 	if d.DiffRun {
-		d.ui.Note(d.app.String() + " is locked by " + d.app.Holder() + ", so this plan may not hold")
+		if holder := d.app.Holder(); holder != "" {
+			d.ui.Note(d.app.String() + " is locked by " + holder + ", so this plan may not hold")
+		}
 		return nil
 	}
-	if err := d.app.AwaitUnlocked(ctx, d.noteHolder); err != nil || d.PreviousApp == "" {
+	locked := d.app.Holder() != ""
+	if err := d.app.AwaitUnlocked(ctx, d.noteHolder); err != nil {
 		return err
 	}
-	// The holder may have moved the record.
-	return d.open(ctx)
+	if locked && d.PreviousApp != "" {
+		// The holder may have moved the record.
+		if err := d.open(ctx); err != nil {
+			return err
+		}
+	}
+	return d.app.FinishRename(ctx, d.ui.Note)
 }
 
 func (d *deployment) noteHolder(holder string) {
@@ -190,9 +219,24 @@ func (d *deployment) noteHolder(holder string) {
 // useConfig settles the Config, and with it what is secret.
 func (d *deployment) useConfig(cfg *config.Config) {
 	d.config = cfg
-	d.ui.masker = diff.NewMasker(cfg)
+	d.ui.masker = diff.NewMasker(cfg.WithMasksOf(d.otherConfigs))
 	d.ui.unmasked = d.Unmasked
 	d.ui.masker.Learn(d.manifests...)
+}
+
+// maskAlsoBy keeps hiding what the Config of another release hid, since its values may still be live.
+func (d *deployment) maskAlsoBy(documents []json.RawMessage) error {
+	if len(documents) == 0 {
+		return nil
+	}
+	other, err := config.Restore(documents)
+	if err != nil {
+		return fmt.Errorf("Reading a Config stored with %s: %w", d.app, err)
+	}
+	if d.otherConfigs = append(d.otherConfigs, other); d.config != nil {
+		d.useConfig(d.config)
+	}
+	return nil
 }
 
 // warnOnce prints a warning unless this command already has.

@@ -2,8 +2,11 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
@@ -32,7 +35,7 @@ func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
 		return Drift{}, err
 	}
 	if len(history) == 0 {
-		return Drift{}, fmt.Errorf("%s has no revision to compare with; the next deploy that changes it stores one", d.app)
+		return Drift{}, fmt.Errorf("%s has no revision to compare with; the next deploy stores one", d.app)
 	}
 	last := history[0]
 	content, err := d.app.ReadRevision(ctx, last)
@@ -40,7 +43,7 @@ func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
 		return Drift{}, err
 	}
 	switch {
-	case missedBy(history, d.app.Record().Spec.LastChange):
+	case !d.app.IsCurrent(history, last) && !d.app.History().Current.IsZero():
 		d.ui.Warn(fmt.Sprintf("The app's last deploy left no revision, so its changes show as drift from revision %d", last.Number))
 	case last.Outcome != revision.Succeeded:
 		d.ui.Warn(fmt.Sprintf("The deploy of revision %d has not succeeded, so what it did not get to shows as drift", last.Number))
@@ -48,24 +51,41 @@ func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
 		d.ui.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", last.Number))
 	}
 
-	if err := d.replayContent(ctx, content); err != nil {
+	if err := errors.Join(d.maskAlsoBy(d.app.Record().Configs), d.maskAlsoBy(content.Configs)); err != nil {
 		return Drift{}, err
+	}
+	layers := make(map[object.Key]int, len(content.Items))
+	for _, item := range content.Items {
+		layers[item.Manifest.Key()] = item.Layer
+	}
+	drift := Drift{Revision: last.Number}
+	for layer, deployed := range content.AsDeployed() {
+		p, err := d.planAsDeployed(ctx, deployed)
+		if err != nil {
+			return Drift{}, err
+		}
+		for _, change := range p.Changes {
+			// An object that the revision lacks counts with the first layer.
+			if layers[plan.Origin(change.Object())] == layer {
+				drift.Differences = append(drift.Differences, d.differences(change)...)
+			}
+		}
+	}
+	slices.SortStableFunc(drift.Differences, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
+	return drift, nil
+}
+
+// planAsDeployed plans stored manifests with nothing made anew: no version, instance or renewal.
+func (d *deployment) planAsDeployed(ctx context.Context, content *revision.Content) (*proposal, error) {
+	if err := d.replayContent(ctx, content); err != nil {
+		return nil, err
 	}
 	d.replay.Versions, d.replay.Frozen = map[object.Key]string{}, true
 	for _, item := range content.Items {
 		key := item.Manifest.Key()
 		d.replay.Held[key], d.replay.Versions[key] = item.Held || item.Manifest.Generated(), item.Version
 	}
-	p, err := d.propose(ctx)
-	if err != nil {
-		return Drift{}, err
-	}
-	drift := Drift{Revision: last.Number}
-	for _, change := range p.Changes {
-		drift.Differences = append(drift.Differences, d.differences(change)...)
-	}
-	slices.SortStableFunc(drift.Differences, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
-	return drift, nil
+	return d.propose(ctx)
 }
 
 // expires reports whether the cluster is meant to delete the object by itself.

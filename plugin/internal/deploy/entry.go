@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -51,11 +53,9 @@ func (d *deployment) newEntry(p *proposal) *entry {
 	return e
 }
 
-const deleteDescription = "delete"
-
 func (e *entry) change() *record.Change {
 	change := &record.Change{
-		StartedAt: time.Now(), Description: deleteDescription,
+		StartedAt: time.Now(), Description: app.DeleteDescription,
 		Namespaces: union(e.deployment.appNamespaces(), namespacesOf(e.during)),
 	}
 	if !e.deployment.deleting {
@@ -81,12 +81,27 @@ func (e *entry) open(rec *record.Record) {
 	if documents := e.deployment.config.Documents(); len(documents) > 0 || !e.deployment.Patch {
 		rec.Configs = documents
 	}
+	e.noteAdoptions(&rec.History)
 	for _, change := range e.Changes {
 		if change.Series != nil && change.Op == plan.Create {
 			if rec.Series == nil {
 				rec.Series = map[string]record.Series{}
 			}
 			rec.Series[change.Series.Key] = record.Series{Name: change.Write.Name(), Hash: change.Series.Hash}
+		}
+	}
+}
+
+// noteAdoptions remembers what a rollback must not delete. No rollback goes back beyond an app's first release.
+func (e *entry) noteAdoptions(history *record.History) {
+	if e.before.Spec.LastChange.StartedAt.IsZero() && e.before.History.Current.IsZero() {
+		return
+	}
+	for _, change := range e.Changes {
+		if change.Adopts || change.Op == plan.Create {
+			// Without a lookup, nothing tells whether a create with a fallback will find its object there.
+			mayAdopt := change.Strategy != "" && !e.deployment.CheckExisting
+			history.SetAdopted(change.Target().Key(), change.Adopts || mayAdopt)
 		}
 	}
 }
@@ -122,6 +137,7 @@ func (e *entry) close(rec *record.Record, result *engine.Result, successful bool
 	rec.Spec.UsedGKs, rec.Spec.UsedGVs = &kinds, versions
 	if result != nil {
 		rec.Spec.LastChange.Namespaces = union(namespacesOf(e.deployment.manifests), namespacesOf(e.after))
+		rec.History.KeepAdopted(e.after)
 	}
 	maps.DeleteFunc(rec.Series, func(key string, _ record.Series) bool { return !current[key] })
 }

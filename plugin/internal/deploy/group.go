@@ -14,11 +14,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
-
-// labelGroup, on a record, names the group that the app belongs to.
-const labelGroup = object.Prefix + "app-group"
 
 // Group is a set of apps that are deployed from the subdirectories of one directory.
 type Group struct {
@@ -29,8 +25,8 @@ type Group struct {
 	Delete Common
 }
 
-// Converge deploys each subdirectory as an app, in name order, and then deletes the group's
-// other apps. It stops at the first failure, and returns an outcome for each app that it reached.
+// Converge deploys each subdirectory as an app, in name order, and then, unless it is a patch, deletes
+// the group's other apps. It stops at the first failure, and returns an outcome for each app that it reached.
 func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, error) {
 	members, err := g.members()
 	if err != nil {
@@ -47,7 +43,7 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, 
 		opts.Input = source.Options{Files: []string{members[name]}}
 		opts.Labels = map[string]string{}
 		maps.Copy(opts.Labels, g.Deploy.Labels)
-		opts.Labels[labelGroup] = g.Name
+		opts.Labels[app.LabelGroup] = g.Name
 
 		ui.Say(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, opts.App.Namespace, members[name]))
 		outcome, err := Deploy(ctx, c, ui, opts)
@@ -55,8 +51,14 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, 
 			return outcomes, err
 		}
 	}
+	if g.Deploy.Patch {
+		return outcomes, nil
+	}
 	stale := slices.DeleteFunc(recorded, func(name string) bool { return members[name] != "" })
-	deleted, err := g.deleteApps(ctx, c, ui, stale)
+	// Dropping a subdirectory prunes, so the deploy's guards hold for it.
+	deleted, err := g.deleteApps(ctx, c, ui, stale, Options{
+		MaxDeletes: g.Deploy.MaxDeletes, OverrideOwnership: g.Deploy.OverrideOwnership, OverrideApps: slices.Concat(g.Deploy.OverrideApps, stale),
+	})
 	return append(outcomes, deleted...), err
 }
 
@@ -66,7 +68,7 @@ func (g Group) Remove(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, er
 	if err != nil {
 		return nil, err
 	}
-	return g.deleteApps(ctx, c, ui, recorded)
+	return g.deleteApps(ctx, c, ui, recorded, Options{OverrideOwnership: true})
 }
 
 // members maps the name of each app to its subdirectory.
@@ -96,7 +98,7 @@ func (g Group) members() (map[string]string, error) {
 		}
 		members[name] = path
 	}
-	if len(members) == 0 && !g.Deploy.AllowEmpty {
+	if len(members) == 0 && !g.Deploy.AllowEmpty && !g.Deploy.Patch {
 		return nil, fmt.Errorf("directory '%s' has no subdirectory, so every app of group '%s' would be deleted; "+
 			"to do that use --dangerous-allow-empty-list-of-resources", g.Directory, g.Name)
 	}
@@ -108,26 +110,28 @@ func (g Group) recorded(ctx context.Context, c *kube.Client) ([]string, error) {
 	if problems := content.IsLabelValue(g.Name); len(problems) > 0 {
 		return nil, fmt.Errorf("invalid --group %q: %s", g.Name, problems[0])
 	}
-	apps, err := app.List(ctx, c, g.Delete.App.Namespace, labelGroup+"="+g.Name)
+	apps, err := app.List(ctx, c, g.Delete.App.Namespace, app.LabelGroup+"="+g.Name)
 	if err != nil {
 		return nil, err
 	}
-	names := make([]string, len(apps))
-	for i, a := range apps {
-		names[i] = a.Name()
+	var names []string
+	for _, a := range apps {
+		// kapp leaves the label on an app that it renames out of the group.
+		if strings.HasPrefix(a.Name(), g.Name+"-") {
+			names = append(names, a.Name())
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names), nil
 }
 
-func (g Group) deleteApps(ctx context.Context, c *kube.Client, ui UI, names []string) ([]Outcome, error) {
+func (g Group) deleteApps(ctx context.Context, c *kube.Client, ui UI, names []string, opts Options) ([]Outcome, error) {
 	var outcomes []Outcome
 	for _, name := range names {
-		opts := g.Delete
+		opts.Common = g.Delete
 		opts.App.Name = name
 		ui.Say(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, opts.App.Namespace))
-		// Dropping a subdirectory prunes, so the deploy's limit holds for it.
-		outcome, err := deleteWithin(ctx, c, ui, opts, g.Deploy.MaxDeletes)
+		outcome, err := deleteApp(ctx, c, ui, opts)
 		if outcomes = append(outcomes, outcome); err != nil {
 			return outcomes, err
 		}

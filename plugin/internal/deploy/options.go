@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
@@ -65,6 +64,7 @@ type Options struct {
 	Common
 	Input source.Options
 
+	Hooks         Hooks
 	Patch         bool
 	IntoNamespace string
 	MapNamespaces map[string]string
@@ -124,6 +124,3 @@ type Outcome struct {
 
 // HasChanges reports whether the plan had a row.
 func (o Outcome) HasChanges() bool { return o.Plan != nil && o.Plan.HasChanges() }
-
-// recordTimeout bounds the closing of the record, which goes on after an interrupt.
-const recordTimeout = 20 * time.Second

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -81,20 +82,13 @@ type ownerQuestion struct {
 	label     object.AppLabel
 }
 
-type ownerAnswer struct {
-	app *app.App
-	err error
-}
-
 // findOwner asks the cluster once, however many objects have the label.
 func (d *deployment) findOwner(ctx context.Context, namespace string, label object.AppLabel) (*app.App, error) {
-	question := ownerQuestion{namespace, label}
-	answer, known := d.owners[question]
-	if !known {
-		answer.app, answer.err = app.Owner(ctx, d.client, namespace, label)
-		d.owners[question] = answer
-	}
-	return answer.app, answer.err
+	type answer = func() (*app.App, error)
+	ask, _ := d.owners.LoadOrStore(ownerQuestion{namespace, label}, sync.OnceValues(func() (*app.App, error) {
+		return app.Owner(ctx, d.client, namespace, label)
+	}))
+	return ask.(answer)()
 }
 
 // isAbandoned recognises two things whose label no record has: what a deleted app
@@ -114,7 +108,7 @@ func (d *deployment) isAbandoned(ctx context.Context, live *object.Object, label
 
 // isHome reports whether o is the Namespace that holds the app's record.
 func (d *deployment) isHome(o *object.Object) bool {
-	return d.app.Recorded() && o.Is(object.Namespace) && o.Name() == d.app.Namespace()
+	return d.app.Recorded() && o.IsNamespace() && o.Name() == d.app.Namespace()
 }
 
 // noteAdoptions names each existing object that the app takes over, and who had it.

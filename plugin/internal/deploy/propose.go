@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -25,6 +26,9 @@ func (d *deployment) propose(ctx context.Context) (*proposal, error) {
 		return nil, err
 	}
 	if err := d.reportUnlisted(live); err != nil {
+		return nil, err
+	}
+	if err := d.keepOwnHooks(live.members); err != nil {
 		return nil, err
 	}
 
@@ -65,7 +69,12 @@ func (d *deployment) identify() (err error) {
 		}
 		d.useConfig(cfg)
 	}
-	d.owners = map[ownerQuestion]ownerAnswer{}
+	if d.Patch {
+		if err := d.maskAlsoBy(d.app.Record().Configs); err != nil {
+			return err
+		}
+	}
+	d.owners = &sync.Map{}
 	var configMaps []string
 	for _, manifest := range d.manifests {
 		if manifest.Is(object.ConfigMap) && manifest.Namespace() == d.app.Namespace() {

@@ -5,6 +5,11 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -15,20 +20,17 @@ import (
 // DefaultKeptRevisions is the default of Options.KeepRevisions.
 const DefaultKeptRevisions = 10
 
-// draft returns the revision that a run is to store, or nil.
-func (d *deployment) draft(e *entry) *app.Draft {
-	// A run without changes has news for the history if it takes the app over from kapp, changes its Config or goes back.
-	news := e.HasChanges() || d.goesBack || e.before.Summary == nil ||
-		!d.Patch && configHash(e.before.Configs) != configHash(d.config.Documents())
-	if d.deleting || !d.app.Recorded() || d.KeepRevisions == 0 || !news {
+// draft returns the revision that a run is to store, or nil if it keeps no history.
+func (d *deployment) draft(p *plan.Plan) *app.Draft {
+	if !d.keepsRevisions() {
 		return nil
 	}
-	operations, _ := e.Counts()
+	operations, _ := p.Counts()
 	draft := &app.Draft{Action: cmp.Or(d.action, "deploy"), Description: operations, Keep: d.KeepRevisions}
-	content := d.content(e.Plan)
+	content, lastSuccess := d.content(p), d.app.LastSuccess()
 	if content.Partial {
 		draft.Content = func(ctx context.Context, earlier revision.History) ([]byte, error) {
-			return d.complete(ctx, content, e.Plan, earlier).Compress()
+			return complete(content, p, readRelease(ctx, d.app, earlier, lastSuccess)).Compress()
 		}
 		return draft
 	}
@@ -37,6 +39,73 @@ func (d *deployment) draft(e *entry) *app.Draft {
 	go func() { _, _ = compress() }()
 	draft.Content = func(context.Context, revision.History) ([]byte, error) { return compress() }
 	return draft
+}
+
+func (d *deployment) keepsRevisions() bool {
+	return !d.deleting && d.app.Recorded() && d.KeepRevisions > 0
+}
+
+// isNewInput reports whether a plan without changes has an input that the history lacks and can take.
+// The record usually knows, which spares an unchanged deploy all requests for revisions.
+func (d *deployment) isNewInput(ctx context.Context, p *plan.Plan) bool {
+	if !d.keepsRevisions() {
+		return false
+	}
+	if !d.app.Exists() {
+		return true
+	}
+	content := d.content(p)
+	if d.app.History().Input == inputDigest(content, p, nil, d.config) {
+		return false
+	}
+	revisions, err := d.app.Revisions(ctx)
+	if err != nil {
+		return false
+	}
+	if newest := readRelease(ctx, d.app, revisions, d.app.History().Current); newest != nil {
+		if content.Partial {
+			content = complete(content, p, newest)
+		}
+		if content.SameInput(newest) {
+			return false
+		}
+	}
+	return d.app.CanStoreRevision(ctx)
+}
+
+// inputDigest is for the record, which is no Secret. So that no secret value can be guessed from it,
+// each is salted with the UID of its object, or else left out. The result is nil if nothing was run.
+func inputDigest(content *revision.Content, p *plan.Plan, result *engine.Result, cfg *config.Config) string {
+	uids := map[object.Key]string{}
+	for node, change := range p.Changes {
+		switch {
+		case change.Desired == nil:
+		case result != nil && result.Outcomes[node].UID != "":
+			uids[plan.Origin(change.Desired)] += result.Outcomes[node].UID
+		case change.Live != nil:
+			uids[plan.Origin(change.Desired)] += change.Live.UID()
+		}
+	}
+	return content.Digest(func(manifest *object.Object) *object.Object {
+		if len(diff.SecretPaths(cfg, manifest)) == 0 {
+			return manifest
+		}
+		salted, uid := manifest.DeepCopy(), uids[manifest.Key()]
+		if salted.Content["salt"] = uid; uid == "" {
+			diff.ReplaceSecrets(cfg, salted, func(any) any { return "" })
+		}
+		return salted
+	})
+}
+
+// readRelease returns the content of a successful release, or nil if that cannot be had.
+func readRelease(ctx context.Context, a *app.App, revisions revision.History, release time.Time) *revision.Content {
+	good, found := revisions.LastGood()
+	if !found || !release.IsZero() && !good.Is(release) {
+		return nil
+	}
+	content, _ := a.ReadRevision(ctx, good)
+	return content
 }
 
 // content returns the manifests that a plan covers, with what it made of them.
@@ -73,23 +142,16 @@ func (d *deployment) content(p *plan.Plan) *revision.Content {
 	return content
 }
 
-// complete takes the manifests that a partial deploy leaves out from the last
-// good revision. The result is partial if the app still has objects beyond it.
-func (d *deployment) complete(ctx context.Context, content *revision.Content, p *plan.Plan, earlier revision.History) *revision.Content {
-	base := &revision.Content{}
-	if good, found := earlier.LastGood(); found {
-		// Without it the revision is partial, which is safe.
-		if stored, err := d.app.ReadRevision(ctx, good); err == nil {
-			base = stored
-		}
-	}
+// complete takes the manifests that a partial deploy leaves out from the last successful release,
+// which may be nil. The result is partial if the app still has objects beyond it.
+func complete(content *revision.Content, p *plan.Plan, base *revision.Content) *revision.Content {
 	deleted := map[object.Key]bool{}
 	for _, change := range p.Changes {
 		if change.Op == plan.Delete && !change.Retired {
 			deleted[plan.Origin(change.Live)] = true
 		}
 	}
-	whole := content.Over(base, deleted)
+	whole := content.Over(cmp.Or(base, &revision.Content{}), deleted)
 	known := make(map[object.Key]bool, len(whole.Items))
 	for _, item := range whole.Items {
 		known[item.Manifest.Key()] = true

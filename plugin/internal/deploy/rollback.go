@@ -2,22 +2,14 @@ package deploy
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
-	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
 // Target says what a rollback goes back to.
@@ -39,7 +31,7 @@ func (d *deployment) rollBack(ctx context.Context, target Target) error {
 	if err != nil {
 		return err
 	}
-	chosen, err := d.choose(history, target.Number)
+	chosen, err := d.app.RollbackTarget(ctx, history, target.Number)
 	if err != nil {
 		return err
 	}
@@ -57,44 +49,22 @@ func (d *deployment) openHistory(ctx context.Context) (revision.History, error) 
 	return d.app.Revisions(ctx)
 }
 
-// isPresent reports whether a revision is what the app's last change deployed.
-func (d *deployment) isPresent(history revision.History, r revision.Revision) bool {
-	return r.Number == history[0].Number && r.Change.Equal(d.app.Record().Spec.LastChange.StartedAt)
-}
-
-func (d *deployment) choose(history revision.History, number int) (revision.Revision, error) {
-	var restorable []string
-	for _, r := range history {
-		if r.Restorable() && (r.Number == number || number == 0 && !d.isPresent(history, r)) {
-			return r, nil
-		}
-		if r.Restorable() {
-			restorable = append(restorable, strconv.Itoa(r.Number))
-		}
-	}
-	if number == 0 {
-		return revision.Revision{}, fmt.Errorf("%s has no earlier successful revision to roll back to", d.app)
-	}
-	cause := "there is no such revision"
-	if i := slices.IndexFunc(history, func(r revision.Revision) bool { return r.Number == number }); i >= 0 {
-		if cause = "its deploy was not successful"; history[i].Err != nil {
-			cause = history[i].Err.Error()
-		}
-	}
-	if len(restorable) > 0 {
-		cause += "; choose from " + strings.Join(restorable, ", ")
-	}
-	return revision.Revision{}, fmt.Errorf("%s cannot be rolled back to revision %d: %s", d.app, number, cause)
-}
-
 // restore takes a revision through the sequence.
 func (d *deployment) restore(ctx context.Context, history revision.History, r revision.Revision, rerunJobs bool) error {
 	content, err := d.app.ReadRevision(ctx, r)
 	if err != nil {
 		return err
 	}
-	d.action, d.goesBack = fmt.Sprintf("rollback to %d", r.Number), !d.isPresent(history, r)
+	releases := d.app.History()
+	d.action, d.rollbackTo, d.goesBack = fmt.Sprintf("rollback to %d", r.Number), r.Number, !d.app.IsCurrent(history, r)
+	d.replay.Adopted = releases.WasAdopted
+	if releases.RollbackTo == r.Number {
+		d.ui.Note(fmt.Sprintf("The last rollback to revision %d did not succeed; going on with it", r.Number))
+	}
 	d.ui.Say(fmt.Sprintf("Rolling back to revision %d", r.Number))
+	if err := d.maskAsSince(ctx, history, r); err != nil {
+		return err
+	}
 	if err := d.replayContent(ctx, content); err != nil {
 		return err
 	}
@@ -113,13 +83,32 @@ func (d *deployment) restore(ctx context.Context, history revision.History, r re
 	}
 
 	// Which revision is the right one was decided from the history as it stood.
-	last := d.app.Record().Spec.LastChange.StartedAt
 	return d.converge(ctx, func(ctx context.Context) (*proposal, error) {
-		if !d.app.Exists() || !d.app.Record().Spec.LastChange.StartedAt.Equal(last) {
+		if now := d.app.History(); !d.app.Exists() || !now.Change.Equal(releases.Change) || !now.Current.Equal(releases.Current) {
 			return nil, d.errOvertaken()
 		}
 		return d.propose(ctx)
 	})
+}
+
+// maskAsSince takes in the Config of the record and of each revision after r.
+func (d *deployment) maskAsSince(ctx context.Context, history revision.History, r revision.Revision) error {
+	documents := [][]json.RawMessage{d.app.Record().Configs}
+	for _, later := range history {
+		if later.Number <= r.Number {
+			break
+		}
+		// A damaged revision must not bar the way back.
+		if content, err := d.app.ReadRevision(ctx, later); err == nil {
+			documents = append(documents, content.Configs)
+		}
+	}
+	for _, stored := range documents {
+		if err := d.maskAlsoBy(stored); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *deployment) errOvertaken() error {
@@ -152,75 +141,4 @@ func (d *deployment) replayContent(ctx context.Context, content *revision.Conten
 		}
 	}
 	return d.acceptContent(ctx, content)
-}
-
-// failure is a run that failed after it may have changed something.
-type failure struct {
-	// started is when its change began, and before the change that the record had until then.
-	started time.Time
-	before  record.Change
-}
-
-// noteFailure remembers a failed run for --rollback-on-failure.
-func (d *deployment) noteFailure(e *entry, result *engine.Result) {
-	wrote := slices.ContainsFunc(result.Outcomes, func(outcome engine.Outcome) bool {
-		return outcome.Change.Writes() && outcome.Status != engine.Held && e.rejected[outcome.Change] == nil
-	})
-	if wrote {
-		d.failed = &failure{started: d.app.Record().Spec.LastChange.StartedAt, before: e.before.Spec.LastChange}
-	}
-}
-
-// rollBackAfter carries out --rollback-on-failure. It returns the deploy's error, with what became of the rollback.
-func (d *deployment) rollBackAfter(ctx context.Context, err error) error {
-	if !d.RollbackOnFailure || err == nil || d.failed == nil || ctx.Err() != nil || errors.Is(err, app.ErrLockLost) {
-		return err
-	}
-	d.ui.Note("The deploy failed; rolling back")
-
-	opts := d.Options
-	opts.PreviousApp, opts.ChangeFilter, opts.Allowed, opts.MaxDeletes = "", nil, nil, DeleteLimit{}
-	opts.ApplyIgnored, opts.WaitIgnored, opts.CheckExisting = false, false, true
-	if opts.Validate == ValidateStrict {
-		opts.Validate = ValidateWarn
-	}
-	undo := newDeployment(d.client, d.ui, opts)
-	undo.unattended, undo.replay = true, plan.Replay{KeepData: true}
-	number, undoErr := undo.undo(ctx, d.failed)
-
-	verdict := fmt.Sprintf("The deploy failed, and was rolled back to revision %d.", number)
-	if _, undoErr = undo.conclude(ctx, undoErr); undoErr != nil && number == 0 {
-		verdict = "The deploy failed, and was not rolled back: " + undoErr.Error()
-	} else if undoErr != nil {
-		verdict = fmt.Sprintf("The deploy failed, and so did the rollback to revision %d: %v", number, undoErr)
-	}
-	if detailed, ok := errors.AsType[engine.DetailedError](err); ok {
-		return engine.DetailedError{Err: detailed.Err, Detail: detailed.Detail + "\n\n" + verdict}
-	}
-	return engine.DetailedError{Err: err, Detail: verdict}
-}
-
-// undo restores the last good revision before a failure, and returns its number if there is one.
-func (d *deployment) undo(ctx context.Context, failed *failure) (int, error) {
-	history, err := d.openHistory(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if !d.app.Record().Spec.LastChange.StartedAt.Equal(failed.started) {
-		return 0, d.errOvertaken()
-	}
-	earlier := slices.DeleteFunc(slices.Clone(history), func(r revision.Revision) bool { return r.Change.Equal(failed.started) })
-	good, found := earlier.LastGood()
-	switch {
-	case !found:
-		return 0, fmt.Errorf("%s has no earlier successful revision", d.app)
-	case missedBy(earlier, failed.before):
-		return 0, fmt.Errorf("the deploy before it left no revision, so going back to revision %d would undo that one too", good.Number)
-	}
-	return good.Number, d.restore(ctx, history, good, false)
-}
-
-// missedBy reports whether a change was a deploy that is not in the history, such as one by kapp or by a user without Secrets.
-func missedBy(history revision.History, change record.Change) bool {
-	return !history[0].Change.Equal(change.StartedAt) && change.Description != deleteDescription
 }

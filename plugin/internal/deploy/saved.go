@@ -39,23 +39,33 @@ func (d *deployment) save(ctx context.Context) (*planfile.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.converge(ctx, d.propose); err != nil {
+	var p *proposal
+	err = d.converge(ctx, func(ctx context.Context) (_ *proposal, err error) {
+		if p, err = d.propose(ctx); err != nil {
+			return nil, err
+		}
+		return p, d.checkNamespaces(ctx, p.Plan)
+	})
+	if err != nil {
 		return nil, err
 	}
-	p := d.outcome.Plan
 	if err := p.UnknownStrategies().Err(); err != nil {
 		return nil, err
 	}
 	file := &planfile.File{
 		ID: rand.Text(), Created: time.Now().UTC().Truncate(time.Second),
-		Cluster: cluster, Namespace: d.Namespace, App: d.describeApp(), Input: *d.content(p),
+		Cluster: cluster, Namespace: d.Namespace, App: d.describeApp(), Input: *d.content(p.Plan),
 		Settings: planfile.Settings{
 			Labels: d.Labels, Patch: d.Patch, PruneFirst: d.PruneFirst, SkipExistingCheck: !d.CheckExisting,
 			AllKinds:            d.AllKinds || d.WaitIgnored || d.ApplyIgnored,
 			WaitCustomResources: d.WaitCustomResources, IgnoreFailingAPIServices: d.IgnoreFailingAPIServices,
 		},
 	}
-	file.SetPlan(p)
+	file.SetPlan(p.Plan)
+	file.Cascades = map[string][]string{}
+	for key, c := range p.cascades {
+		file.Cascades[key.String()] = c.keys()
+	}
 	return file, nil
 }
 

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
@@ -30,6 +32,8 @@ func (d *deployment) checkRecord(file *planfile.File) error {
 	then, now := file.App, d.describeApp()
 	var moved string
 	switch {
+	case d.resumes(file):
+		return nil
 	case d.app.HasApplied(file.ID):
 		return fmt.Errorf("The plan was already applied to %s, and nothing was changed; make a new one", d.app)
 	case !then.Exists && !now.Exists:
@@ -49,6 +53,9 @@ func (d *deployment) checkRecord(file *planfile.File) error {
 	}
 	return staleError(d.app.String() + " " + moved)
 }
+
+// resumes reports whether the app's last run was one of this plan, and was cut short.
+func (d *deployment) resumes(file *planfile.File) bool { return d.app.History().Plan == file.ID }
 
 // revive stands in for propose. It reads every object of a saved plan, and
 // returns that plan if it would still do just what it says.
@@ -71,6 +78,10 @@ func (d *deployment) revive(ctx context.Context, file *planfile.File) (*proposal
 			d.ui.masker.Learn(change.Live)
 		}
 		target := change.Target()
+		// The record's Namespace is created before the record can tell of it.
+		if (d.resumes(file) || d.isHome(target) && !d.app.Exists()) && d.resume(change, current[target.Key()]) {
+			continue
+		}
 		how, err := d.refresh(change, current[target.Key()])
 		if err != nil {
 			return nil, err
@@ -79,13 +90,62 @@ func (d *deployment) revive(ctx context.Context, file *planfile.File) (*proposal
 			moved = append(moved, fmt.Sprintf("%s %s", target, how))
 		}
 	}
-	if len(moved) > 0 {
+	revived := &proposal{Plan: p, live: live}
+	d.findCascades(ctx, revived)
+	if moved = append(moved, grownSince(file, revived.cascades)...); len(moved) > 0 {
 		return nil, staleError(moved...)
 	}
 	if err := p.Order(d.config.Bindings(), d.PruneFirst).Err(); err != nil {
 		return nil, err
 	}
-	return &proposal{Plan: p, live: live}, nil
+	return revived, nil
+}
+
+// grownSince describes what has come into the Namespaces and CRDs that a saved plan deletes.
+func grownSince(file *planfile.File, cascades map[object.Key]cascade) (moved []string) {
+	for key, c := range cascades {
+		named, saved := file.Cascades[key.String()]
+		if c = c.without(named); !saved {
+			c.contents = slices.DeleteFunc(c.contents, func(o *object.Object) bool { return o.Created().Before(file.Created) })
+		}
+		if len(c.contents) > 0 {
+			moved = append(moved, fmt.Sprintf("%s, which the plan deletes, has gained %s", c.container, c))
+		}
+	}
+	slices.Sort(moved)
+	return moved
+}
+
+// resume leaves of a change what an earlier run of its plan did not get to. It reports whether that run had begun it.
+// A plain update or deletion needs no help, since finding it done is no conflict.
+func (d *deployment) resume(change *plan.Change, current *object.Object) bool {
+	planned := change.Live
+	renewed := current != nil && d.label.Marks(current) && (planned == nil || planned.UID() != current.UID())
+	switch {
+	case renewed && (change.Op == plan.Create || change.MayReplace()):
+		*change = plan.Change{Op: plan.Noop, Wait: change.Wait, Desired: change.Desired, Live: current, Series: change.Series}
+		change.State = d.stateOf(change, current)
+	case change.MayReplace() && (current == nil || current.Terminating()):
+		change.Op, change.Strategy, change.Live, change.Write = plan.Create, "", current, merge.Create(change.Desired, d.mergeOptions())
+		change.Before, change.After = nil, change.Desired
+	case change.Strategy == plan.Orphan && current != nil && !d.label.Marks(current):
+		*change = plan.Change{Op: plan.Noop, Wait: plan.WaitNothing, Live: current}
+	case change.Op == plan.Create && change.Series != nil && d.instanceSucceeded(change):
+		// The instance ran, and its TTL removed it.
+		*change = plan.Change{Op: plan.Noop, Wait: plan.WaitNothing, Desired: change.Desired, Series: change.Series}
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *deployment) instanceSucceeded(change *plan.Change) bool {
+	last := d.app.Record().Series[change.Series.Key]
+	return last.Name == change.Write.Name() && last.Outcome == record.Succeeded
+}
+
+func (d *deployment) stateOf(change *plan.Change, current *object.Object) ready.State {
+	return d.checker().Check(current, ready.Wait{Instance: change.Series != nil, Manifest: change.Desired})
 }
 
 // readTargets returns the live objects by key, having looked up those of the plan that gathering did not ask for.
@@ -125,7 +185,7 @@ func (d *deployment) readTargets(ctx context.Context, p *plan.Plan, live *invent
 func (d *deployment) refresh(change *plan.Change, current *object.Object) (moved string, err error) {
 	planned := change.Live
 	if current != nil {
-		change.State = d.checker().Check(current, ready.Wait{Instance: change.Series != nil, Manifest: change.Desired})
+		change.State = d.stateOf(change, current)
 	}
 	switch {
 	case change.Op == plan.Exists:
@@ -159,10 +219,18 @@ func (d *deployment) refreshDeletion(change *plan.Change, current *object.Object
 	if current == nil {
 		return ""
 	}
-	for _, field := range [][]string{{"metadata", "labels", d.label.Key}, {"metadata", "annotations", object.AnnotationDeleteStrategy}} {
-		if before, after := change.Live.Text(field...), current.Text(field...); before != after {
-			return fmt.Sprintf("had its %s changed from %q to %q", field[2], before, after)
-		}
+	planned := change.Live
+	if before, after := planned.Labels()[d.label.Key], current.Labels()[d.label.Key]; before != after {
+		return fmt.Sprintf("had its %s changed from %q to %q", d.label.Key, before, after)
+	}
+	if before, after := plan.DeleteStrategy(planned), plan.DeleteStrategy(current); before != after {
+		return fmt.Sprintf("had its %s changed from %q to %q", object.AnnotationDeleteStrategy, before, after)
+	}
+	if change.Destroys() && plan.HoldsData(current) && !plan.HoldsData(planned) {
+		return "would now take its data along"
+	}
+	if change.Destroys() && plan.DeleteStrategy(current) == plan.Orphan {
+		return "asks to be kept, which the release that made the plan did not know"
 	}
 	change.Live = current
 	return ""

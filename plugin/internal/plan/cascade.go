@@ -27,7 +27,7 @@ type contents struct {
 func (c containers) add(o *object.Object) {
 	if kind, defines := o.DefinedKind(); defines {
 		c[contents{kind: kind}] = o
-	} else if o.Is(object.Namespace) {
+	} else if o.IsNamespace() {
 		c[contents{namespace: o.Name()}] = o
 	}
 }
@@ -233,4 +233,4 @@ func (b *builder) spareHome() {
 	})
 }
 
-func (b *builder) isHome(o *object.Object) bool { return o.Is(object.Namespace) && o.Name() == b.Home }
+func (b *builder) isHome(o *object.Object) bool { return o.IsNamespace() && o.Name() == b.Home }

@@ -70,11 +70,15 @@ func (b *builder) remove(live *object.Object) *Change {
 		return nil
 	}
 	change := &Change{
-		Op: Delete, Wait: b.wait(live, WaitDelete), Strategy: strategyOf(live, Delete, ""),
+		Op: Delete, Wait: b.wait(live, WaitDelete), Strategy: DeleteStrategy(live),
 		Live: live, Before: withoutBookkeeping(live), State: b.state(nil, live),
 	}
-	if live.Is(object.Namespace) && slices.Contains(systemNamespaces, live.Name()) {
+	if live.IsNamespace() && slices.Contains(systemNamespaces, live.Name()) {
 		change.Strategy = Orphan
+	}
+	if change.Destroys() && b.Replay.Adopted != nil && b.Replay.Adopted(live.Key()) {
+		change.Strategy = Orphan
+		b.plan.Notes = append(b.plan.Notes, fmt.Sprintf("Letting go of %s: it was there before the app took it over", live))
 	}
 	b.plan.Changes = append(b.plan.Changes, change)
 	return change

@@ -15,6 +15,8 @@ type Replay struct {
 	Nonces map[object.Key]string
 	// Versions pins versioned manifests to names, where they are compared in place.
 	Versions map[object.Key]string
+	// Adopted tells the objects that were there before the app, which are let go of and not deleted. It may be nil.
+	Adopted func(object.Key) bool
 	// Frozen makes no renewal due.
 	Frozen bool
 	// KeepData rules out whatever could lose stored data.

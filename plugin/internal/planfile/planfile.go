@@ -43,6 +43,9 @@ type File struct {
 	Changes    []Change         `json:"changes"`
 	Bystanders []*object.Object `json:"bystanders,omitempty"`
 	Notes      []string         `json:"notes,omitempty"`
+	// Cascades holds, by the key of each Namespace and CRD that is deleted, the keys of the other objects that go with it.
+	// Plans of the first release have none.
+	Cascades map[string][]string `json:"cascades,omitempty"`
 }
 
 // App names the app, and says how its record stood.

@@ -23,6 +23,8 @@ type Content struct {
 	Settings Settings          `json:"settings"`
 	// Partial is set when the app had further objects, whose manifests are not known.
 	Partial bool `json:"partial,omitempty"`
+	// Layers is empty if all items were deployed together.
+	Layers []Layer `json:"layers,omitempty"`
 }
 
 // Item is a manifest, placed in its namespace, and what the deploy made of it.
@@ -34,6 +36,8 @@ type Item struct {
 	Nonce   string `json:"nonce,omitempty"`
 	// Held is set when a rollback left the object as it found it.
 	Held bool `json:"held,omitempty"`
+	// Layer is an index into Content.Layers.
+	Layer int `json:"layer,omitempty"`
 }
 
 // Settings are the flags that decide what a manifest means.
@@ -57,35 +61,10 @@ func (c *Content) Validate() error {
 	if slices.ContainsFunc(c.Items, func(item Item) bool { return item.Manifest == nil || item.Manifest.Kind() == "" }) {
 		return errors.New("an item has no manifest")
 	}
+	if slices.ContainsFunc(c.Items, func(item Item) bool { return item.Layer < 0 || item.Layer >= max(len(c.Layers), 1) }) {
+		return errors.New("an item is in a layer that does not exist")
+	}
 	return nil
-}
-
-// Over returns the content of a partial deploy laid over that of the revision
-// before it, less the manifests whose objects the deploy deletes.
-func (c *Content) Over(base *Content, deleted map[object.Key]bool) *Content {
-	newer := make(map[object.Key]Item, len(c.Items))
-	for _, item := range c.Items {
-		newer[item.Manifest.Key()] = item
-	}
-	merged := &Content{Configs: c.Configs, Settings: c.Settings}
-	if len(c.Configs) == 0 {
-		merged.Configs = base.Configs
-	}
-	for _, item := range base.Items {
-		key := item.Manifest.Key()
-		if replacement, found := newer[key]; found {
-			merged.Items = append(merged.Items, replacement)
-			delete(newer, key)
-		} else if !deleted[key] {
-			merged.Items = append(merged.Items, item)
-		}
-	}
-	for _, item := range c.Items {
-		if _, added := newer[item.Manifest.Key()]; added {
-			merged.Items = append(merged.Items, item)
-		}
-	}
-	return merged
 }
 
 // Compress returns the bytes that Split spreads over Secrets.

@@ -72,22 +72,58 @@ func (h History) LastGood() (Revision, bool) {
 	return Revision{}, false
 }
 
-// Surplus returns the Secrets to delete so that keep revisions remain. The last
-// good one is among those, so that a string of failures leaves a way back.
-func (h History) Surplus(keep int) []*object.Object {
-	good, found := h.LastGood()
-	if found = found && keep > 0; found {
-		keep--
+// Find returns the revision with a number.
+func (h History) Find(number int) (Revision, bool) {
+	if i := slices.IndexFunc(h, func(r Revision) bool { return r.Number == number }); i >= 0 {
+		return h[i], true
 	}
-	var surplus []*object.Object
-	for _, revision := range h {
-		switch {
-		case found && revision.Number == good.Number:
-		case keep > 0 && !errors.Is(revision.Err, ErrIncomplete):
-			keep--
-		default:
-			surplus = append(surplus, revision.Secrets...)
+	return Revision{}, false
+}
+
+// Needed returns the numbers of the revisions that are the way back: the
+// last good one, and the target of a rollback that is under way, if that is not zero.
+func (h History) Needed(rollbackTo int) []int {
+	var needed []int
+	if good, found := h.LastGood(); found {
+		needed = append(needed, good.Number)
+	}
+	if _, found := h.Find(rollbackTo); found && rollbackTo != 0 && !slices.Contains(needed, rollbackTo) {
+		needed = append(needed, rollbackTo)
+	}
+	return needed
+}
+
+// ByNeed returns the revisions in the order in which they can be spared: oldest first, but the Needed ones last.
+func (h History) ByNeed(rollbackTo int) History {
+	var spare, needed History
+	numbers := h.Needed(rollbackTo)
+	for _, r := range slices.Backward(h) {
+		if slices.Contains(numbers, r.Number) {
+			needed = append(needed, r)
+		} else {
+			spare = append(spare, r)
 		}
 	}
-	return surplus
+	return append(spare, needed...)
+}
+
+// Trim returns the revisions to keep, and the Secrets of the others. The newest and
+// the Needed ones count towards keep, and stay even if they are more than that.
+func (h History) Trim(keep, rollbackTo int) (kept History, surplus []*object.Object) {
+	needed := h.Needed(rollbackTo)
+	if len(h) > 0 && !slices.Contains(needed, h[0].Number) {
+		needed = append(needed, h[0].Number)
+	}
+	room := keep - len(needed)
+	for _, r := range h {
+		switch {
+		case slices.Contains(needed, r.Number):
+			kept = append(kept, r)
+		case room > 0 && !errors.Is(r.Err, ErrIncomplete):
+			kept, room = append(kept, r), room-1
+		default:
+			surplus = append(surplus, r.Secrets...)
+		}
+	}
+	return kept, surplus
 }

@@ -96,19 +96,22 @@ func TestALaterVersionKeepsItsNumber(t *testing.T) {
 	}
 }
 
-func TestSurplus(t *testing.T) {
-	// Each letter is a revision, newest first: succeeded, failed or incomplete. Capitals are to go.
+func TestTrim(t *testing.T) {
+	// Each letter is a revision, newest first: succeeded, failed, incomplete or the target of a rollback. Capitals are to go.
 	for _, c := range []struct {
 		keep    int
 		history string
-	}{{3, "ss"}, {3, "sssSS"}, {3, "ffFFsS"}, {2, "IsIfF"}, {2, "ffF"}, {0, "SF"}} {
+	}{{3, "ss"}, {3, "sssSS"}, {3, "ffFFsS"}, {3, "sIsIfF"}, {2, "ffF"}, {1, "fFsS"}, {1, "sFS"}, {3, "fsStS"}, {1, "fst"}} {
 		var history History
 		var want []*object.Object
+		target := 0
 		for i, letter := range c.history {
 			r := Revision{Header: Header{Number: 100 - i, Outcome: Failed}, Secrets: []*object.Object{{}}}
 			switch letter {
 			case 's', 'S':
 				r.Outcome = Succeeded
+			case 't':
+				r.Outcome, target = Succeeded, r.Number
 			case 'I':
 				r.Err = ErrIncomplete
 			}
@@ -116,7 +119,7 @@ func TestSurplus(t *testing.T) {
 				want = append(want, r.Secrets...)
 			}
 		}
-		if got := history.Surplus(c.keep); !slices.Equal(got, want) {
+		if _, got := history.Trim(c.keep, target); !slices.Equal(got, want) {
 			t.Errorf("keeping %d of %s: got %p, want %p", c.keep, c.history, got, want)
 		}
 	}
@@ -130,7 +133,7 @@ func TestOver(t *testing.T) {
 	for _, manifest := range merged.Manifests() {
 		got = append(got, manifest.Name()+"="+manifest.Text("value"))
 	}
-	if want := []string{"a=2", "c=1", "d=2"}; !slices.Equal(got, want) || len(merged.Configs) != 1 {
+	if want := []string{"c=1", "d=2", "a=2"}; !slices.Equal(got, want) || len(merged.Configs) != 1 {
 		t.Errorf("got %q and %d Configs, want %q and one", got, len(merged.Configs), want)
 	}
 }

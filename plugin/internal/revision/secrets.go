@@ -22,6 +22,7 @@ const (
 	annotationHeader = object.Prefix + "revision"
 	secretType       = object.Prefix + "revision"
 	dataKey          = "content"
+	namePrefix       = "kapp-revision-"
 
 	// The first Secret is written again with the outcome, so it is kept small. The others nearly fill a Secret's 1 MiB.
 	firstPartSize = 256 << 10
@@ -56,6 +57,11 @@ type Header struct {
 	Change time.Time `json:"change,omitzero"`
 }
 
+// Is reports whether the revision is that of the release that started at the given time.
+func (h Header) Is(release time.Time) bool {
+	return !release.IsZero() && (h.StartedAt.Equal(release) || h.Change.Equal(release))
+}
+
 // part is the value of annotationHeader. Only the first part's outcome is kept up to date.
 type part struct {
 	Version int `json:"version"`
@@ -69,6 +75,11 @@ func partOf(secret *object.Object) (part, error) {
 	var p part
 	text, _ := secret.Annotation(annotationHeader)
 	err := json.Unmarshal([]byte(text), &p)
+	if p.Number == 0 {
+		// The name has the number too, and a new revision must not collide with it.
+		var id string
+		_, _ = fmt.Sscanf(secret.Name(), namePrefix+"%12s-%d", &id, &p.Number)
+	}
 	if p.Version > Version {
 		return p, fmt.Errorf("it has format version %d, and this release reads %d; upgrade kubectl-kapp", p.Version, Version)
 	}
@@ -96,7 +107,7 @@ func Split(namespace string, app object.AppLabel, header Header, compressed []by
 			"data": map[string]any{dataKey: base64.StdEncoding.EncodeToString(chunk)},
 		})
 		secret.SetNamespace(namespace)
-		secret.SetName(fmt.Sprintf("kapp-revision-%x-%d-%d", id[:6], header.Number, i+1))
+		secret.SetName(fmt.Sprintf(namePrefix+"%x-%d-%d", id[:6], header.Number, i+1))
 		secret.SetLabel(LabelApp, app.Value)
 		part{Version: Version, Header: header, Part: i + 1, Parts: len(chunks)}.mark(secret)
 		secrets[i] = secret

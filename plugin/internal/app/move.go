@@ -1,0 +1,204 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// A record moves in four steps, each of which can be the last before a crash:
+//
+//  1. The old record is locked, and notes the move.
+//  2. The history is copied.
+//  3. The new record is created, locked and with the same note. From here on it is the app.
+//  4. The old history and the old record are deleted, and then the note.
+//
+// Whichever command next takes the lock reads the note. Before step 3 it undoes the move, and after it finishes it.
+
+// LabelGroup, on a record, names the app-group that the app belongs to.
+const LabelGroup = object.Prefix + "app-group"
+
+// movedRecord is an old record whose app now has another name.
+type movedRecord struct {
+	stored *object.Object
+	to     Ref
+}
+
+func locationOf(cm *object.Object) record.Location {
+	return record.Location{Namespace: cm.Namespace(), Name: cm.Name()}
+}
+
+func refOf(location record.Location) Ref {
+	return Ref{Name: strings.TrimSuffix(location.Name, record.NameSuffix), Namespace: location.Namespace}
+}
+
+// followMove looks at the other end of an unfinished move.
+func (a *App) followMove(ctx context.Context) error {
+	if a.stored == nil || a.Record().Move == nil {
+		return nil
+	}
+	move := a.Record().Move
+	other := move.From
+	if other == locationOf(a.stored) {
+		other = move.To
+	}
+	cm, err := a.client.Get(ctx, kube.ConfigMaps, other.Namespace, other.Name)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s has a rename that was cut short: %w", a, err)
+	case !isRecord(cm) || !recordsSameApp(cm, a.stored):
+	case other == move.From:
+		a.leftover = cm
+	case locationOf(a.stored) == move.From:
+		a.stored, a.leftover, a.movedAway = nil, nil, &movedRecord{a.stored, refOf(move.To)}
+	}
+	return nil
+}
+
+// takeMoved does steps 1 to 3, and so takes the lock on the new record.
+func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Object, err error) {
+	a := l.app
+	move := &record.Move{From: locationOf(a.stored), To: record.Location{Namespace: a.Namespace(), Name: a.recordName()}}
+	unmoved := dataOf(a.stored)
+	old := newLease(a, "move")
+	if rival, err = old.takeExisting(ctx, func(cm *object.Object) error { return noteMove(cm, move) }); err != nil {
+		return rival, err
+	}
+	from := old.stored
+	old.startRenewing(ctx)
+	defer old.stopRenewing()
+
+	write := recordWrite()
+	write.Gate = old.gate
+	if err = a.copyHistory(ctx, move.From.Namespace, write); err == nil {
+		rival, err = l.takeNew(ctx, from, func(cm *object.Object) error {
+			if refOf(move.From) != refOf(move.To) {
+				// A group knows its apps by name, and would delete one that it does not know.
+				delete(cm.Map("metadata", "labels"), LabelGroup)
+			}
+			cm.SetAnnotation(annotationChangesByLabel, "")
+			return errors.Join(prepare(cm), noteMove(cm, move))
+		})
+	}
+	switch {
+	case err == nil:
+		a.leftover = from
+		return nil, nil
+	case kube.IsTransient(err) || ctx.Err() != nil:
+		// The new record may exist all the same, so the note stays.
+		return nil, errors.Join(err, old.abandon(context.WithoutCancel(ctx)))
+	case move.From.Namespace != move.To.Namespace:
+		// The copies are of no use, but do no harm if they stay.
+		copies, _, _ := a.entries(ctx, move.To.Namespace, true)
+		_ = a.deleteAll(ctx, copies, write)
+	}
+	return rival, errors.Join(err, old.release(ctx, unmoved, func(*object.Object) bool { return true }))
+}
+
+func noteMove(cm *object.Object, move *record.Move) error {
+	rec, err := record.Decode(dataOf(cm))
+	if rec == nil {
+		return err
+	}
+	rec.Move = move
+	data, err := rec.Encode()
+	setData(cm, data)
+	return err
+}
+
+// copyHistory makes the history in a namespace that of the app where it now is. It is harmless to repeat.
+func (a *App) copyHistory(ctx context.Context, from string, w kube.WriteOptions) error {
+	stays := from == a.Namespace()
+	if stays && a.historyLabel().Key == labelChangeAppLabel {
+		return nil
+	}
+	entries, unseen, err := a.entries(ctx, from, stays)
+	if err == nil && !stays && a.Record().History.HasRevisions {
+		err = unseen
+	}
+	if err == nil {
+		err = each(entries, secretConcurrency, func(_ int, entry *object.Object) error { return a.copyEntry(ctx, entry, w) })
+	}
+	if err != nil {
+		return fmt.Errorf("Moving the app's history to namespace '%s': %w", a.Namespace(), err)
+	}
+	return nil
+}
+
+func (a *App) copyEntry(ctx context.Context, entry *object.Object, w kube.WriteOptions) (err error) {
+	// An app from an old kapp finds its app changes by its name, which is about to change.
+	byName := entry.Is(object.ConfigMap) && !entry.HasLabel(labelChangeAppLabel)
+	if byName {
+		entry.SetLabel(labelChangeAppLabel, a.Record().Spec.LabelValue)
+	}
+	if entry.Namespace() == a.Namespace() {
+		if byName {
+			_, err = a.client.Update(ctx, kube.ConfigMaps, entry, w)
+		}
+		return err
+	}
+	entry.SetNamespace(a.Namespace())
+	for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "managedFields"} {
+		object.Remove(entry.Content, "metadata", field)
+	}
+	if _, err = a.client.Create(ctx, resourceOf(entry), entry, w); apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// clearMove removes what is at the other end of a move: that is step 4, or else the undoing of step 2.
+func (s *Session) clearMove(ctx context.Context) error {
+	a := s.app
+	move := a.Record().Move
+	var namespaces []string
+	if move != nil {
+		namespaces = []string{move.From.Namespace, move.To.Namespace}
+	}
+	if a.leftover != nil {
+		namespaces = append(namespaces, a.leftover.Namespace())
+		// An earlier version of the plugin made no note, and created the new record before it copied.
+		if move == nil {
+			if err := a.copyHistory(ctx, a.leftover.Namespace(), s.writeOptions()); err != nil {
+				return err
+			}
+		}
+	}
+	slices.Sort(namespaces)
+	for _, namespace := range slices.Compact(namespaces) {
+		if namespace == a.Namespace() {
+			continue
+		}
+		if err := s.removeHistory(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	if a.leftover == nil {
+		return nil
+	}
+	_, err := a.client.Delete(ctx, kube.ConfigMaps, a.leftover, s.writeOptions())
+	return err
+}
+
+// CheckSoleOwner fails if another record in the namespace has the app's label,
+// as one does after a rename by kapp or an earlier version of the plugin was cut short.
+func (a *App) CheckSoleOwner(ctx context.Context) error {
+	if a.stored == nil {
+		return nil
+	}
+	apps, err := List(ctx, a.client, a.Namespace(), "")
+	for _, other := range apps {
+		if other.Name() != a.Name() && !a.Vacates(other.stored) && recordsSameApp(other.stored, a.stored) {
+			return fmt.Errorf("%s shares its objects with app '%s', since a rename was cut short; run that rename again first", a, other.Name())
+		}
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// DeleteDescription is the description of a delete's change, in kapp's records too.
+const DeleteDescription = "delete"
+
+// History returns what the record knows of the app's releases.
+func (a *App) History() record.History { return historyOf(a.Record()) }
+
+// historyOf takes into account a last change by a tool that does not keep the history.
+func historyOf(rec *record.Record) record.History {
+	stored, last := rec.History, rec.Spec.LastChange
+	if stored.Change.Equal(last.StartedAt) {
+		return stored
+	}
+	history := record.History{Change: last.StartedAt, HasRevisions: stored.HasRevisions, Adopted: stored.Adopted}
+	if last.Description != DeleteDescription {
+		history.Current = last.StartedAt
+	}
+	return history
+}
+
+// Unsuccessful reports whether the app's last change failed or was cut short.
+func (a *App) Unsuccessful() bool { return a.Record().Spec.LastChange.Unsuccessful() }
+
+// LastSuccess returns when the last successful release started, or zero if that is not known.
+func (a *App) LastSuccess() time.Time { return lastSuccess(a.Record()) }
+
+func lastSuccess(rec *record.Record) time.Time {
+	history := historyOf(rec)
+	if history.Current.IsZero() || rec.Spec.LastChange.Unsuccessful() {
+		return history.Previous
+	}
+	return history.Current
+}
+
+// IsCurrent reports whether a revision is that of the newest release.
+func (a *App) IsCurrent(revisions revision.History, r revision.Revision) bool {
+	return r.Number == revisions[0].Number && r.Is(a.History().Current)
+}
+
+// RollbackTarget returns the revision with the given number. For zero it is that of the last
+// successful release before the current one, or the one that an unfinished rollback set out for.
+func (a *App) RollbackTarget(ctx context.Context, revisions revision.History, number int) (revision.Revision, error) {
+	if number == 0 {
+		number = a.History().RollbackTo
+	}
+	restorable := slices.DeleteFunc(slices.Clone(revisions), func(r revision.Revision) bool { return !r.Restorable() })
+	if number == 0 {
+		return a.previousRelease(ctx, revisions, restorable)
+	}
+	r, found := revisions.Find(number)
+	cause := "its deploy was not successful"
+	switch {
+	case r.Restorable():
+		return r, nil
+	case !found:
+		cause = "there is no such revision"
+	case r.Err != nil:
+		cause = r.Err.Error()
+	}
+	if len(restorable) > 0 {
+		cause += "; choose from " + numbers(restorable) + " with --to"
+	}
+	return revision.Revision{}, fmt.Errorf("%s cannot be rolled back to revision %d: %s", a, number, cause)
+}
+
+func (a *App) previousRelease(ctx context.Context, revisions, restorable revision.History) (revision.Revision, error) {
+	i := slices.IndexFunc(restorable, func(r revision.Revision) bool { return !a.IsCurrent(revisions, r) })
+	if i < 0 {
+		return revision.Revision{}, fmt.Errorf("%s has no earlier successful revision to roll back to; see what there is with history, and choose with --to", a)
+	}
+	previous, err := a.previousSuccess(ctx)
+	if err != nil {
+		return revision.Revision{}, err
+	}
+	if !previous.IsZero() && !slices.ContainsFunc(restorable[i:], func(r revision.Revision) bool { return r.Is(previous) }) {
+		return revision.Revision{}, fmt.Errorf("%s has no readable revision of its release of %s, so going back to revision %d would undo that one too; choose from %s with rollback --to",
+			a, previous.UTC().Format(time.RFC3339), restorable[i].Number, numbers(restorable))
+	}
+	return restorable[i], nil
+}
+
+// previousSuccess falls back on the app changes, which every tool writes.
+func (a *App) previousSuccess(ctx context.Context) (time.Time, error) {
+	history := a.History()
+	if !history.Previous.IsZero() {
+		return history.Previous, nil
+	}
+	changes, err := a.Changes(ctx)
+	for _, change := range changes {
+		if change.Successful != nil && *change.Successful && !change.StartedAt.Equal(history.Change) {
+			return change.StartedAt, nil
+		}
+	}
+	return time.Time{}, err
+}
+
+func numbers(revisions revision.History) string {
+	texts := make([]string, len(revisions))
+	for i, r := range revisions {
+		texts[i] = strconv.Itoa(r.Number)
+	}
+	return strings.Join(texts, ", ")
+}
