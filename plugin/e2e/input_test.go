@@ -60,6 +60,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestAMisspeltFieldIsWarnedAboutOnce(t *testing.T) {
+	e := New(t)
+	// The first deploy meets it in a create, the second in a dry run and an update.
+	for _, value := range []string{"one", "two"} {
+		misspelt := configMapYAML("settings", value) + "imutable: true\n"
+		result := e.Deploy(misspelt).Run().Exits(0)
+		if output := result.Stdout + result.Stderr; strings.Count(output, "unknown field") != 1 || !strings.Contains(result.Stderr, `: unknown field "imutable"`) {
+			t.Errorf("want one warning with its line, got:\n%s", output)
+		}
+	}
+}
+
 // endless is a stream of comment lines.
 type endless struct{}
 

@@ -15,6 +15,8 @@ type Lock struct {
 	Since  time.Time `json:"since"`
 	// Renewals makes every renewal a change.
 	Renewals int `json:"renewals"`
+	// Seconds is how long the lock stands without a renewal, where a slow cluster makes that longer than usual.
+	Seconds int `json:"seconds,omitempty"`
 }
 
 type storedLock struct {

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -44,21 +46,19 @@ func (l *lease) acquire(ctx context.Context, prepare draft, onWait func(holder s
 
 // take returns, with ErrStale, the record that was in the way, if there is one.
 func (l *lease) take(ctx context.Context, prepare draft) (rival *object.Object, err error) {
-	writing, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })()
-
 	a := l.app
 	switch {
 	case a.stored == nil:
-		return l.takeNew(writing, nil, prepare)
+		return l.takeNew(ctx, nil, prepare)
 	case !a.moves():
-		return l.takeExisting(writing, prepare)
+		return l.takeExisting(ctx, prepare)
 	}
-	return l.takeMoved(writing, prepare)
+	return l.takeMoved(ctx, prepare)
 }
 
 func (l *lease) takeExisting(ctx context.Context, prepare draft) (rival *object.Object, err error) {
+	ctx, cancel := kube.Outlive(ctx, interruptGrace)
+	defer cancel()
 	read := l.app.stored
 	for base, conflicts := read, 1; ; conflicts++ {
 		cm := base.DeepCopy()
@@ -88,6 +88,8 @@ func (l *lease) takeExisting(ctx context.Context, prepare draft) (rival *object.
 // takeNew creates the record. Two first deploys may choose different names, so
 // each looks at the other name afterwards: at least one of them sees the other, and withdraws.
 func (l *lease) takeNew(ctx context.Context, from *object.Object, prepare draft) (rival *object.Object, err error) {
+	ctx, cancel := kube.Outlive(ctx, interruptGrace)
+	defer cancel()
 	a := l.app
 	name, otherName := a.recordName(), a.Name()
 	if name == otherName {

@@ -138,7 +138,7 @@ func TestOversizeAdditionsAreLeftOut(t *testing.T) {
 		r.Configs = []json.RawMessage{json.RawMessage(`"` + huge + `"`)}
 	}
 	f.run(f.open("shop"), opening)
-	if a := f.open("shop"); len(notes) != 2 || len(f.stored("shop").Data) != 1 || a.Alters(opening.Edit) {
+	if a := f.open("shop"); len(notes) != 2 || f.stored("shop").Data[record.KeySummary] != "" || a.Alters(opening.Edit) {
 		t.Errorf("noted %q; the same edit again alters the record: %t", notes, a.Alters(opening.Edit))
 	}
 }

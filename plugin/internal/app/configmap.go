@@ -17,7 +17,7 @@ const (
 )
 
 const (
-	// recordPatience resends a record's write soon enough to keep the lock, yet outlasts a webhook's usual timeout.
+	// recordPatience is how long a request that the lock depends on may go unanswered, on a responsive cluster.
 	recordPatience = 6 * time.Second
 	// webhookPatience covers a webhook that is briefly away.
 	webhookPatience = 15 * time.Second
@@ -75,17 +75,17 @@ func newRecord(namespace, name string, from *object.Object) *object.Object {
 
 // create, update and remove write a record. They skip the rate limit, since the lock depends on them.
 func (a *App) create(ctx context.Context, cm *object.Object) (*object.Object, error) {
-	return a.client.Urgent(recordPatience).Create(ctx, kube.ConfigMaps, cm, recordWrite())
+	return a.client.Urgent(kube.WriteTimeout).Create(ctx, kube.ConfigMaps, cm, recordWrite())
 }
 
 func (a *App) update(ctx context.Context, cm *object.Object) (*object.Object, error) {
-	return a.client.Urgent(recordPatience).Update(ctx, kube.ConfigMaps, cm, recordWrite())
+	return a.client.Urgent(kube.WriteTimeout).Update(ctx, kube.ConfigMaps, cm, recordWrite())
 }
 
 func (a *App) remove(ctx context.Context, cm *object.Object) error {
 	options := recordWrite()
 	options.IfUnchanged = true
-	_, err := a.client.Urgent(recordPatience).Delete(ctx, kube.ConfigMaps, cm, options)
+	_, err := a.client.Urgent(kube.WriteTimeout).Delete(ctx, kube.ConfigMaps, cm, options)
 	return err
 }
 

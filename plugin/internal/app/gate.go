@@ -2,22 +2,55 @@ package app
 
 import (
 	"context"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 )
 
-// Gate is to be called before each write of an object. It blocks while the lock's
+// Gate is the kube.Gate of a write that needs the lock. It blocks while the lock's
 // renewal is overdue, and returns ErrLockLost once the lock is known to be gone.
 // After the session has ended it holds nothing back.
-func (s *Session) Gate(ctx context.Context) error {
+func (s *Session) Gate(ctx context.Context) (kube.Permit, error) {
 	if s.lease == nil || s.ended.Load() {
-		return nil
+		return kube.Permit{}, nil
 	}
 	return s.lease.gate(ctx)
 }
 
-// Lost is closed when the lock is known to be gone. Gate then says why.
+// Lost is closed when the lock is known to be gone.
 func (s *Session) Lost() <-chan struct{} {
 	if s.lease == nil {
 		return nil
 	}
 	return s.lease.lost
+}
+
+// Loss says why, once Lost is closed.
+func (s *Session) Loss() error { return s.lease.loss() }
+
+// gate admits a write for as long as the lock is sure to stand.
+func (l *lease) gate(ctx context.Context) (kube.Permit, error) {
+	for {
+		if err := l.loss(); err != nil {
+			return kube.Permit{}, err
+		}
+		l.mu.Lock()
+		within, needed, renewal := l.duration-since(l.renewed)-writeMargin, l.writeTime, l.renewal
+		l.mu.Unlock()
+		if within >= needed {
+			return kube.Permit{Within: within, Extend: l.extend}, nil
+		}
+		select {
+		case <-renewal:
+		case <-l.lost:
+		case <-ctx.Done():
+			return kube.Permit{}, ctx.Err()
+		}
+	}
+}
+
+// extend gives every later write all the time that the server would, from the next renewal on.
+func (l *lease) extend() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.writeTime = kube.WriteTimeout
 }

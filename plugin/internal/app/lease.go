@@ -5,22 +5,31 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/user"
 	"sync"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// A holder stops writing well before a waiter may take its lock, so that its last writes have time to land.
+// A write starts only if it has time to end before a waiter may take the lock, and is cut off then.
 const (
-	renewEvery     = 4 * time.Second
-	overdueAfter   = 10 * time.Second
-	abandonedAfter = 15 * time.Second
-	// hopelessAfter is how long renewals may fail before the holder gives up.
-	hopelessAfter = time.Minute
+	renewEvery   = 4 * time.Second
+	overdueAfter = 10 * time.Second
+	// leastWriteTime is the time that a write must have, until one has needed more.
+	leastWriteTime = 4 * time.Second
+	// writeMargin covers a write's way to the server.
+	writeMargin = time.Second
+	// abandonedAfter is how long a lock stands without a renewal, and longestLease what a slow cluster can make of that.
+	abandonedAfter = overdueAfter + leastWriteTime + writeMargin
+	longestLease   = 2 * time.Minute
+	// hopelessAfter is how long one renewal may take, and how long renewals may fail once the lock has run out.
+	hopelessAfter = 45 * time.Second
 )
 
 // ErrLockLost means that another run may now be changing the app.
@@ -38,6 +47,10 @@ type lease struct {
 	mu sync.Mutex
 	// renewed is when the last write that the server accepted was sent.
 	renewed time.Time
+	// duration is how long the lock stands from then on.
+	duration time.Duration
+	// writeTime is the time that a write must have left to start, and latency what the last write of the lock took.
+	writeTime, latency time.Duration
 	// renewal is closed, and replaced, by each such write.
 	renewal chan struct{}
 
@@ -63,18 +76,45 @@ func localUser() string {
 
 func newLease(a *App, operation string) *lease {
 	return &lease{
-		app:     a,
-		lock:    record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, localUser(), os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
-		renewal: make(chan struct{}), lost: make(chan struct{}), stopRenewing: func() {},
+		app:       a,
+		lock:      record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, localUser(), os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
+		writeTime: leastWriteTime,
+		renewal:   make(chan struct{}), lost: make(chan struct{}), stopRenewing: func() {},
 	}
 }
 
 // mark puts the lock on a record that is about to be written.
 func (l *lease) mark(cm *object.Object) error {
+	l.lock.Seconds = 0
+	if needed := l.needed(); needed > abandonedAfter {
+		l.lock.Seconds = int(math.Ceil(needed.Seconds()))
+	}
 	text, err := l.lock.Encode()
 	cm.SetAnnotation(record.AnnotationLock, text)
 	l.lock.Renewals++
 	return err
+}
+
+// needed returns how long the next renewal must stand. That covers its own time and that
+// of the one after it, and never ends before the writes that have already been admitted.
+func (l *lease) needed() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(overdueAfter+l.writeTime+writeMargin+2*l.latency, l.duration-time.Since(l.renewed))
+}
+
+// measure notes how long a write of the lock took.
+func (l *lease) measure(sent time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.latency = min(time.Since(sent).Truncate(time.Second), kube.WriteTimeout)
+}
+
+// client returns a client that resends a stalled write of the lock soon enough to keep it.
+func (l *lease) client() *kube.Client {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.app.client.Urgent(min(recordPatience+2*l.latency, kube.WriteTimeout))
 }
 
 func (l *lease) marks(cm *object.Object) bool {
@@ -88,18 +128,22 @@ func (l *lease) marks(cm *object.Object) bool {
 // accept notes a marked record that the server stored.
 func (l *lease) accept(stored *object.Object, sent time.Time) {
 	l.stored = stored
+	l.measure(sent)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.renewed = sent
+	l.renewed, l.duration = sent, durationOf(stored)
 	close(l.renewal)
 	l.renewal = make(chan struct{})
 }
 
-// age returns the time since the last renewal. The monotonic clock stops while a laptop sleeps, so both clocks count.
-func (l *lease) age() (time.Duration, <-chan struct{}) {
+// since goes by both clocks, for the monotonic one stops while a laptop sleeps.
+func since(t time.Time) time.Duration { return max(time.Since(t), time.Since(t.Round(0))) }
+
+// age returns the time since the last renewal, and how long the lock stands from that.
+func (l *lease) age() (age, duration time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return max(time.Since(l.renewed), time.Since(l.renewed.Round(0))), l.renewal
+	return since(l.renewed), l.duration
 }
 
 func (l *lease) lose(cause error) error {
@@ -131,25 +175,6 @@ func (l *lease) loseTo(current *object.Object) error {
 	return l.lose(errors.New("another run removed it"))
 }
 
-// gate blocks while the renewal is overdue.
-func (l *lease) gate(ctx context.Context) error {
-	for {
-		if err := l.loss(); err != nil {
-			return err
-		}
-		age, renewal := l.age()
-		if age < overdueAfter {
-			return nil
-		}
-		select {
-		case <-renewal:
-		case <-l.lost:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
 // startRenewing goes on after ctx ends: an interrupted run needs the lock until it has recorded what it did.
 func (l *lease) startRenewing(ctx context.Context) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -175,7 +200,7 @@ func (l *lease) renew(ctx context.Context) {
 			continue
 		}
 		err := l.renewOnce(ctx)
-		if age, _ := l.age(); err != nil && ctx.Err() == nil && age > hopelessAfter {
+		if age, duration := l.age(); err != nil && ctx.Err() == nil && age > duration+hopelessAfter {
 			_ = l.lose(fmt.Errorf("it could not be renewed: %w", err)) // The gate reports it.
 		}
 	}
@@ -183,16 +208,20 @@ func (l *lease) renew(ctx context.Context) {
 
 // renewOnce changes only the lock's annotation.
 func (l *lease) renewOnce(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, hopelessAfter)
+	defer cancel()
 	return l.whileHeld(ctx, func(cm *object.Object) error {
 		if err := l.mark(cm); err != nil {
 			return err
 		}
 		sent := time.Now()
-		stored, err := l.app.update(ctx, cm)
-		if err == nil {
-			l.accept(stored, sent)
+		stored, err := l.client().Update(ctx, kube.ConfigMaps, cm, recordWrite())
+		if err != nil {
+			l.measure(sent)
+			return err
 		}
-		return err
+		l.accept(stored, sent)
+		return nil
 	}, nil)
 }
 
@@ -205,7 +234,7 @@ func (l *lease) release(ctx context.Context, data map[string]string, landed func
 			setData(cm, data)
 		}
 		cm.RemoveAnnotations(record.AnnotationLock)
-		_, err := l.app.update(ctx, cm)
+		_, err := l.client().Update(ctx, kube.ConfigMaps, cm, recordWrite())
 		return err
 	}, landed)
 }

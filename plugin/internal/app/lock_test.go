@@ -90,7 +90,8 @@ func TestRenewedLockIsRespected(t *testing.T) {
 		t.Errorf("renewals turned %v into %v", opened, renewed)
 	}
 
-	f.must(s.Gate(t.Context()))
+	_, err = s.Gate(t.Context())
+	f.must(err)
 	_, err = s.Finish(t.Context(), true, nil)
 	f.must(err)
 	f.must(waiter.AwaitUnlocked(t.Context(), nil))
@@ -112,12 +113,12 @@ func TestHolderThatIsCutOffPausesAndThenStops(t *testing.T) {
 
 	briefly, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 	defer cancel()
-	if err := s.Gate(briefly); !errors.Is(err, context.DeadlineExceeded) {
+	if _, err := s.Gate(briefly); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("with its renewal overdue, Gate = %v", err)
 	}
 	f.must(f.proxy.Listen())
 	<-s.Lost()
-	f.wantError(s.Gate(ctx), "now held by deploy")
+	f.wantError(s.Loss(), "now held by deploy")
 	if _, err := s.Finish(ctx, true, nil); !errors.Is(err, ErrLockLost) {
 		t.Errorf("Finish = %v", err)
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Obj
 
 	write := recordWrite()
 	write.Gate = old.gate
-	if err = a.copyHistory(ctx, move.From.Namespace, write); err == nil {
+	if err = cmp.Or(a.copyHistory(ctx, move.From.Namespace, write), ctx.Err()); err == nil {
 		rival, err = l.takeNew(ctx, from, func(cm *object.Object) error {
 			if refOf(move.From) != refOf(move.To) {
 				// A group knows its apps by name, and would delete one that it does not know.

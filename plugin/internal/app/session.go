@@ -206,9 +206,8 @@ func (s *Session) Finish(ctx context.Context, successful bool, edit func(*record
 	}
 	defer s.stopEntries()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(entryGrace, s.stopEntries) })()
-	recording, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	recording, cancel := kube.Outlive(ctx, outcomeGrace)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(outcomeGrace, cancel) })()
 
 	// The next holder must find the history whole.
 	stored := s.archive.settle(recording, successful)
@@ -312,6 +311,9 @@ func (s *Session) remove(ctx context.Context) error {
 	s.changeLog.wait()
 	// The history goes first, since only the record leads to it.
 	if err := s.removeHistory(ctx, s.app.Namespace()); err != nil {
+		return err
+	}
+	if _, err := s.lease.gate(ctx); err != nil {
 		return err
 	}
 	// Once sent, this must not be cut off: nothing could be recorded afterwards.

@@ -23,7 +23,7 @@ func (a *App) Holder() string {
 }
 
 // AwaitUnlocked returns once nobody holds the lock, having read the record again
-// if anybody did. A lock that stays unchanged for 15 seconds is removed, and its
+// if anybody did. A lock that is not renewed in time is removed, and its
 // change closed as failed. onWait, which may be nil, is told of each holder.
 func (a *App) AwaitUnlocked(ctx context.Context, onWait func(holder string)) error {
 	for a.Holder() != "" {
@@ -68,7 +68,7 @@ func (a *App) outlast(ctx context.Context, cm *object.Object, onWait func(holder
 		if text, _ := cm.Annotation(record.AnnotationLock); text != seen {
 			seen, seenSince = text, time.Now()
 		}
-		if time.Since(seenSince) >= abandonedAfter {
+		if time.Since(seenSince) >= durationOf(cm) {
 			released, err := a.breakLock(ctx, cm)
 			if !isOvertaken(err) {
 				return released, err
@@ -116,6 +116,12 @@ func isLocked(cm *object.Object) bool { return cm.HasAnnotation(record.Annotatio
 func lockOf(cm *object.Object) (record.Lock, error) {
 	text, _ := cm.Annotation(record.AnnotationLock)
 	return record.DecodeLock(text)
+}
+
+// durationOf returns how long a record's lock stands without a renewal.
+func durationOf(cm *object.Object) time.Duration {
+	lock, _ := lockOf(cm) // One that cannot be read has the usual duration.
+	return min(max(time.Duration(lock.Seconds)*time.Second, abandonedAfter), longestLease)
 }
 
 func describeHolder(cm *object.Object) string {

@@ -12,6 +12,7 @@ import (
 const (
 	defaultConcurrency = 32
 	defaultTimeout     = 15 * time.Minute
+	shortestInterval   = 50 * time.Millisecond
 )
 
 // applyFlags say how a plan is carried out.
@@ -34,7 +35,7 @@ func (f *applyFlags) define(fs *pflag.FlagSet, prefix string, deleting bool) {
 	countVar(fs, &limits.Concurrency, prefix+"apply-concurrency", defaultConcurrency, 1, "Most writes in flight at once")
 	durationVar(fs, &limits.ApplyTimeout, prefix+"apply-timeout", defaultTimeout,
 		"How long to retry a write that is blocked, by an unreachable webhook or a missing kapp.k14s.io/exists object")
-	durationVar(fs, &limits.ApplyInterval, prefix+"apply-check-interval", time.Second, "Time between attempts at a blocked write")
+	intervalVar(fs, &limits.ApplyInterval, prefix+"apply-check-interval", "Time between attempts at a blocked write")
 	strategyUsage := "Update strategy for objects without kapp.k14s.io/update-strategy"
 	if deleting {
 		strategyUsage = "Accepted for kapp's scripts, though a delete updates nothing"
@@ -50,10 +51,29 @@ func (f *applyFlags) define(fs *pflag.FlagSet, prefix string, deleting bool) {
 	fs.BoolVar(&f.waitIgnored, prefix+"wait-ignored", deleting, "Wait for the objects that the cluster made for the app to go")
 	durationVar(fs, &limits.WaitTimeout, prefix+"wait-timeout", defaultTimeout, "Give up after this long without any change finishing")
 	durationVar(fs, &limits.ResourceTimeout, prefix+"wait-resource-timeout", 0, "Give up on an object this long after its write; 0s never does")
-	durationVar(fs, &limits.WaitInterval, prefix+"wait-check-interval", time.Second,
+	intervalVar(fs, &limits.WaitInterval, prefix+"wait-check-interval",
 		"Time between checks where you may not watch, and of wait rules that read the clock; other waits end at once")
 	countVar(fs, &limits.WaitConcurrency, prefix+"wait-concurrency", defaultConcurrency, 1,
 		"Most readiness checks, such as wait rules' scripts, running at once; all objects are watched regardless")
 	fs.BoolVar(&limits.ExitOnWaitError, prefix+"exit-early-on-wait-error", true,
 		"Stop at the first object that fails; false finishes all that does not depend on it")
+}
+
+// intervalVar defines a flag for the time between checks. kapp's scripts pass 0s to mean as often as is sensible.
+func intervalVar(fs *pflag.FlagSet, target *time.Duration, name, usage string) {
+	durationVar(fs, target, name, time.Second, usage)
+	flag := fs.Lookup(name)
+	flag.Value = interval{flag.Value, target}
+}
+
+// interval is a duration flag that is never less than shortestInterval.
+type interval struct {
+	pflag.Value
+	target *time.Duration
+}
+
+func (i interval) Set(text string) error {
+	err := i.Value.Set(text)
+	*i.target = max(*i.target, shortestInterval)
+	return err
 }

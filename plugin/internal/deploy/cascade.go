@@ -136,7 +136,7 @@ func (d *deployment) recheckCascade(ctx context.Context, p *proposal, change *pl
 }
 
 // warnOfContents lists what else goes with each Namespace and CRD that the plan deletes, and what it is sure to replace.
-func (d *deployment) warnOfContents(_ context.Context, p *proposal) {
+func (d *deployment) warnOfContents(p *proposal) {
 	for _, change := range p.Changes {
 		if change.Strategy == plan.AlwaysReplace {
 			d.warnOfReplacement(change.Live)

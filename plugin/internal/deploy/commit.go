@@ -54,7 +54,7 @@ func (d *deployment) commit(ctx context.Context, p *proposal) error {
 	go func() {
 		select {
 		case <-session.Lost():
-			stop(session.Gate(running))
+			stop(session.Loss())
 		case <-running.Done():
 		}
 	}()

@@ -112,9 +112,9 @@ type deployment struct {
 }
 
 func newDeployment(client *kube.Client, ui UI, opts Options) *deployment {
+	redacting := &redactingUI{UI: ui}
 	return &deployment{
-		Options: opts, client: client,
-		ui:        &redactingUI{UI: ui},
+		Options: opts, client: client.Redacting(redacting.redact), ui: redacting,
 		resources: map[schema.GroupVersionKind]kube.Resource{},
 		nonce:     strconv.FormatInt(time.Now().UnixNano(), 10),
 	}

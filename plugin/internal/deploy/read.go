@@ -34,6 +34,9 @@ func (d *deployment) read(ctx context.Context) error {
 // accept takes documents as the input, wherever they came from.
 func (d *deployment) accept(ctx context.Context, documents []*object.Object, findings check.Findings) error {
 	cfg, manifests, problems := config.Extract(documents)
+	if d.Hooks != HooksNone {
+		manifests = prepare.WithoutRepeatedHooks(manifests)
+	}
 	return d.acceptManifests(ctx, cfg, manifests, append(findings, problems...))
 }
 

@@ -63,7 +63,7 @@ func (d *deployment) show(ctx context.Context, p *proposal) error {
 	if !d.deleting {
 		d.warnOfPruning(p)
 	}
-	d.warnOfContents(ctx, p)
+	d.warnOfContents(p)
 	return nil
 }
 

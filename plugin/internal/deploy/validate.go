@@ -45,7 +45,7 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 	var group errgroup.Group
 	group.SetLimit(d.Limits.Concurrency)
 	for node, change := range p.Changes {
-		if change.Writes() && change.Strategy.Suits(change.Op) {
+		if change.Writes() && change.Strategy.Suits(change.Op) && d.cluster.Resource(change.Target()).SupportsDryRun() {
 			group.Go(func() error {
 				rejections[node] = v.try(ctx, node)
 				return ctx.Err()
@@ -55,6 +55,8 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+
+	dropCurable(p.Plan, rejections)
 
 	var errs []error
 	p.rejected = map[*plan.Change]error{}
@@ -74,6 +76,19 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 		d.warnOnce(fmt.Sprintf("The server refuses this change, so it and what follows it will be left out: %v", err))
 	}
 	return nil
+}
+
+// dropCurable clears each rejection that another change cures by giving something up, unless that one is rejected for good.
+func dropCurable(p *plan.Plan, rejections []error) {
+	handovers := engine.NewHandovers(p)
+	for dropped := true; dropped; {
+		dropped = false
+		for node, err := range rejections {
+			if err != nil && slices.ContainsFunc(handovers.Cures(node, err), func(cure int) bool { return rejections[cure] == nil }) {
+				rejections[node], dropped = nil, true
+			}
+		}
+	}
 }
 
 func (d *deployment) rejectedDetail(p *proposal) string {
@@ -127,7 +142,7 @@ func (v *validation) try(ctx context.Context, node int) error {
 	for _, text := range warnings {
 		v.serverWarning(change, text)
 	}
-	if err == nil || !v.stands(node, err) {
+	if err == nil || !v.stands(node, err) || change.Target().Namespace() == v.app.Namespace() && v.app.CanMakeRoom(ctx, err) {
 		return nil
 	}
 	return err
@@ -242,6 +257,7 @@ func (v *validation) awaitsAddress(node int, err error) bool {
 func (d *deployment) serverWarning(change *plan.Change, text string) {
 	if fieldWarning().MatchString(text) {
 		d.warnOnce(locateWarning(change, text).String())
+		return
 	}
 	d.ui.ServerWarning(text)
 }

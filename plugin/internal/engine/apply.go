@@ -25,7 +25,7 @@ func (t *task) apply() (*object.Object, error) {
 		return nil, err
 	}
 	if change == t.Last {
-		if err := t.BeforeLast(t.requests); err != nil {
+		if err := t.BeforeLast(t.writing); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +68,7 @@ func (t *task) resource() kube.Resource { return t.cluster.Resource(t.change.Tar
 
 func (t *task) get() (*object.Object, error) {
 	target := t.change.Target()
-	return t.cluster.Client.Get(t.requests, t.resource(), target.Namespace(), target.Name())
+	return t.cluster.Client.Get(t.writing, t.resource(), target.Namespace(), target.Name())
 }
 
 func (t *task) post(body *object.Object) (*object.Object, error) {
@@ -78,38 +78,45 @@ func (t *task) post(body *object.Object) (*object.Object, error) {
 }
 
 func (t *task) create() (*object.Object, error) {
-	if terminating := t.change.Live; terminating != nil {
-		if err := t.awaitFreeName(terminating); err != nil {
+	inTheWay := t.change.Live
+	for attempt := 1; ; attempt++ {
+		written, err := t.createOver(inTheWay)
+		if t.change.Strategy == "" || !apierrors.IsAlreadyExists(err) && !apierrors.IsConflict(err) {
+			return written, err
+		}
+		if attempt == conflictAttempts {
+			return nil, fmt.Errorf("%s (tried multiple times): %w", conflictLead, err)
+		}
+		if inTheWay, err = t.get(); err != nil {
 			return nil, err
 		}
 	}
-	created, err := t.post(t.change.Write)
-	if t.change.Strategy == "" || !apierrors.IsAlreadyExists(err) {
-		return created, err
-	}
+}
 
-	for range conflictAttempts {
-		live, err := t.get()
-		if err != nil {
-			return nil, err
-		}
-		if live == nil {
-			return t.post(t.change.Write)
-		}
-		manifest := t.manifest().DeepCopy()
-		t.Labeller.Fit(manifest, live)
-		result, err := merge.Update(manifest, live, t.Merge)
-		switch {
-		case err != nil:
-			return nil, err
-		case result.Noop || !result.Changed:
-			return live, nil
-		}
-		if updated, err := t.put(result.Write); !apierrors.IsConflict(err) {
-			return updated, err
-		}
+// createOver creates the object, or under a create strategy updates the one that has its name. live may be nil.
+func (t *task) createOver(live *object.Object) (*object.Object, error) {
+	if live == nil {
+		return t.post(t.change.Write)
 	}
-	return nil, fmt.Errorf("%s (tried multiple times): %w", conflictLead, err)
+	if live == t.change.Live || live.Terminating() {
+		if err := t.awaitFreeName(live); err != nil {
+			return nil, err
+		}
+		return t.post(t.change.Write)
+	}
+	manifest := t.manifest().DeepCopy()
+	t.Labeller.Fit(manifest, live)
+	result, err := merge.Update(manifest, live, t.Merge)
+	switch {
+	case err != nil:
+		return nil, err
+	case result.Noop || !result.Changed:
+		return live, nil
+	}
+	if err := t.CheckOwner(t.writing, t.change.Desired, live); err != nil {
+		return nil, err
+	}
+	return t.put(result.Write)
 }
 
 func (t *task) put(body *object.Object) (*object.Object, error) {
@@ -172,7 +179,7 @@ func (t *task) delete() (*object.Object, error) {
 		return remaining, refusal
 	}
 
-	current, err := t.cluster.Client.Get(t.requests, resource, planned.Namespace(), planned.Name())
+	current, err := t.cluster.Client.Get(t.writing, resource, planned.Namespace(), planned.Name())
 	if err != nil || current == nil {
 		return nil, err
 	}
@@ -189,20 +196,31 @@ func (t *task) delete() (*object.Object, error) {
 
 // orphan takes an object out of the app and leaves all else on it as it is.
 func (t *task) orphan() error {
-	live := t.change.Live
-	// Unlike a JSON patch, a merge patch can be sent again after a lost response. The UID is its precondition.
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"uid":    live.UID(),
-		"labels": map[string]any{t.Labeller.App.Key: nil, object.LabelOrphaned: ""},
-	}})
-	if err != nil {
+	planned, label := t.change.Live, t.Labeller.App.Key
+	// Unlike a JSON patch, a merge patch can be sent again after a lost response.
+	patch := func(precondition, value string) error {
+		body, err := json.Marshal(map[string]any{"metadata": map[string]any{
+			precondition: value,
+			"labels":     map[string]any{label: nil, object.LabelOrphaned: ""},
+		}})
+		if err != nil {
+			return err
+		}
+		_, err = t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
+			return t.cluster.Client.Patch(ctx, t.resource(), planned.Namespace(), planned.Name(), types.MergePatchType, body, w)
+		})
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
 		return err
 	}
-	_, err = t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
-		return t.cluster.Client.Patch(ctx, t.resource(), live.Namespace(), live.Name(), types.MergePatchType, patch, w)
-	})
-	if apierrors.IsNotFound(err) {
-		return nil
+	if err := patch("resourceVersion", planned.ResourceVersion()); !apierrors.IsConflict(err) {
+		return err
 	}
-	return err
+	// If it has left the app since planning, the label may be another app's.
+	current, err := t.get()
+	if err != nil || current == nil || current.UID() != planned.UID() || current.Labels()[label] != planned.Labels()[label] {
+		return err
+	}
+	return patch("uid", planned.UID())
 }

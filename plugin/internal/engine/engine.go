@@ -66,7 +66,9 @@ type Options struct {
 	// OnWarning gets the server's warnings about a change. It may be called concurrently.
 	OnWarning func(change *plan.Change, text string)
 	// Gate is passed before every write. An error from it fails the change.
-	Gate func(context.Context) error
+	Gate kube.Gate
+	// CheckOwner returns why the app may not take over an object that a create runs into. It may be called concurrently.
+	CheckOwner func(ctx context.Context, manifest, live *object.Object) error
 	// MakeRoom, if set, is told of a write that a quota refused, and reports whether
 	// it is worth sending again. It may be called concurrently.
 	MakeRoom func(ctx context.Context, refused object.Key, refusal error) bool
@@ -83,12 +85,8 @@ type Options struct {
 	BeforeLast func(context.Context) error
 }
 
-const (
-	// requestGrace lets a request that is in flight end when the run stops, so that its result is known.
-	requestGrace = 5 * time.Second
-	// replaceGrace lets an object that was deleted in order to be replaced come back when the run stops.
-	replaceGrace = 45 * time.Second
-)
+// replaceGrace lets an object that was deleted in order to be replaced come back when the run stops.
+const replaceGrace = 45 * time.Second
 
 // errStopped ends the changes that are under way when another fails or time runs out.
 var errStopped = errors.New("stopped")
@@ -129,7 +127,7 @@ func Run(ctx context.Context, p *plan.Plan, cluster Cluster, opts Options, handl
 		checks:     make(chan struct{}, opts.WaitConcurrency),
 		observer:   newObserver(watching, &watches, cluster, members, p),
 		precedence: newPrecedence(p),
-		reports:    make(chan report, opts.Concurrency),
+		reports:    make(chan report, len(p.Changes)),
 		emit:       events.push,
 	}
 	r.lastFinished.Store(new(time.Now()))
@@ -157,14 +155,4 @@ func (r *run) awaits(change *plan.Change) bool {
 		return false
 	}
 	return change.Series != nil || r.Checker.Awaits(target)
-}
-
-// outlive returns a context that ends some time after ctx.
-func outlive(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	return later, func() {
-		stop()
-		cancel()
-	}
 }

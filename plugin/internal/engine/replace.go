@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -30,15 +31,22 @@ func (t *task) replace() (*object.Object, error) {
 		return nil, err
 	}
 	remaining, err := t.delete()
-	if err != nil {
+	cutShort := err != nil && t.writing.Err() != nil
+	if err != nil && !cutShort {
 		return nil, err
 	}
 
 	// Stopping now would leave the app without the object.
-	finishing, cancel := outlive(t.writing, replaceGrace)
+	finishing, cancel := kube.Outlive(t.writing, replaceGrace)
 	defer cancel()
 	defer func(waiting context.Context) { t.waiting = waiting }(t.waiting)
-	t.requests, t.writing, t.waiting, t.replacing = finishing, finishing, finishing, true
+	t.writing, t.waiting, t.replacing = finishing, finishing, true
+	if cutShort {
+		// Only the server knows whether the deletion took effect.
+		if remaining, err = t.get(); err != nil || remaining != nil && !remaining.Terminating() {
+			return nil, cmp.Or(err, errStopped)
+		}
+	}
 	if remaining != nil {
 		err = t.awaitFreeName(remaining)
 	}
@@ -57,9 +65,13 @@ func CheckReplacement(ctx context.Context, cluster Cluster, change *plan.Change,
 	if change.Shelters != "" {
 		return fmt.Errorf("Replacing it would also delete %s", change.Shelters)
 	}
+	resource := cluster.Resource(change.Desired)
+	if !resource.SupportsDryRun() {
+		return nil
+	}
 	w.DryRun = true
 	try := func(body *object.Object) error {
-		_, err := cluster.Client.Create(ctx, cluster.Resource(body), withoutAddressesOf(change.Live, body), w)
+		_, err := cluster.Client.Create(ctx, resource, withoutAddressesOf(change.Live, body), w)
 		return err
 	}
 

@@ -101,5 +101,5 @@ func ApplyError(change *plan.Change, err error) error {
 	if blocked, timedOut := errors.AsType[*blockedError](err); timedOut && !lost {
 		return &blockedError{blocked.after, ApplyError(change, blocked.last)}
 	}
-	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), err)
+	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), explainImmutable(change, err))
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,11 +19,11 @@ import (
 // The server's caches trail its writes, and nothing can be watched for them to
 // catch up. These bound the retries that bridge the gap.
 const (
-	// cacheLag covers new roles, service accounts, quotas, schemas and freed ports.
+	// cacheLag covers new roles, service accounts, quotas and freed ports.
 	cacheLag = 3 * time.Second
-	// servingLag covers a new kind reaching every API server, and a quota noticing a deletion.
+	// servingLag covers a new kind or field reaching every API server, and a quota noticing a deletion.
 	servingLag = time.Minute
-	// admissionLag covers a changed webhook, policy or quota being written and taking effect.
+	// admissionLag covers a changed webhook, policy, quota or schema being written and taking effect.
 	admissionLag = 15 * time.Second
 	firstDelay   = 20 * time.Millisecond
 )
@@ -31,6 +33,9 @@ type precedence struct {
 	afterWrite, afterDelete, afterQuota []bool
 	// definitions maps a kind to the change of its CRD.
 	definitions map[schema.GroupKind]*plan.Change
+	handovers   Handovers
+	// applied holds, for each node, when its write ended.
+	applied []atomic.Pointer[time.Time]
 }
 
 func newPrecedence(p *plan.Plan) precedence {
@@ -41,6 +46,8 @@ func newPrecedence(p *plan.Plan) precedence {
 			return p.Changes[node].Op == plan.Update && p.Changes[node].Live.Is(schema.GroupKind{Kind: "ResourceQuota"})
 		}),
 		definitions: p.PendingDefinitions(),
+		handovers:   NewHandovers(p),
+		applied:     make([]atomic.Pointer[time.Time], len(p.Changes)),
 	}
 }
 
@@ -66,16 +73,15 @@ func (t *task) send(write request) (*object.Object, error) {
 		OnRetry:   func(err error) { t.emit(Retrying{now(), t.change, err}) },
 	}
 	definition := t.precedence.definitions[t.change.Target().GroupKind()]
-	newSchema := definition != nil && definition.Op == plan.Update
+	options.FieldValidation = t.FieldValidation
+	if definition != nil && definition.Op == plan.Update {
+		// The server goes on applying a CRD's old schema for a while, and would drop a new field with only a warning.
+		options.FieldValidation = metav1.FieldValidationStrict
+	}
 
 	started := time.Now()
 	for delay := firstDelay; ; delay *= 2 {
-		// Under the old schema a new field would be dropped with only a warning.
-		options.FieldValidation = t.FieldValidation
-		if newSchema && time.Since(started) < cacheLag {
-			options.FieldValidation = metav1.FieldValidationStrict
-		}
-		result, err := write(t.requests, options)
+		result, err := write(t.writing, options)
 		if err == nil {
 			return result, nil
 		}
@@ -88,9 +94,16 @@ func (t *task) send(write request) (*object.Object, error) {
 			}
 			options.OnRetry(err)
 			delay = t.ApplyInterval
-		case options.FieldValidation != t.FieldValidation && apierrors.IsBadRequest(err):
 		case elapsed < min(servingLag, t.ApplyTimeout) && t.makeRoom(err):
-		case elapsed >= min(t.patience(err, definition), t.ApplyTimeout):
+		case elapsed < t.ApplyTimeout && t.awaitsHandover(err):
+			if elapsed > cacheLag {
+				options.OnRetry(err)
+			}
+		case elapsed < min(t.patience(err, definition), t.ApplyTimeout):
+		case options.FieldValidation != t.FieldValidation && isUnknownField(err) && !usedOldSchema(err, definition.Desired, t.change.Target()):
+			// The new schema lacks the field too.
+			options.FieldValidation = t.FieldValidation
+		default:
 			return nil, err
 		}
 		delay = min(delay, t.ApplyInterval)
@@ -111,7 +124,11 @@ func (t *task) patience(err error, definition *plan.Change) time.Duration {
 		return servingLag
 	case t.replacing && (kube.IsOverQuota(err) || apierrors.IsInvalid(err)):
 		return servingLag
-	case apierrors.IsInvalid(err) && (definition != nil || t.precedence.afterDelete[t.node]):
+	case isUnknownField(err) && definition != nil && usedOldSchema(err, definition.Desired, t.change.Target()):
+		return servingLag
+	case apierrors.IsInvalid(err) && definition != nil && definition.Op == plan.Update && t.change.Strategy != plan.FallbackOnReplace:
+		return admissionLag
+	case apierrors.IsInvalid(err) && (definition != nil || t.precedence.afterDelete[t.node]), isUnknownField(err) && definition != nil:
 		return cacheLag
 	case kube.IsOverQuota(err) && t.precedence.afterDelete[t.node]:
 		return servingLag
@@ -126,4 +143,12 @@ func (t *task) patience(err error, definition *plan.Change) time.Duration {
 // makeRoom reports whether a quota refused the write, and has been given room for it.
 func (t *task) makeRoom(refusal error) bool {
 	return t.MakeRoom != nil && kube.IsOverQuota(refusal) && t.MakeRoom(t.writing, t.change.Target().Key(), refusal)
+}
+
+// awaitsHandover reports whether an update that may cure a refusal has yet to be written, or to take effect.
+func (t *task) awaitsHandover(refusal error) bool {
+	return slices.ContainsFunc(t.precedence.handovers.Cures(t.node, refusal), func(cure int) bool {
+		applied := t.precedence.applied[cure].Load()
+		return applied == nil || time.Since(*applied) < admissionLag
+	})
 }

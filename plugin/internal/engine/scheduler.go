@@ -74,8 +74,6 @@ func newScheduler(ctx context.Context, r *run) *scheduler {
 
 func (s *scheduler) run() (*Result, error) {
 	defer s.stopWriting()
-	requests, cancel := outlive(s.writing, requestGrace)
-	defer cancel()
 
 	s.release(s.walk.Start())
 	for s.active > 0 || len(s.queued) > 0 && s.writing.Err() == nil {
@@ -87,7 +85,7 @@ func (s *scheduler) run() (*Result, error) {
 		}
 		select {
 		case slots <- struct{}{}:
-			s.start(requests, s.queued[0])
+			s.start(s.queued[0])
 			s.queued = s.queued[1:]
 		case news := <-s.shared.reports:
 			s.receive(news)
@@ -97,17 +95,30 @@ func (s *scheduler) run() (*Result, error) {
 		}
 	}
 
-	if len(s.errs) == 0 && len(s.result.With(Held, Unapplied, Unfinished)) > 0 {
-		return s.result, context.Cause(s.interrupted)
-	}
-	return s.result, Join(s.errs)
+	return s.result, s.verdict()
 }
 
-func (s *scheduler) start(requests context.Context, node int) {
+// verdict returns nil only if every change has succeeded.
+func (s *scheduler) verdict() error {
+	left := s.result.With(Held, Unapplied, Unfinished, Failed)
+	switch {
+	case len(s.errs) > 0 || len(left) == 0:
+		return Join(s.errs)
+	case s.interrupted.Err() != nil:
+		return context.Cause(s.interrupted)
+	}
+	stopped := ListError{Lead: "Stopped without finishing resources"}
+	for _, outcome := range left {
+		stopped.Items = append(stopped.Items, outcome.Change.Target().String())
+	}
+	return stopped
+}
+
+func (s *scheduler) start(node int) {
 	s.active++
 	t := &task{
 		run: s.shared, node: node, change: s.shared.plan.Changes[node],
-		requests: requests, writing: s.writing, waiting: s.waiting, holdsSlot: true,
+		writing: s.writing, waiting: s.waiting, holdsSlot: true,
 	}
 	go t.perform()
 }

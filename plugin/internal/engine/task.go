@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -16,9 +18,8 @@ type task struct {
 	*run
 	node   int
 	change *plan.Change
-	// writing ends when no new request may start, and requests a little later.
-	// waiting ends when nothing may be awaited any more.
-	requests, writing, waiting context.Context
+	// writing ends when no new request may start, and waiting when nothing may be awaited any more.
+	writing, waiting context.Context
 	// holdsSlot is set while the task counts towards Limits.Concurrency.
 	holdsSlot bool
 	// sent is set once a request may have reached the server.
@@ -43,6 +44,7 @@ func (t *task) perform() {
 func (t *task) applyAndAwait() error {
 	applied, err := t.apply()
 	t.yieldSlot()
+	t.precedence.applied[t.node].Store(new(time.Now()))
 	if err != nil {
 		return t.unapplied(err)
 	}
@@ -114,22 +116,18 @@ func (t *task) yieldSlot() {
 }
 
 // pass is the gate before each attempt of a write.
-func (t *task) pass(ctx context.Context) error {
+func (t *task) pass(ctx context.Context) (kube.Permit, error) {
 	if !t.holdsSlot {
 		select {
 		case t.writes <- struct{}{}:
 			t.holdsSlot = true
-		case <-t.writing.Done():
+		case <-ctx.Done():
+			return kube.Permit{}, errStopped
 		}
 	}
-	if t.writing.Err() != nil {
-		return errStopped
-	}
-	if err := t.Gate(ctx); err != nil {
-		return err
-	}
-	t.sent = true
-	return nil
+	permit, err := t.Gate(ctx)
+	t.sent = t.sent || err == nil && ctx.Err() == nil
+	return permit, err
 }
 
 // pause waits before another attempt.

@@ -59,6 +59,7 @@ type Client struct {
 	namespaces *namespaceNames
 	// patience, if set, replaces the default time that a request may go unanswered.
 	patience time.Duration
+	redact   func(string) string
 }
 
 // New returns a client. It makes no request.
@@ -70,7 +71,8 @@ func New(cfg *rest.Config, opts Options) (*Client, error) {
 		transport:  newTransport(opts.Debug),
 		catalog:    newCatalog(opts.CacheDir, cfg.Host),
 		namespaces: &namespaceNames{},
-		patience:   cfg.Timeout,
+		patience:   max(cfg.Timeout, 0),
+		redact:     func(text string) string { return text },
 	}
 	if opts.QPS > 0 {
 		c.limiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(opts.Burst, 1))
@@ -109,6 +111,13 @@ func (c *Client) Urgent(patience time.Duration) *Client {
 	return &urgent
 }
 
+// Redacting returns a view of the client that passes what the server says of a write through redact, before it reports that.
+func (c *Client) Redacting(redact func(string) string) *Client {
+	redacting := *c
+	redacting.redact = redact
+	return &redacting
+}
+
 // request is one call to the API, however many attempts it takes.
 type request struct {
 	method string
@@ -128,11 +137,6 @@ type request struct {
 
 // open makes one attempt and returns the body of a successful response.
 func (c *Client) open(ctx context.Context, r *request, a *attempt) (io.ReadCloser, error) {
-	if c.limiter != nil {
-		if err := c.limiter.Wait(ctx); err != nil {
-			return nil, err
-		}
-	}
 	call := c.rest.Verb(r.method).MaxRetries(0).AbsPath(r.prefix).
 		SetHeader("Accept", cmp.Or(r.accept, runtime.ContentTypeJSON))
 	if r.namespace != "" {
@@ -151,6 +155,9 @@ func (c *Client) open(ctx context.Context, r *request, a *attempt) (io.ReadClose
 		if value := r.params.Get(key); value != "" {
 			call.Param(key, value)
 		}
+	}
+	if a.timeout > 0 {
+		call.Param("timeout", a.timeout.Truncate(time.Millisecond).String())
 	}
 	if r.body != nil {
 		call.SetHeader("Content-Type", cmp.Or(r.contentType, runtime.ContentTypeJSON)).Body(r.body)

@@ -107,11 +107,23 @@ func IsTransient(err error) bool {
 	case IsAdmissionDenial(err), says(err, "request is too large", "larger than max"):
 		return false
 	case status.Code == http.StatusConflict:
-		// Admission charges a quota with a write of its own, which can lose a race.
-		return status.Details != nil && status.Details.Kind == "resourcequotas" && says(err, "the object has been modified")
+		return contendedQuota(err) != ""
 	}
 	return status.Code == http.StatusTooManyRequests || status.Code == http.StatusRequestTimeout ||
 		status.Code >= http.StatusInternalServerError && status.Code != http.StatusNotImplemented
+}
+
+// contendedQuota returns the resource of the quota, Kubernetes' or OpenShift's, that a
+// conflict is about, or "". Admission charges a quota with a write of its own, which can lose a race.
+func contendedQuota(err error) string {
+	status, _ := statusOf(err)
+	if status.Code != http.StatusConflict || status.Details == nil || !says(err, "the object has been modified") {
+		return ""
+	}
+	if plural := status.Details.Kind; plural == "resourcequotas" || plural == "clusterresourcequotas" {
+		return plural
+	}
+	return ""
 }
 
 // IsWebhookUnreachable reports whether the server could not call an admission or conversion webhook.
@@ -128,8 +140,12 @@ func IsDryRunUnsupported(err error) bool {
 
 // IsAdmissionDenial reports whether a webhook or an admission policy refused the request, whatever the code.
 func IsAdmissionDenial(err error) bool {
-	return says(err, "admission webhook ") && says(err, " denied the request") ||
-		says(err, "AdmissionPolicy '", "policy '") && says(err, " denied request: ")
+	return IsWebhookDenial(err) || says(err, "AdmissionPolicy '", "policy '") && says(err, " denied request: ")
+}
+
+// IsWebhookDenial reports a denial by a webhook, which unlike a policy may have looked at other objects.
+func IsWebhookDenial(err error) bool {
+	return says(err, "admission webhook ") && says(err, " denied the request")
 }
 
 // IsOverQuota reports whether a ResourceQuota has no room for the write.

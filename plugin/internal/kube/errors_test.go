@@ -15,6 +15,7 @@ func TestIsTransient(t *testing.T) {
 	internal := func(text string) error { return apierrors.NewInternalError(errors.New(text)) }
 	for err, want := range map[error]bool{
 		conflict("resourcequotas"):                                       true,
+		conflict("clusterresourcequotas"):                                true,
 		conflict("configmaps"):                                           false,
 		internal("etcdserver: leader changed"):                           true,
 		internal("etcdserver: request is too large"):                     false,

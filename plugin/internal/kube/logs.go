@@ -117,9 +117,8 @@ func (r *logReader) readOnce(ctx context.Context) error {
 }
 
 func (r *logReader) follow(ctx context.Context) error {
-	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
+	reading, stop := Outlive(ctx, drainTimeout)
 	defer stop()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTimeout, stop) })()
 
 	// A deploy can be over before its pods are first listed, so this list outlives ctx too.
 	listing, err := r.listPods(reading)

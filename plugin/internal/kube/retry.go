@@ -28,16 +28,19 @@ const (
 	longestRetryAfter = time.Minute
 
 	readPatience = 20 * time.Second
-	// writePatience outlasts the 34 seconds that the server gives a write and its webhooks.
-	writePatience = 35 * time.Second
 )
+
+// WriteTimeout outlasts the 34 seconds that the server gives a write and its webhooks.
+const WriteTimeout = 35 * time.Second
 
 // retrier decides whether and when to repeat one request.
 type retrier struct {
 	client   *Client
 	patience time.Duration
 	report   func(err error)
-	gate     func(ctx context.Context) error
+	gate     Gate
+	// plural is that of the resource which a write is to.
+	plural string
 
 	// blockedTimeout and blockedInterval apply to unreachable webhooks.
 	blockedTimeout, blockedInterval time.Duration
@@ -67,16 +70,16 @@ func (c *Client) reportRetry(what string, err error) {
 
 func (r *retrier) do(ctx context.Context, try func(*attempt) error) error {
 	var firstFailure time.Time
+	extended := false
 	pauses := newPauses(longestPause)
 	for attempts := 1; ; attempts++ {
-		if r.gate != nil {
-			if err := r.gate(ctx); err != nil {
-				return err
-			}
+		permit, err := r.admit(ctx)
+		if err != nil {
+			return err
 		}
-		a := attempt{patience: r.patience}
-		err := try(&a)
-		if err == nil {
+		a := attempt{patience: r.patience, timeout: permit.Within, finishes: r.gate != nil}
+		started := time.Now()
+		if err = try(&a); err == nil {
 			return nil
 		}
 		r.uncertain = r.uncertain || mayHaveTakenEffect(err)
@@ -86,8 +89,15 @@ func (r *retrier) do(ctx context.Context, try func(*attempt) error) error {
 		if errors.Is(err, errStalled) {
 			r.patience *= 2 // The server may only be slow.
 		}
+		if a.timeout > 0 && time.Since(started) >= a.timeout && !extended && !r.once {
+			// The limit was ours, so this is no failure of the server's.
+			permit.Extend()
+			extended = true
+			r.report(err)
+			continue
+		}
 
-		if attempts == 1 {
+		if firstFailure.IsZero() {
 			firstFailure = time.Now()
 			if apierrors.IsUnauthorized(err) {
 				continue // A 401 makes client-go renew a token that has expired.
@@ -121,7 +131,8 @@ func (r *retrier) budget(err error, unreached bool) time.Duration {
 		return connectionBudget
 	case r.settling && isSettling(err):
 		return settlingBudget
-	case !IsTransient(err):
+	case !IsTransient(err), contendedQuota(err) != "" && contendedQuota(err) == r.plural:
+		// The conflict of a write to a quota itself is for the caller to resolve.
 		return 0
 	case isWarmingUp(err) && r.optional:
 		return settlingBudget

@@ -31,6 +31,10 @@ const (
 type attempt struct {
 	// patience is how long the response's headers may take, and quiet how long its body may pause.
 	patience, quiet time.Duration
+	// timeout, unless it is zero, bounds the wait for the headers too, and the server's work on the request.
+	timeout time.Duration
+	// finishes gives the request inFlightGrace, once it is sent.
+	finishes bool
 	// retryAfter is the response's Retry-After header.
 	retryAfter time.Duration
 }
@@ -97,17 +101,26 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 	}
 
+	// A credential plugin may have taken long.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	started := time.Now()
-	ctx, cancel := context.WithCancelCause(ctx)
+	var cancel context.CancelFunc
+	if a.finishes {
+		ctx, cancel = Outlive(ctx, inFlightGrace)
+	} else {
+		ctx, cancel = context.WithCancel(ctx)
+	}
 	guard := &stallGuard{cancel: cancel, quiet: cmp.Or(a.quiet, a.patience)}
-	guard.timer = time.AfterFunc(a.patience, func() {
+	guard.timer = time.AfterFunc(min(a.patience, cmp.Or(a.timeout, a.patience)), func() {
 		guard.stalled.Store(true)
-		cancel(errStalled)
+		cancel()
 	})
 	resp, err := t.next.RoundTrip(req.WithContext(ctx))
 	guard.timer.Stop()
 	if err != nil {
-		cancel(nil)
+		cancel()
 		err = guard.explain(err)
 		t.log(req, started, err.Error())
 		return nil, err
@@ -135,7 +148,7 @@ type stallGuard struct {
 	quiet   time.Duration
 	timer   *time.Timer
 	stalled atomic.Bool
-	cancel  context.CancelCauseFunc
+	cancel  context.CancelFunc
 }
 
 func (g *stallGuard) Read(p []byte) (int, error) {
@@ -149,7 +162,7 @@ func (g *stallGuard) Read(p []byte) (int, error) {
 }
 
 func (g *stallGuard) Close() error {
-	defer g.cancel(nil)
+	defer g.cancel()
 	return g.body.Close()
 }
 

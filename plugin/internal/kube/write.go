@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -28,14 +29,14 @@ type WriteOptions struct {
 	OnRetry   func(err error)
 	// BlockedTimeout is how long an unreachable webhook is retried, every BlockedInterval. Zero means not at all.
 	BlockedTimeout, BlockedInterval time.Duration
-	// Gate is called before each attempt, and its error ends the write.
-	Gate func(ctx context.Context) error
+	// Gate, if set, admits each attempt. One that has been sent is then not cut off at once when the context ends.
+	Gate Gate
 }
 
 // Create creates an object. If a response was lost, it returns the object that the earlier attempt made.
 func (c *Client) Create(ctx context.Context, r Resource, o *object.Object, w WriteOptions) (*object.Object, error) {
 	what := "Creating resource " + o.String()
-	retry := c.writing(what, w)
+	retry := c.writing(what, r, w)
 	// Without a name there is no telling whether an attempt made an object.
 	retry.once = o.Name() == "" && !w.DryRun
 	created, err := c.send(ctx, r, r.collection(http.MethodPost, o.Namespace()), o, retry, w)
@@ -72,7 +73,7 @@ func madeFrom(live, sent *object.Object) bool {
 // conflict with the first, which the caller resolves like any other.
 func (c *Client) Update(ctx context.Context, r Resource, o *object.Object, w WriteOptions) (*object.Object, error) {
 	what := "Updating resource " + o.String()
-	updated, err := c.send(ctx, r, r.item(http.MethodPut, o.Namespace(), o.Name()), o, c.writing(what, w), w)
+	updated, err := c.send(ctx, r, r.item(http.MethodPut, o.Namespace(), o.Name()), o, c.writing(what, r, w), w)
 	if err != nil {
 		return nil, failed(what, err)
 	}
@@ -84,7 +85,7 @@ func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, 
 	what := "Patching resource " + r.describe(namespace, name)
 	req := r.item(http.MethodPatch, namespace, name)
 	req.contentType = string(t)
-	patched, err := c.send(ctx, r, req, json.RawMessage(body), c.writing(what, w), w)
+	patched, err := c.send(ctx, r, req, json.RawMessage(body), c.writing(what, r, w), w)
 	if err != nil {
 		return nil, failed(what, err)
 	}
@@ -119,7 +120,7 @@ func (c *Client) Delete(ctx context.Context, r Resource, live *object.Object, w 
 		req := r.item(http.MethodDelete, live.Namespace(), live.Name())
 		// The server goes by the body, but audit logs and proxies see only the URL.
 		req.params = url.Values{"dryRun": options.DryRun}
-		remaining, err = c.write(ctx, r, req, body, c.writing(what, w), w)
+		remaining, err = c.write(ctx, r, req, body, c.writing(what, r, w), w)
 		return err
 	})
 	switch {
@@ -148,13 +149,17 @@ func lingers(response *object.Object) bool {
 	return response.Terminating() && !removedAtOnce
 }
 
-func (c *Client) writing(what string, w WriteOptions) *retrier {
+func (c *Client) writing(what string, r Resource, w WriteOptions) *retrier {
 	retry := c.reading(what)
-	retry.patience = cmp.Or(c.patience, writePatience)
-	retry.gate, retry.settling = w.Gate, !w.DryRun
+	retry.patience = cmp.Or(c.patience, WriteTimeout)
+	retry.gate, retry.settling, retry.plural = w.Gate, !w.DryRun, r.Plural
 	retry.blockedTimeout, retry.blockedInterval = w.BlockedTimeout, w.BlockedInterval
-	if w.OnRetry != nil {
-		retry.report = func(err error) { w.OnRetry(failed(what, err)) }
+	retry.report = func(err error) {
+		if w.OnRetry != nil {
+			w.OnRetry(failed(what, err))
+		} else {
+			c.reportRetry(what, errors.New(c.redact(err.Error())))
+		}
 	}
 	return retry
 }
@@ -174,8 +179,8 @@ func (c *Client) send(ctx context.Context, r Resource, req *request, content jso
 
 func (c *Client) write(ctx context.Context, r Resource, req *request, body []byte, retry *retrier, w WriteOptions) (*object.Object, error) {
 	req.body, req.onWarning = body, w.OnWarning
-	if req.onWarning == nil {
-		req.onWarning = c.opts.OnWarning
+	if req.onWarning == nil && c.opts.OnWarning != nil {
+		req.onWarning = func(text string) { c.opts.OnWarning(c.redact(text)) }
 	}
 	if kind := r.GroupKind(); !w.DryRun && (kind == object.CustomResourceDefinition || kind == object.APIService) {
 		defer c.catalog.forget()

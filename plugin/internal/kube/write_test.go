@@ -110,11 +110,11 @@ func TestGateIsAskedBeforeEachAttempt(t *testing.T) {
 	f := setUp(t)
 	f.proxy.Add(testcluster.Rule{Fault: testcluster.Unavailable})
 	closed := errors.New("closed")
-	_, err := f.client.Create(t.Context(), ConfigMaps, f.configMap("one"), WriteOptions{Gate: func(context.Context) error {
+	_, err := f.client.Create(t.Context(), ConfigMaps, f.configMap("one"), WriteOptions{Gate: func(context.Context) (Permit, error) {
 		if len(f.calls()) > 0 {
-			return closed
+			return Permit{}, closed
 		}
-		return nil
+		return Permit{}, nil
 	}})
 	if !errors.Is(err, closed) || slices.Contains(f.calls()[1:], "create configmaps") {
 		t.Errorf("Create: %v, after %q", err, f.calls())
