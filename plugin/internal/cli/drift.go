@@ -11,11 +11,13 @@ import (
 
 func (p *program) driftCommand() *cobra.Command {
 	var flags deployFlags
+	var all bool
 	cmd := p.command(&cobra.Command{
 		Use:   "drift",
 		Short: "Compare an app with its last revision",
 		Long: `Compare the cluster with what was last deployed, without any file, and name each changed
-field and its writer. Fields that a deploy would keep, such as those of controllers, are not drift.
+field and its writer. Fields that a deploy would keep, such as those of controllers, are not drift;
+--all lists them too.
 The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 		Example: "kapp drift -a shop",
 	}, func(ctx context.Context, s *session) error {
@@ -26,11 +28,11 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 		if err != nil {
 			return err
 		}
-		drift, err := deploy.FindDrift(ctx, c.Client, flags.ui(s), opts)
+		drift, err := deploy.FindDrift(ctx, c.Client, flags.ui(s), opts, all)
 		if err != nil {
 			return err
 		}
-		if len(drift.Differences) == 0 {
+		if !drift.Found() {
 			s.console.Say(fmt.Sprintf("No drift from revision %d", drift.Revision))
 		} else {
 			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with drift from revision %d (exit status %d)", drift.Revision, StatusChanges)}
@@ -41,6 +43,7 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 		return s.console.Drift(drift)
 	})
 	flags.app.add(cmd.Flags())
+	cmd.Flags().BoolVar(&all, "all", false, "Also list the fields of other writers that a deploy keeps")
 	decorateByDefault(cmd)
 	flags.addOnly(cmd.Flags(), discoveryFlags, []string{"diff-mask"})
 	cmd.Flags().Lookup("diff-mask").Usage = "Hide secret values"

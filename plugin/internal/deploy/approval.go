@@ -68,7 +68,7 @@ func (d *deployment) describeMove(approved, fresh *plan.Change) string {
 	}
 	masker := d.ui.hiding()
 	if approved != nil && approved.Op == plan.Update {
-		_, err := merge.Reconcile(approved.Desired, approved.Live, fresh.Live, d.mergeOptions())
+		_, err := approved.Reconcile(fresh.Live, d.mergeOptions())
 		if conflict, moved := errors.AsType[*merge.Conflict](err); moved {
 			return heading + ": " + conflict.Report(masker)
 		}

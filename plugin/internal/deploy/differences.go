@@ -17,6 +17,8 @@ const (
 	FieldChanged DifferenceKind = "changed"
 	FieldAdded   DifferenceKind = "added"
 	FieldRemoved DifferenceKind = "removed"
+	// FieldKept is another writer's, and no drift: a deploy leaves it.
+	FieldKept DifferenceKind = "kept"
 	// ObjectDeleted is in the revision and not in the cluster, and ObjectExtra the reverse.
 	ObjectDeleted DifferenceKind = "deleted"
 	ObjectExtra   DifferenceKind = "extra"
@@ -55,4 +57,25 @@ func (d *deployment) differences(change *plan.Change) []Difference {
 		differences = append(differences, difference)
 	}
 	return differences
+}
+
+// keptFields returns what other writers have set on an object, and a deploy would leave.
+func (d *deployment) keptFields(change *plan.Change) []Difference {
+	if change.Desired == nil || change.Live == nil || change.Desired.IsReference() || change.Op == plan.Create {
+		return nil
+	}
+	masker, writers := d.ui.hiding(), merge.WritersOf(change.Live)
+	deployed, live := masker.Mask(change.Desired), masker.Mask(change.Live)
+	var kept []Difference
+	for _, path := range writers.Kept(change.Desired) {
+		if change.Writes() && path.Differs(change.Before, change.After) {
+			continue
+		}
+		difference := Difference{Object: change.Live, Kind: FieldKept, Path: path.String()}
+		difference.Deployed, _ = path.Find(deployed.Content)
+		difference.Live, _ = path.Find(live.Content)
+		difference.Writer, difference.Written = writers.At(path)
+		kept = append(kept, difference)
+	}
+	return kept
 }

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -19,17 +18,23 @@ type Drift struct {
 	Differences []Difference
 }
 
-// FindDrift plans the app's last revision again, and reports what that would change. It writes nothing.
-func FindDrift(ctx context.Context, client *kube.Client, ui UI, opts Options) (Drift, error) {
+// Found reports whether a deploy of the revision would change anything.
+func (d Drift) Found() bool {
+	return slices.ContainsFunc(d.Differences, func(difference Difference) bool { return difference.Kind != FieldKept })
+}
+
+// FindDrift plans the app's last revision again, and reports what that would change,
+// and if asked the fields of other writers that it would keep. It writes nothing.
+func FindDrift(ctx context.Context, client *kube.Client, ui UI, opts Options, withKept bool) (Drift, error) {
 	// An object that another app has taken is a difference like any other.
 	opts.DiffRun, opts.CheckExisting, opts.OverrideOwnership = true, true, true
 	d := newDeployment(client, ui, opts)
-	drift, err := d.findDrift(ctx)
+	drift, err := d.findDrift(ctx, withKept)
 	_, err = d.conclude(ctx, err)
 	return drift, err
 }
 
-func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
+func (d *deployment) findDrift(ctx context.Context, withKept bool) (Drift, error) {
 	history, err := d.openHistory(ctx)
 	if err != nil {
 		return Drift{}, err
@@ -66,8 +71,17 @@ func (d *deployment) findDrift(ctx context.Context) (Drift, error) {
 		}
 		for _, change := range p.Changes {
 			// An object that the revision lacks counts with the first layer.
-			if layers[plan.Origin(change.Object())] == layer {
-				drift.Differences = append(drift.Differences, d.differences(change)...)
+			if layers[plan.Origin(change.Object())] != layer {
+				continue
+			}
+			drift.Differences = append(drift.Differences, d.differences(change)...)
+			if withKept {
+				drift.Differences = append(drift.Differences, d.keptFields(change)...)
+			}
+			for _, warning := range change.Warnings {
+				if change.Op == plan.Noop {
+					d.warnOnce(warning)
+				}
 			}
 		}
 	}

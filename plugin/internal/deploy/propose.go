@@ -94,7 +94,7 @@ func (d *deployment) planInput(live *inventory) plan.Input {
 	in := plan.Input{
 		Manifests: d.manifests, Members: live.members, Others: live.others, GoneOwners: live.goneOwners,
 		Series:   d.app.Record().Series,
-		DryRuns:  map[object.Key]plan.DryRun{},
+		DryRuns:  map[object.Key][]*plan.DryRun{},
 		Labeller: d.labeller(),
 		Merge:    d.mergeOptions(), Checker: d.checker(),
 		Filter: d.Filter, ChangeFilter: d.ChangeFilter,

@@ -59,6 +59,9 @@ func (d *deployment) show(ctx context.Context, p *proposal) error {
 		if change.Writes() && len(change.Drift) > 0 {
 			d.ui.Note(driftNote(change))
 		}
+		for _, warning := range change.Warnings {
+			d.warnOnce(warning)
+		}
 	}
 	if !d.deleting {
 		d.warnOfPruning(p)

@@ -241,7 +241,7 @@ func (d *deployment) refreshUpdate(change *plan.Change, current *object.Object) 
 	if current.ResourceVersion() == change.Live.ResourceVersion() {
 		return "", nil
 	}
-	body, err := merge.Reconcile(change.Desired, change.Live, current, d.mergeOptions())
+	body, err := change.Reconcile(current, d.mergeOptions())
 	if conflict, found := errors.AsType[*merge.Conflict](err); found {
 		return "was changed:" + strings.ReplaceAll(strings.TrimRight(conflict.Moves(d.ui.hiding()), "\n"), "\n", "\n  "), nil
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -176,11 +175,15 @@ func (v *validation) dryRun(ctx context.Context, node int, options kube.WriteOpt
 // dryRunUpdate is not put off by a busy object: the server reports a stale
 // resourceVersion before it validates anything, and that would hide a rejection.
 func (v *validation) dryRunUpdate(ctx context.Context, change *plan.Change, options kube.WriteOptions) error {
-	const attempts = 3
 	body, resource := change.Write, v.cluster.Resource(change.Write)
 	for attempt := 1; ; attempt++ {
-		_, refusal := v.client.Update(ctx, resource, body, options)
-		if !apierrors.IsConflict(refusal) || attempt == attempts {
+		answer, refusal := v.client.Update(ctx, resource, body, options)
+		if refusal == nil && v.definitions[body.GroupKind()] == nil {
+			if warning := change.Unmade(answer); warning != "" {
+				v.warnOnce(warning)
+			}
+		}
+		if !apierrors.IsConflict(refusal) || attempt == dryRunAttempts {
 			return refusal
 		}
 		current, err := v.client.Get(ctx, resource, body.Namespace(), body.Name())
@@ -188,7 +191,7 @@ func (v *validation) dryRunUpdate(ctx context.Context, change *plan.Change, opti
 			return refusal
 		}
 		// A true conflict is for the write itself to report.
-		if body, err = merge.Reconcile(change.Desired, change.Live, current, v.mergeOptions()); err != nil || body == nil {
+		if body, err = change.Reconcile(current, v.mergeOptions()); err != nil || body == nil {
 			return refusal
 		}
 	}

@@ -22,6 +22,13 @@ type Step struct {
 // Path leads from the top of an object to one of its values.
 type Path []Step
 
+// Differs reports whether two objects have different values at the path.
+func (p Path) Differs(a, b *object.Object) bool {
+	inA, _ := p.Find(a.Content)
+	inB, _ := p.Find(b.Content)
+	return !object.Equal(inA, inB)
+}
+
 // Child returns the path of a map's entry.
 func (p Path) Child(key string) Path { return append(slices.Clip(p), Step{Key: key}) }
 

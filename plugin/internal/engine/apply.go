@@ -53,7 +53,7 @@ func (t *task) apply() (*object.Object, error) {
 	case change.Strategy == plan.AlwaysReplace:
 		return t.replace()
 	}
-	updated, err := t.update(change.Live, change.Write)
+	updated, err := t.update(change.Write)
 	if change.Strategy == plan.FallbackOnReplace && IsInvalid(err) {
 		return t.replace()
 	}
@@ -129,7 +129,7 @@ const conflictLead = "Failed to update due to resource conflict"
 
 // update writes what was approved. If the object has moved since planning, it
 // goes on only when none of the fields that it sets or removes did.
-func (t *task) update(planned, body *object.Object) (*object.Object, error) {
+func (t *task) update(body *object.Object) (*object.Object, error) {
 	for attempt := 1; ; attempt++ {
 		updated, refusal := t.put(body)
 		if !apierrors.IsConflict(refusal) {
@@ -146,7 +146,7 @@ func (t *task) update(planned, body *object.Object) (*object.Object, error) {
 			return nil, fmt.Errorf("%s (it was deleted after planning): %w", conflictLead, refusal)
 		}
 
-		body, err = merge.Reconcile(t.change.Desired, planned, current, t.Merge)
+		body, err = t.change.Reconcile(current, t.Merge)
 		if conflict, moved := errors.AsType[*merge.Conflict](err); moved {
 			return nil, fmt.Errorf("%s (approved diff no longer matches): %w: %s", conflictLead, refusal, conflict.Report(t.Masker))
 		}

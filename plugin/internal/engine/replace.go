@@ -71,7 +71,7 @@ func CheckReplacement(ctx context.Context, cluster Cluster, change *plan.Change,
 	}
 	w.DryRun = true
 	try := func(body *object.Object) error {
-		_, err := cluster.Client.Create(ctx, resource, withoutAddressesOf(change.Live, body), w)
+		_, err := cluster.Client.Create(ctx, resource, WithoutAddressesOf(change.Live, body), w)
 		return err
 	}
 
@@ -101,8 +101,8 @@ func asManifest(live, desired *object.Object) *object.Object {
 	return manifest
 }
 
-// withoutAddressesOf clears from a Service the IPs and ports that the live one holds and will give up.
-func withoutAddressesOf(live, body *object.Object) *object.Object {
+// WithoutAddressesOf clears from a Service the IPs and ports that the live one holds and will give up.
+func WithoutAddressesOf(live, body *object.Object) *object.Object {
 	if !body.Is(object.Service) {
 		return body
 	}

@@ -79,7 +79,7 @@ func (c *Conflict) findFields(root owners) {
 		f.Manager, f.Time = Writers{root, c.Before.Content}.At(path)
 		c.Fields = append(c.Fields, f)
 	}
-	moved := func(path diff.Path) bool { return differAt(path, c.planned, c.Before) }
+	moved := func(path diff.Path) bool { return path.Differs(c.planned, c.Before) }
 
 	// What the new write would overwrite unseen.
 	for _, f := range diff.Fields(c.Before, c.After) {
@@ -90,7 +90,7 @@ func (c *Conflict) findFields(root owners) {
 	// What the approved write was to change, and someone has changed otherwise.
 	// Our own write, if its response was lost, is no such thing.
 	for _, f := range diff.Fields(c.planned, c.approved) {
-		if moved(f.Steps) && differAt(f.Steps, c.After, c.approved) && root.at(f.Steps, c.Before.Content).touchedBy(hand, controller) {
+		if moved(f.Steps) && f.Steps.Differs(c.After, c.approved) && root.at(f.Steps, c.Before.Content).touchedBy(hand, controller) {
 			add(f.Steps, c.approved)
 		}
 	}

@@ -3,6 +3,8 @@ package merge
 import (
 	"strings"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -14,6 +16,13 @@ func serverDefault(field string) func(siblings map[string]any) any {
 		return func(container map[string]any) any { return pullPolicy(object.Text(container, "image")) }
 	case "ServicePort.targetPort":
 		return func(port map[string]any) any { return port["port"] }
+	case "Subject.apiGroup":
+		return func(subject map[string]any) any {
+			if subject["kind"] == rbacv1.ServiceAccountKind {
+				return nil
+			}
+			return rbacv1.GroupName
+		}
 	case "PodSpec.serviceAccount":
 		return func(pod map[string]any) any { return pod["serviceAccountName"] }
 	}
@@ -82,6 +91,10 @@ func constantDefault(field string) any {
 		return "None"
 	case "ServiceSpec.internalTrafficPolicy", "ServiceSpec.externalTrafficPolicy":
 		return "Cluster"
+	case "RuleWithOperations.scope":
+		return "*"
+	case "CustomResourceDefinitionSpec.conversion":
+		return map[string]any{"strategy": "None"}
 	case "Secret.type":
 		return "Opaque"
 	case "PersistentVolumeClaimSpec.volumeMode", "PersistentVolumeSpec.volumeMode":

@@ -1,6 +1,8 @@
 package merge
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -28,6 +30,10 @@ func followSiblings(typeName string, wanted, live, after, write map[string]any) 
 		// A volume without a source defaults to an emptyDir.
 		if len(wanted) > 1 && live["emptyDir"] != nil && write["emptyDir"] == nil {
 			drop("emptyDir")
+		}
+	case "SeccompProfile", "AppArmorProfile":
+		if after["type"] != "Localhost" {
+			drop("localhostProfile")
 		}
 	case "PodSpec":
 		followServiceAccount(wanted, live, after, write)
@@ -111,6 +117,21 @@ func followServiceType(manifest, before, after, write *object.Object) {
 	}
 	for _, port := range append(after.Maps("spec", "ports"), write.Maps("spec", "ports")...) {
 		delete(port, "nodePort")
+	}
+}
+
+// unkeepHeadless drops, in place, a "clusterIP: None" that the manifest no longer has.
+// The built-in rule that keeps a Service's address has put it back, though it is none.
+func unkeepHeadless(manifest *object.Object, earlier any, after, write *object.Object) {
+	recorded, _ := earlier.(map[string]any)
+	if manifest.Is(object.Service) && manifest.Text("spec", "clusterIP") == "" &&
+		object.Text(recorded, "spec", "clusterIP") == corev1.ClusterIPNone && after.Text("spec", "clusterIP") == corev1.ClusterIPNone {
+		for _, key := range []string{"clusterIP", "clusterIPs"} {
+			if manifest.Map("spec")[key] == nil {
+				object.Remove(after.Content, "spec", key)
+				object.Remove(write.Content, "spec", key)
+			}
+		}
 	}
 }
 

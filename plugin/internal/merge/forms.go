@@ -42,12 +42,6 @@ func withoutAnnotations(o *object.Object, keys ...string) *object.Object {
 
 // asStored undoes the spellings that the server accepts but never returns.
 func asStored(manifest *object.Object) *object.Object {
-	if manifest.Is(object.CustomResourceDefinition) && manifest.Map("spec")["preserveUnknownFields"] == false {
-		result := object.New(maps.Clone(manifest.Content))
-		result.Content["spec"] = maps.Clone(manifest.Map("spec"))
-		object.Remove(result.Content, "spec", "preserveUnknownFields")
-		return result
-	}
 	plain := manifest.Map("stringData")
 	if plain == nil || !manifest.Is(object.Secret) {
 		return manifest

@@ -91,7 +91,7 @@ func (m *merger) mergeItem(n *node) outcome {
 // preview returns how a node will look if exactly the manifest's value is written.
 func (m *merger) preview(n *node) any {
 	strict := *m
-	strict.foreign, strict.reconciling, strict.edits = Revert, false, nil
+	strict.foreign, strict.reconciling, strict.edits, strict.neighbours = Revert, false, nil, nil
 	return strict.merge(n).after
 }
 
@@ -141,16 +141,43 @@ func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 
 // listStands reports whether an atomic list that the manifest sets is to stay as it is.
 func (m *merger) listStands(n *node) bool {
-	reverted := n.owners.ownedBy(hand) || m.foreign == Revert && n.owners.ownedBy(controller)
+	ours := n.owners.ownedBy(us, founder)
 	switch {
-	case reverted && !n.owners.ownedBy(us):
+	case !n.asEarlier() && !n.unrecorded():
 		return false
+	case n.owners.ownedBy(hand) && !ours:
+		return false
+	case n.owners.ownedBy(controller) && !ours:
+		return m.foreign == Keep && n.asEarlier() || m.foreign != Revert && m.filledIn(n)
 	case n.unrecorded():
 		return !n.owners.ownedBy(us, applier) && n.shape.covers(n.wanted, n.live)
-	case !n.asEarlier():
+	}
+	// What the items have beyond our values are defaults.
+	return !m.history.rewound && n.shape.covers(n.wanted, n.live) || m.stands(n)
+}
+
+// platformLists returns the test for those lists of a manifest that a platform fills in.
+// Writing the manifest's list would only start a fight with it.
+func platformLists(manifest *object.Object) func(*node) bool {
+	onlyAddedTo := func(n *node) bool {
+		wanted, _ := n.wanted.([]any)
+		live, _ := n.live.([]any)
+		return !slices.ContainsFunc(wanted, func(own any) bool {
+			return !slices.ContainsFunc(live, func(item any) bool { return n.shape.item().covers(own, item) })
+		})
+	}
+	return func(n *node) bool {
+		switch {
+		case manifest.Is(object.ClusterRole):
+			return n.is("rules") && manifest.Map("aggregationRule") != nil
+		case manifest.Is(object.ServiceAccount):
+			return onlyAddedTo(n)
+		case manifest.Is(object.ValidatingWebhooks, object.MutatingWebhooks):
+			// AKS keeps webhooks away from its own namespaces.
+			return n.parent.step.Key == "namespaceSelector" && onlyAddedTo(n)
+		}
 		return false
 	}
-	return m.trusting && len(m.history.root.holders) > 0 || n.shape.covers(n.wanted, n.live)
 }
 
 func (n *node) item(index int, item, earlier any) *node {

@@ -32,8 +32,21 @@ type Options struct {
 	Config *config.Config
 	// Foreign yields to an object's own annotation.
 	Foreign Foreign
-	// AgainstLive compares every value with the live one, even if the manifest has not changed it.
+	// AgainstLive rules out Concessions.Trusting.
 	AgainstLive bool
+	// Scalable reports whether a manifest's kind has a scale subresource.
+	Scalable func(*object.Object) bool
+	// Concessions are for one object only.
+	Concessions Concessions
+}
+
+// Concessions change a write that the server has refused, or would not judge.
+type Concessions struct {
+	// Trusting takes a value that we own, and that the manifest has not changed,
+	// for what admission made of the manifest's.
+	Trusting bool `json:"trusting,omitempty"`
+	// Dropped are the paths of kept fields that yield to the manifest's.
+	Dropped []string `json:"dropped,omitempty"`
 }
 
 // Result is the comparison of a manifest with its live object.
@@ -50,7 +63,11 @@ type Result struct {
 	Before, After *object.Object
 	Drift         []Drift
 
-	config *config.Config
+	// asked are the changes that the manifest itself calls for.
+	asked []diff.Path
+	// neighbours are kept fields that one of the manifest's may exclude.
+	neighbours []string
+	config     *config.Config
 	// unclaimed is set when the write is needed for the identity annotation alone.
 	unclaimed bool
 }
@@ -63,7 +80,8 @@ type Drift struct {
 	// Time may be zero: the server records none for a write through scale.
 	Time time.Time
 
-	steps diff.Path
+	steps     diff.Path
+	contested bool
 }
 
 // Create returns the body of the POST for a manifest.
@@ -101,7 +119,12 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 		return &Result{}, nil
 	}
 
-	rebased, err := cfg.Rebase(write.DeepCopy(), rebaseInput(manifest), live)
+	working := write.DeepCopy()
+	if fields, found := object.Get(live.Content, "metadata", "managedFields"); found && userRules {
+		// Overlays written for kapp may expect them.
+		object.Set(working.Content, object.Copy(fields), "metadata", "managedFields")
+	}
+	rebased, err := cfg.Rebase(working, rebaseInput(manifest), live)
 	if err != nil {
 		return nil, err
 	}
@@ -114,13 +137,16 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 	after = after.DeepCopy()
 	followServiceType(manifest, before, after, rebased)
 	followConversion(manifest, after, rebased)
+	if !userRules {
+		unkeepHeadless(manifest, earlier, after, rebased)
+	}
 
-	result := &Result{Before: before, After: after, config: cfg, unclaimed: unclaimed}
+	result := &Result{Before: before, After: after, config: cfg, unclaimed: unclaimed, neighbours: m.neighbours}
 	if !unclaimed && !matters(before, after, asStored(manifest), earlier, cfg) {
 		return &Result{}, nil
 	}
 	result.weigh(m.edits)
-	result.Doubtful = result.Doubtful || userRules
+	result.Doubtful = result.Doubtful || userRules || len(m.neighbours) > 0
 	result.Changed, result.Write = true, rebased
 	rebased.Source = desired.Source
 	stamp(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))
@@ -137,13 +163,19 @@ func isClaimed(live *object.Object, apiVersion string) bool {
 func (r *Result) weigh(edits []edit) {
 	certain := r.unclaimed
 	for _, e := range edits {
-		if !differAt(e.path, r.Before, r.After) {
+		if !e.path.Differs(r.Before, r.After) {
 			continue
 		}
 		certain = certain || e.certain
 		r.Doubtful = r.Doubtful || !e.certain
+		if e.asked {
+			r.asked = append(r.asked, e.path)
+		}
 		if e.drift {
-			r.Drift = append(r.Drift, Drift{Path: e.path.String(), Manager: e.by.name, Time: e.by.when(), steps: e.path})
+			r.Drift = append(r.Drift, Drift{
+				Path: e.path.String(), Manager: e.by.name, Time: e.by.when(), steps: e.path,
+				contested: e.contested,
+			})
 		}
 	}
 	r.Doubtful = r.Doubtful || !certain
@@ -170,26 +202,6 @@ func (r *Result) complete(live *object.Object) {
 	}
 }
 
-// Settle corrects a Doubtful result by the server's answer to a dry run of Write.
-func (r *Result) Settle(live, dryRun *object.Object) {
-	if !r.Changed {
-		return
-	}
-	actual := visible(dryRun).DeepCopy()
-	r.config.Exclude(actual)
-	actual.Content["metadata"] = withServerMetadata(actual.Map("metadata"), r.Before.Map("metadata"))
-	forgetTrialAllocations(actual, live, r.After)
-
-	// Only the differences that we meant count: a webhook may stamp every request.
-	moves := func(f diff.Field) bool { return differAt(f.Steps, r.Before, actual) }
-	if !r.unclaimed && !slices.ContainsFunc(diff.Fields(r.Before, r.After), moves) {
-		*r = Result{}
-		return
-	}
-	r.After, r.Doubtful = actual, false
-	r.Drift = slices.DeleteFunc(r.Drift, func(d Drift) bool { return !differAt(d.steps, r.Before, actual) })
-}
-
 // mergedMetadata is the part of metadata that manifests decide.
 var mergedMetadata = []string{"labels", "annotations", "finalizers", "ownerReferences"}
 
@@ -204,10 +216,4 @@ func withServerMetadata(own, live map[string]any) map[string]any {
 		}
 	}
 	return metadata
-}
-
-func differAt(path diff.Path, a, b *object.Object) bool {
-	inA, _ := path.Find(a.Content)
-	inB, _ := path.Find(b.Content)
-	return !object.Equal(inA, inB)
 }

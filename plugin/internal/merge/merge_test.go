@@ -90,13 +90,38 @@ rebaseRules:
 	checkChanges(t, "again", mustUpdate(t, manifest, stored(result.Write), rule), nil)
 }
 
-func TestWhatAdmissionMadeOfAValueStands(t *testing.T) {
+func trusting() Options {
+	return Options{Config: config.Builtin(), Concessions: Concessions{Trusting: true}}
+}
+
+func TestWhatSeemsTheWorkOfAdmissionIsInDoubt(t *testing.T) {
 	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {changed: "1", dropped: "1"}}`)
 	live := stored(Create(manifest, defaults()))
 	live.Content["data"] = map[string]any{"changed": "2", "injected": "3"}
-	checkChanges(t, "by default", mustUpdate(t, manifest, live, defaults()), nil)
-	checkChanges(t, "against live", mustUpdate(t, manifest, live, Options{Config: config.Builtin(), AgainstLive: true}),
-		[]string{"data.changed: *", "data.dropped: *"})
+	restored := []string{"data.changed: *", "data.dropped: *"}
+	result := mustUpdate(t, manifest, live, defaults())
+	checkChanges(t, "by default", result, restored)
+	if ignored := result.Ignored(live); !result.Doubtful || len(ignored) != 1 || ignored[0].String() != "data.dropped" {
+		t.Errorf("doubtful %v, ignored %v", result.Doubtful, ignored)
+	}
+	opts := trusting()
+	checkChanges(t, "trusting", mustUpdate(t, manifest, live, opts), nil)
+	opts.AgainstLive = true
+	checkChanges(t, "against live", mustUpdate(t, manifest, live, opts), restored)
+}
+
+func TestRolesOfManagers(t *testing.T) {
+	for want, names := range map[role][]string{
+		us:         {"kubectl-kapp", "kapp", "kapp.exe", "kapp-linux-amd64", "carvel_kapp", "Kapp0.60"},
+		hand:       {"kubectl-edit", "kubectl.exe", "Mozilla", "GoogleCloudConsole", "dashboard", "headlamp", "k9s", "node-fetch", "curl"},
+		controller: {"kapp-controller", "kappa", "dashboard-operator", "helm", "manager"},
+	} {
+		for _, name := range names {
+			if got := (history{adopted: true}).roleOf(map[string]any{"manager": name}, parse(t, "{}")); got != want {
+				t.Errorf("%s has role %d, want %d", name, got, want)
+			}
+		}
+	}
 }
 
 func TestAnObjectWithoutItsIdentityIsWritten(t *testing.T) {

@@ -89,7 +89,7 @@ func TestLargeObjects(t *testing.T) {
 
 			mutated := live.DeepCopy()
 			mutated.Map("data")["key0"] = "rewritten at admission"
-			checkChanges(t, "mutated", mustUpdate(t, manifest, mutated, defaults()), nil)
+			checkChanges(t, "mutated", mustUpdate(t, manifest, mutated, trusting()), nil)
 
 			result := mustUpdate(t, patched(manifest, parse(t, `{data: {key1: null}}`).Content), live, defaults())
 			checkChanges(t, "key dropped", result, []string{"data.key1: * -> null"})

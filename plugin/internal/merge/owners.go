@@ -3,96 +3,11 @@ package merge
 import (
 	"slices"
 	"strings"
-	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
-
-// FieldManager is the name under which our writes must be made.
-const FieldManager = "kubectl-kapp"
-
-// role is what a field manager's writes mean to a deploy.
-type role int
-
-const (
-	// us wrote the earlier manifest, and so also owns the defaults that came with it.
-	us role = iota
-	// founder made the object before we adopted it, and owns what our first write left as it was.
-	founder
-	// applier wrote the earlier manifest by server-side apply, and owns no defaults.
-	applier
-	hand
-	controller
-)
-
-// writer is an entry of managedFields.
-type writer struct {
-	name string
-	// time is in RFC 3339 and UTC, so it sorts as text.
-	time string
-	role role
-}
-
-func (w writer) when() time.Time {
-	parsed, _ := time.Parse(time.RFC3339, w.time)
-	return parsed
-}
-
-// history is what managedFields say about an object.
-type history struct {
-	root owners
-	// adopted is set once we or kapp have written the object.
-	adopted bool
-	// lastDeploy is when the earlier manifest was written.
-	lastDeploy string
-}
-
-func readHistory(live *object.Object) history {
-	var h history
-	entries := live.Maps("metadata", "managedFields")
-	for _, entry := range entries {
-		h.adopted = h.adopted || isOurName(object.Text(entry, "manager"))
-	}
-	for _, entry := range entries {
-		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time"), role: h.roleOf(entry, live)}
-		if w.role == us {
-			h.lastDeploy = max(h.lastDeploy, w.time)
-		}
-		if fields := object.Map(entry, "fieldsV1"); len(fields) > 0 {
-			h.root.holders = append(h.root.holders, holder{w, fields})
-		}
-	}
-	return h
-}
-
-func isOurName(manager string) bool { return manager == FieldManager || manager == "kapp" }
-
-func (h history) roleOf(entry map[string]any, live *object.Object) role {
-	name := object.Text(entry, "manager")
-	switch {
-	case object.Text(entry, "subresource") != "":
-		return controller
-	case isOurName(name):
-		return us
-	case !strings.HasPrefix(name, "kubectl"):
-		return controller
-	case object.Text(entry, "operation") == "Apply" && !h.adopted:
-		return applier
-	case name == "kubectl-client-side-apply":
-		// Adoption removes kubectl's record, so one that is there again tells of a later apply.
-		if h.adopted != live.HasAnnotation(object.AnnotationLastApplied) {
-			return us
-		}
-	case name == "kubectl-create" || name == "kubectl-run" || name == "kubectl-expose":
-		if h.adopted {
-			return founder
-		}
-	}
-	return hand
-}
 
 // holder is a writer with its fieldsV1 from some field downwards.
 type holder struct {
@@ -204,28 +119,4 @@ func (o owners) latest(roles []role, counts func(holder) bool) (w writer, found 
 		}
 	}
 	return w, found
-}
-
-// Manager names the tool that managed an object before its adoption, or returns "".
-func Manager(live *object.Object) string {
-	if release, found := live.Annotation("meta.helm.sh/release-name"); found {
-		return "Helm release " + release
-	}
-	if live.HasAnnotation(object.AnnotationLastApplied) {
-		return "kubectl"
-	}
-	var first writer
-	for _, entry := range live.Maps("metadata", "managedFields") {
-		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time")}
-		if object.Text(entry, "subresource") == "" && !isOurName(w.name) && (first.name == "" || w.time < first.time) {
-			first = w
-		}
-	}
-	switch {
-	case strings.HasPrefix(first.name, "kubectl"):
-		return "kubectl"
-	case first.name == "helm":
-		return "Helm"
-	}
-	return first.name
 }

@@ -63,7 +63,7 @@ func carryOver(plain, rebased, shown any) any {
 // being written, now or at an earlier deploy.
 func (m *merger) wasOverridden(before, after *object.Object) bool {
 	return slices.ContainsFunc(m.edits, func(e edit) bool {
-		return (e.certain || m.digest.Rebased) && !differAt(e.path, before, after)
+		return (e.certain || m.digest.Rebased) && !e.path.Differs(before, after)
 	})
 }
 

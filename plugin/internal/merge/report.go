@@ -76,18 +76,46 @@ func showValue(path diff.Path, o *object.Object) string {
 
 // Rule returns a Config document under which the conflicting fields keep the cluster's values.
 func (c *Conflict) Rule() string {
-	matcher := "kind: " + yamlText(c.Before.Kind())
-	if namespace := c.Before.Namespace(); namespace != "" {
+	paths := make([]diff.Path, len(c.Fields))
+	for i, f := range c.Fields {
+		paths[i] = f.steps
+	}
+	return sides{c.Before, c.After}.keepRule(paths)
+}
+
+// Contest returns a warning about the controllers' values that the write replaces, or "".
+func (r *Result) Contest() string {
+	var fields []string
+	var paths []diff.Path
+	for _, drift := range r.Drift {
+		if drift.contested {
+			fields, paths = append(fields, drift.Path+" (by "+drift.Manager+")"), append(paths, drift.steps)
+		}
+	}
+	if len(paths) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The manifest of %s replaces what seems to be a controller's: %s. To let the cluster's values win, add this to your manifests:\n\n%s",
+		r.Before, strings.Join(fields, ", "), sides{r.Before, r.After}.keepRule(paths))
+}
+
+// sides are an object before and after a write.
+type sides struct{ before, after *object.Object }
+
+// keepRule returns a Config document under which some fields stay as they are before the write.
+func (s sides) keepRule(paths []diff.Path) string {
+	matcher := "kind: " + yamlText(s.before.Kind())
+	if namespace := s.before.Namespace(); namespace != "" {
 		matcher += ", namespace: " + yamlText(namespace)
 	}
-	matcher = "  resourceMatchers:\n  - kindNamespaceNameMatcher: {" + matcher + ", name: " + yamlText(c.Before.Name()) + "}\n"
+	matcher = "  resourceMatchers:\n  - kindNamespaceNameMatcher: {" + matcher + ", name: " + yamlText(s.before.Name()) + "}\n"
 
 	var rules []string
-	for _, f := range c.Fields {
-		path := c.copyablePath(f.steps)
+	for _, path := range paths {
+		path = s.copyablePath(path)
 		head := "- path: " + yamlPath(path) + "\n"
 		rule := head + "  type: copy\n  sources: [existing, new]\n" + matcher
-		if _, present := path.Find(c.Before.Content); !present {
+		if _, present := path.Find(s.before.Content); !present {
 			// A copy cannot carry over an absence.
 			rule = head + "  type: remove\n" + matcher + head + "  type: copy\n  sources: [existing]\n" + matcher
 		}
@@ -100,16 +128,16 @@ func (c *Conflict) Rule() string {
 
 // copyablePath shortens a path until a rebase rule can follow it: rules pair
 // list items by index and must end in a key.
-func (c *Conflict) copyablePath(path diff.Path) diff.Path {
+func (s sides) copyablePath(path diff.Path) diff.Path {
 	for i, step := range path {
 		if !step.Item {
 			continue
 		}
-		for _, o := range []*object.Object{c.Before, c.After} {
+		for _, o := range []*object.Object{s.before, s.after} {
 			value, _ := path[:i].Find(o.Content)
 			items, _ := value.([]any)
 			if step.Index >= len(items) || step.Key != "" && diff.ItemName(items[step.Index]) != step.Key {
-				return c.copyablePath(path[:i])
+				return s.copyablePath(path[:i])
 			}
 		}
 	}

@@ -91,7 +91,7 @@ func checkTruth(t *testing.T, result *Result, r recording) {
 		t.Errorf("status became %v", r.Answer.Content["status"])
 	}
 	for _, f := range diff.Fields(object.New(mergeable(visible(result.After).Content)), object.New(mergeable(visible(r.Answer).Content))) {
-		if was, _ := f.Steps.Find(r.Live.Content); (f.Kind != diff.Added || was != nil) && differAt(f.Steps, r.Live, r.Answer) {
+		if was, _ := f.Steps.Find(r.Live.Content); (f.Kind != diff.Added || was != nil) && f.Steps.Differs(r.Live, r.Answer) {
 			t.Errorf("%s was shown as %v but became %v", f.Path, f.Before, f.After)
 		}
 	}
@@ -123,7 +123,11 @@ func checkChanges(t *testing.T, what string, result *Result, patterns []string) 
 	}
 }
 
-func (s scenario) options() Options { return Options{Config: config.Builtin(), Foreign: s.Foreign} }
+func (s scenario) options() Options {
+	return Options{Config: config.Builtin(), Foreign: s.Foreign, Scalable: func(o *object.Object) bool {
+		return o.Is(object.Deployment, object.StatefulSet)
+	}}
+}
 
 func (s scenario) manifests() (first, next *object.Object) {
 	first = patched(object.New(s.First), s.With)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -71,6 +72,8 @@ func shapeOf(kind schema.GroupVersionKind) *shape {
 	s := &shape{fields: map[string]*shape{"metadata": describe(reflect.TypeFor[metav1.ObjectMeta]())}}
 	if t, builtIn := scheme.Scheme.AllKnownTypes()[kind]; builtIn {
 		s = describe(t)
+	} else if kind == apiextensionsv1.SchemeGroupVersion.WithKind(object.CustomResourceDefinition.Kind) {
+		s = describe(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
 	}
 	shapes.byKind.Store(kind, s)
 	return s
@@ -79,6 +82,9 @@ func shapeOf(kind schema.GroupVersionKind) *shape {
 func describe(t reflect.Type) *shape {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
+	}
+	if t == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray]() || t == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool]() {
+		t = reflect.TypeFor[apiextensionsv1.JSONSchemaProps]()
 	}
 	if s, found := shapes.byType[t]; found {
 		return s
@@ -225,4 +231,15 @@ func (s *shape) covers(wanted, live any) bool {
 		return errA == nil && errB == nil && a.Equal(b)
 	}
 	return s.form == binary && object.Equal(s.spell(wanted), s.spell(live))
+}
+
+// Covers reports whether a live object has all that its manifest sets under a path of keys.
+func Covers(manifest, live *object.Object, keys ...string) bool {
+	s := shapeOf(manifest.GroupVersionKind())
+	for _, key := range keys {
+		s = s.field(key)
+	}
+	wanted, _ := object.Get(manifest.Content, keys...)
+	actual, _ := object.Get(live.Content, keys...)
+	return s.covers(wanted, actual)
 }

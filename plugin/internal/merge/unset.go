@@ -63,7 +63,7 @@ func (m *merger) judge(n *node) (fate, writer) {
 		return m.foreignFate(hand), byHand
 	case !n.owners.ownedBy(us):
 		return keep, writer{}
-	case n.unrecorded():
+	case n.unrecorded(), m.history.rewound:
 		return remove, writer{}
 	case mayBeDefault(n):
 		return redefault, writer{}
@@ -98,7 +98,7 @@ func (m *merger) isProtected(n *node) bool {
 	case n.step.Key == annotationRestartedAt:
 		return !n.wasSet() || !n.owners.ownedBy(us)
 	}
-	return n.is("spec", "replicas")
+	return m.scalable && n.is("spec", "replicas")
 }
 
 // wasTakenOver recognises a field that the earlier manifest set to the value it
@@ -125,17 +125,18 @@ func (m *merger) carryOut(n *node, verdict fate, by writer) outcome {
 		return kept(n)
 	}
 	fallback := n.fallback()
-	if verdict == redefault || object.Equal(fallback, n.live) {
+	switch isDefault := object.Equal(fallback, n.live); {
+	case (isDefault || verdict == redefault) && (m.isPod || m.isJob):
 		// A default that came out differently now would be refused.
-		if m.isPod || m.isJob {
-			return kept(n)
-		}
+		return kept(n)
+	case isDefault, verdict == redefault && (fallback == nil || m.Trusting):
 		return outcome{after: n.live}
 	}
 	neverDefaulted := n.step.Item || n.parent.shape.form == dictionary
 	m.edits = append(m.edits, edit{
 		path:    n.path(),
 		certain: n.wasSet() && (fallback != nil || neverDefaulted) || n.step.Key == object.AnnotationLastApplied,
+		asked:   n.wasSet(),
 		drift:   verdict == revert,
 		by:      by,
 	})
@@ -189,7 +190,7 @@ func (m *merger) judgeStruct(n *node) (fate, writer) {
 		}
 	}
 	switch {
-	case n.wasSet(), n.owners.touchedBy(applier), n.unrecorded() && n.owners.touchedBy(us):
+	case n.wasSet(), n.owners.touchedBy(applier), (n.unrecorded() || m.history.rewound) && n.owners.touchedBy(us):
 		return remove, writer{}
 	case n.owners.touchedBy(us, founder):
 		return keep, writer{}

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
@@ -15,8 +16,9 @@ type merger struct {
 	foreign Foreign
 	history history
 	digest  digest
-	// trusting lets a value stand that we own and that the manifest has not changed.
-	trusting bool
+	Concessions
+	// scalable is set when something may scale the object.
+	scalable bool
 	// reconciling is set when the nodes carry the values seen at planning.
 	reconciling bool
 	// replaying is set when the user's rules are to run. They must not meet
@@ -26,7 +28,11 @@ type merger struct {
 	isPod, isJob bool
 	// isToken marks a Secret that the cluster fills in.
 	isToken bool
-	edits   []edit
+	// filledIn recognises the object's lists that a platform adds to.
+	filledIn func(*node) bool
+	edits    []edit
+	// neighbours are the kept fields of a custom resource beside one that the write adds.
+	neighbours []string
 }
 
 // edit is a reason for the object to change.
@@ -34,8 +40,12 @@ type edit struct {
 	path diff.Path
 	// certain is set when the server cannot make anything else of it.
 	certain bool
-	drift   bool
-	by      writer
+	// asked is set when the manifest itself calls for it, so that the user must hear if it has no effect.
+	asked bool
+	drift bool
+	// contested is set when it restores the manifest's value over a controller's.
+	contested bool
+	by        writer
 }
 
 // node is one field in all versions of the object. A nil value is an absent one.
@@ -59,7 +69,9 @@ func newMerger(manifest, live *object.Object, opts Options) *merger {
 		isPod: live.Is(object.Pod), isJob: live.Is(object.Job),
 		isToken: live.Is(object.Secret) && live.Text("type") == "kubernetes.io/service-account-token",
 	}
-	m.trusting = !opts.AgainstLive && !m.digest.Rebased
+	m.Concessions, m.filledIn = opts.Concessions, platformLists(manifest)
+	m.Trusting = m.Trusting && !opts.AgainstLive && !m.digest.Rebased
+	m.scalable = opts.Scalable != nil && opts.Scalable(manifest)
 	if own, found := manifest.Annotation(object.AnnotationForeignFields); found {
 		m.foreign = Foreign(own)
 	}
@@ -69,7 +81,8 @@ func newMerger(manifest, live *object.Object, opts Options) *merger {
 // evidentlyUnchanged recognises the usual case without building anything: the
 // manifest is the recorded one, its values are there, and nobody is to be reverted.
 func (m *merger) evidentlyUnchanged(manifest, live *object.Object) bool {
-	if m.foreign == Revert || m.history.root.touchedBy(hand, applier) || live.HasAnnotation(object.AnnotationLastApplied) {
+	if m.foreign == Revert || m.history.rewound || m.history.root.touchedBy(hand, applier) || m.history.controllerWroteContent() ||
+		live.HasAnnotation(object.AnnotationLastApplied) {
 		return false
 	}
 	return shapeOf(manifest.GroupVersionKind()).covers(asStored(manifest).Content, live.Content) && m.isRecorded(manifest, live)
@@ -121,10 +134,13 @@ func (m *merger) mergeValue(n *node) outcome {
 	return outcome{n.shape.spell(n.wanted), n.wanted}
 }
 
-// stands reports whether the live value is what admission made of the wanted one.
-func (m *merger) stands(n *node) bool {
+// stands reports whether the live value is taken for what admission made of the wanted one.
+func (m *merger) stands(n *node) bool { return m.Trusting && m.seemsAdmitted(n) }
+
+// seemsAdmitted reports whether, by our own bookkeeping, writing the wanted value led to the live one.
+func (m *merger) seemsAdmitted(n *node) bool {
 	// Owning a map that has been emptied says nothing about the keys it had.
-	return m.trusting && n.owners.ownedBy(us, founder) && (n.live != nil || !n.owners.inherited) && n.asEarlier()
+	return !m.history.rewound && n.owners.ownedBy(us, founder) && (n.live != nil || !n.owners.inherited) && n.asEarlier()
 }
 
 func (m *merger) letStand(n *node) outcome {
@@ -172,12 +188,14 @@ func (m *merger) mergeFields(n *node) (after, write map[string]any) {
 		}
 	}
 	followSiblings(n.shape.typeName, wanted, live, after, write)
+	m.dropExcluded(n, after, write)
 	return after, write
 }
 
 // noteSet records that a field gets the manifest's value.
 func (m *merger) noteSet(n *node) {
-	e := edit{path: n.path()}
+	rewritten := n.live != nil && (m.seemsAdmitted(n) || n.shape.covers(n.wanted, n.live))
+	e := edit{path: n.path(), asked: !rewritten && !isZero(n.wanted)}
 	other, taken := n.owners.within(hand, controller)
 	switch earlier := n.earlier.(type) {
 	case unknown:
@@ -188,7 +206,7 @@ func (m *merger) noteSet(n *node) {
 		e.drift = m.history.adopted && earlier != nil && (taken || n.live == nil) && (!e.certain || !n.shape.covers(earlier, n.live))
 	}
 	if e.drift {
-		e.by = other
+		e.by, e.contested = other, other.role == controller && !isHandName(other.name)
 	}
 	m.edits = append(m.edits, e)
 }
@@ -242,6 +260,12 @@ func (n *node) unrecorded() bool { return n.earlier == unknown{} }
 func isNull(fields map[string]any, key string) bool {
 	value, found := fields[key]
 	return found && value == nil
+}
+
+// isZero reports whether a value is one that servers commonly leave out.
+func isZero(value any) bool {
+	content := reflect.ValueOf(value)
+	return content.IsZero() || (content.Kind() == reflect.Map || content.Kind() == reflect.Slice) && content.Len() == 0
 }
 
 func sortedKeys(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }

@@ -29,3 +29,14 @@ func (w Writers) At(path diff.Path) (manager string, when time.Time) {
 	}
 	return by.name, by.when()
 }
+
+// Kept returns the fields of a live object that other writers have set, beside the manifest or against it.
+func (w Writers) Kept(manifest *object.Object) []diff.Path {
+	var paths []diff.Path
+	for _, f := range diff.Fields(object.New(mergeable(asStored(manifest).Content)), object.New(mergeable(visible(object.New(w.content)).Content))) {
+		if f.Kind != diff.Removed && w.root.at(f.Steps, w.content).touchedBy(hand, controller) {
+			paths = append(paths, f.Steps)
+		}
+	}
+	return paths
+}

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -30,7 +32,7 @@ type Input struct {
 	// Series is the record's memory of generateName manifests.
 	Series map[string]record.Series
 	// DryRuns answers the Doubts of an earlier plan.
-	DryRuns map[object.Key]DryRun
+	DryRuns map[object.Key][]*DryRun
 	// Home is the namespace of the app's record, if it has one.
 	Home string
 
@@ -53,11 +55,6 @@ type Input struct {
 	GenerateName func(prefix string) string
 }
 
-// DryRun is the server's answer to a write. Response is nil if it gave none.
-type DryRun struct {
-	Request, Response *object.Object
-}
-
 type builder struct {
 	Input
 	plan Plan
@@ -72,6 +69,8 @@ type builder struct {
 	references *prepare.References
 	// unscope frees a Service from the label of the app that it came from, where that is in the way.
 	unscope func(*object.Object)
+	// definitions are the CRDs that the run deploys.
+	definitions map[schema.GroupKind]*object.Object
 	// retired are old versions and instances past their limit.
 	retired []*object.Object
 
@@ -85,6 +84,7 @@ func Build(in Input) (*Plan, check.Findings) {
 	b := newBuilder(in)
 	selected, skipped := b.labelManifests()
 	selected, held := b.splitHeld(selected)
+	b.definitions = definitionsAmong(selected)
 
 	versioned := b.planVersions(selected, slices.Concat(skipped, held))
 	b.plan.Changes = slices.Concat(versioned, b.planManifests(selected, versioned), b.hold(held))

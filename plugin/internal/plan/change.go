@@ -47,6 +47,11 @@ type Change struct {
 	Before *object.Object `json:"-"`
 	After  *object.Object `json:"-"`
 
+	// Concessions are those under which Write was made.
+	Concessions merge.Concessions `json:"concessions,omitzero"`
+	// Warnings tell where the object will not become, or may not stay, what its manifest says.
+	Warnings []string `json:"-"`
+
 	// Series is set on an instance of a generateName manifest.
 	Series *Series `json:"series,omitempty"`
 	// State is the readiness of Live. It is empty without one.
@@ -90,6 +95,12 @@ func (c *Change) Destroys() bool { return c.Op == Delete && c.Strategy != Orphan
 // MayReplace reports whether the change can delete its object in order to create it again.
 func (c *Change) MayReplace() bool {
 	return c.Op == Update && (c.Strategy == AlwaysReplace || c.Strategy == FallbackOnReplace)
+}
+
+// Reconcile prepares an update again for an object that has moved since planning: see merge.Reconcile.
+func (c *Change) Reconcile(current *object.Object, opts merge.Options) (*object.Object, error) {
+	opts.Concessions = c.Concessions
+	return merge.Reconcile(c.Desired, c.Live, current, opts)
 }
 
 // Series ties an instance to its generateName manifest.

@@ -25,9 +25,9 @@ type Plan struct {
 	Notes []string
 	// Partial is set when a filter or --patch left part of the app out.
 	Partial bool
-	// Doubts are updates that may turn out to change nothing. Plan again with
-	// the server's answers in Input.DryRuns to settle them.
-	Doubts []*object.Object
+	// Doubts are writes whose effect only the server knows. Plan again with its
+	// answers in Input.DryRuns to settle them.
+	Doubts []*DryRun
 }
 
 // Listed returns the rows of the table.

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
@@ -28,12 +27,14 @@ func (b *builder) upsert(manifest *object.Object) *Change {
 		return &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: live}
 	}
 	if !result.Changed {
-		return b.keep(manifest, live)
+		change := b.keep(manifest, live)
+		change.Warnings = result.warnings
+		return change
 	}
 	return &Change{
 		Op: Update, Wait: b.wait(manifest, WaitReconcile),
-		Strategy: strategyOf(manifest, Update, b.UpdateStrategy),
-		Desired:  manifest, Live: live, Write: result.Write, Before: result.Before, After: result.After,
+		Strategy: result.strategy, Concessions: result.concessions, Warnings: result.warnings,
+		Desired: manifest, Live: live, Write: result.Write, Before: result.Before, After: result.After,
 		State: b.state(manifest, live), Drift: result.Drift, Adopts: !b.member[live],
 	}
 }
@@ -83,35 +84,6 @@ func (b *builder) refer(manifest *object.Object) *Change {
 		return &Change{Op: Exists, Wait: b.wait(manifest, WaitReconcile), Desired: manifest, After: manifest}
 	}
 	return b.keep(manifest, live)
-}
-
-// compare fits the manifest to its live object, in place, and merges the two.
-func (b *builder) compare(manifest, live *object.Object) *merge.Result {
-	b.Labeller.Fit(manifest, live)
-	b.unscope(manifest)
-	b.renew(manifest, live)
-	result, err := merge.Update(manifest, live, b.Merge)
-	if err != nil {
-		b.fail(CodeRuleFailed, manifest, fmt.Sprintf("Rebasing resource '%s': %v", manifest, err), "")
-		return &merge.Result{}
-	}
-	if result.Doubtful {
-		b.settle(result, live)
-	}
-	return result
-}
-
-// settle decides a doubtful result from a dry run of that very write, or asks for one.
-func (b *builder) settle(result *merge.Result, live *object.Object) {
-	answer, asked := b.DryRuns[live.Key()]
-	switch {
-	case !asked || !object.Equal(answer.Request.Content, result.Write.Content):
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.plan.Doubts = append(b.plan.Doubts, result.Write)
-	case answer.Response != nil:
-		result.Settle(live, answer.Response)
-	}
 }
 
 // renew carries the renewal time over from the live object, or moves it to now once it is due.

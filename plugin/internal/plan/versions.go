@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -110,7 +109,7 @@ type versioning struct {
 	pinned string
 	// attempt is the manifest under the name of its newest version, and result their comparison.
 	attempt *object.Object
-	result  *merge.Result
+	result  comparison
 }
 
 func (v *versioning) name() string {
@@ -205,7 +204,7 @@ func (b *builder) planVersion(decision *versioning) *Change {
 			b.renew(manifest, earlier[0].Object)
 		}
 		change = b.upsert(manifest)
-		if change.Op == Create && decision.result != nil {
+		if change.Op == Create && decision.result.Result != nil {
 			change.Before, change.After = decision.result.Before, decision.result.After
 		}
 	case decision.result.Noop:

@@ -357,8 +357,79 @@ scenarios:
 - name: an atomic list that a controller tunes
   first: *widget
   then: [[patch, --type=merge, --field-manager=canary, -p, '{"spec":{"routes":[{"host":"a","weight":20}]}}']]
+  changes: ['spec.routes[0].weight: 20 -> null']
+  drift: [spec.routes by canary]
+  doubtful: true
+- name: keep leaves a list that a controller tunes
+  first: *widget
+  then: [[patch, --type=merge, --field-manager=canary, -p, '{"spec":{"routes":[{"host":"a","weight":20}]}}']]
+  foreign: keep
   next: {spec: {size: 2}}
   changes: ['spec.size: 1 -> 2']
+- name: pull secrets that a platform adds
+  first: {apiVersion: v1, kind: ServiceAccount, imagePullSecrets: [{name: own}]}
+  then: [[patch, --field-manager=platform, -p, '{"imagePullSecrets":[{"name":"own"},{"name":"theirs"}]}']]
+- name: pull secrets that a controller replaces
+  first: {apiVersion: v1, kind: ServiceAccount, imagePullSecrets: [{name: own}]}
+  then: [[patch, --field-manager=platform, -p, '{"imagePullSecrets":[{"name":"theirs"}]}']]
+  changes: ['imagePullSecrets*']
+  drift: [imagePullSecrets by platform]
+  doubtful: true
+- name: selectors that AKS adds to a webhook
+  first:
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingWebhookConfiguration
+    metadata: {name: merge-recording}
+    webhooks:
+    - name: a.example.com
+      admissionReviewVersions: [v1]
+      sideEffects: None
+      clientConfig: {url: "https://127.0.0.1:1"}
+      namespaceSelector: {matchExpressions: [{key: own, operator: Exists}]}
+  then:
+  - - patch
+    - --field-manager=admissionsenforcer
+    - --type=json
+    - -p
+    - '[{"op":"add","path":"/webhooks/0/namespaceSelector/matchExpressions/-","value":{"key":"control-plane","operator":"DoesNotExist"}}]'
+- name: a controller's value yields to valueFrom
+  first: *deployment
+  with: {spec: {template: {spec: {containers: [{name: main, image: "i:1", env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]}}}}
+  then: [[patch, --field-manager=tuner, --type=json, -p, '[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"A","value":"x"}}]']]
+  changes: ['*.env[name=A].value: "x" -> null', '*.env[name=A].valueFrom.fieldRef.fieldPath: null -> "metadata.name"']
+  drift:
+  - spec.template.spec.containers[name=main].env[name=A].value by tuner
+  - 'spec.template.spec.containers[name=main].env[name=A].valueFrom.fieldRef.fieldPath by '
+  doubtful: true
+- name: a key goes that kapp wrote under another name
+  first: *secret
+  then: [[patch, --type=json, -p, '[{"op":"replace","path":"/metadata/managedFields/0/manager","value":"deployer"}]']]
+  next: {stringData: {code: null}}
+  changes: ['data.code: * -> null']
+- name: a CRD with values that the server leaves out
+  first:
+    apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: gizmos.merge.example.com}
+    spec:
+      group: merge.example.com
+      names: {kind: Gizmo, plural: gizmos, shortNames: []}
+      scope: Namespaced
+      preserveUnknownFields: false
+      versions:
+      - name: v1
+        served: true
+        storage: true
+        deprecated: false
+        additionalPrinterColumns: [{name: A, type: string, jsonPath: .a, priority: 0}]
+        schema:
+          openAPIV3Schema:
+            type: object
+            properties:
+              a: {type: boolean, default: false, description: ""}
+              b: {type: array, minItems: 0, items: {type: number, minimum: 0.0, nullable: false}}
+              c: {type: object, required: [], additionalProperties: {type: string, nullable: false}}
+  then: [[wait, --for=condition=Established]]
 - name: defaults in an atomic list
   first: *widget
   next: {spec: {routes: [{host: b}], ports: [{port: 80, note: x}]}}

@@ -1,0 +1,156 @@
+package merge
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// FieldManager is the name under which our writes must be made.
+const FieldManager = "kubectl-kapp"
+
+// role is what a field manager's writes mean to a deploy.
+type role int
+
+const (
+	// us wrote the earlier manifest, and so also owns the defaults that came with it.
+	us role = iota
+	// founder made the object, or restored it from a backup, and owns what our writes left as it was.
+	founder
+	// applier wrote the earlier manifest by server-side apply, and owns no defaults.
+	applier
+	hand
+	controller
+)
+
+// writer is an entry of managedFields.
+type writer struct {
+	name string
+	// time is in RFC 3339 and UTC, so it sorts as text.
+	time string
+	role role
+}
+
+func (w writer) when() time.Time {
+	parsed, _ := time.Parse(time.RFC3339, w.time)
+	return parsed
+}
+
+// history is what managedFields say about an object.
+type history struct {
+	root owners
+	// adopted is set once we or kapp have written the object.
+	adopted bool
+	// lastDeploy is when the earlier manifest was written.
+	lastDeploy string
+	// rewound is set when another writer has put an older record of the manifest
+	// on the object, as kubectl rollout undo does. We may have set more than it says.
+	rewound bool
+}
+
+func readHistory(live *object.Object) history {
+	var h history
+	entries := live.Maps("metadata", "managedFields")
+	h.adopted = slices.ContainsFunc(entries, func(entry map[string]any) bool {
+		return isOurName(object.Text(entry, "manager")) || wroteIdentity(entry)
+	})
+	for _, entry := range entries {
+		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time"), role: h.roleOf(entry, live)}
+		if w.role == us {
+			h.lastDeploy = max(h.lastDeploy, w.time)
+		}
+		if fields := object.Map(entry, "fieldsV1"); len(fields) > 0 {
+			h.root.holders = append(h.root.holders, holder{w, fields})
+		}
+	}
+	other, found := h.root.field("metadata").field("annotations").field(object.AnnotationOriginal).owner(hand, controller)
+	h.rewound = found && other.time >= h.lastDeploy
+	return h
+}
+
+// isOurName also knows kapp, which writes under the name of its file, such as kapp-linux-amd64.
+func isOurName(manager string) bool {
+	words := strings.FieldsFunc(strings.ToLower(manager), func(r rune) bool { return r < 'a' || r > 'z' })
+	return slices.Contains(words, "kapp") && !slices.Contains(words, "controller")
+}
+
+// wroteIdentity recognises kapp under a name that does not give it away. A restore from a backup looks the same.
+func wroteIdentity(entry map[string]any) bool {
+	annotations := object.Map(entry, "fieldsV1", "f:metadata", "f:annotations")
+	return annotations["f:"+object.AnnotationIdentity] != nil && !isHandName(object.Text(entry, "manager"))
+}
+
+// isHandName reports whether a manager is a tool that people edit with: kubectl, a console or a generic client.
+func isHandName(manager string) bool {
+	name := strings.TrimSuffix(strings.ToLower(manager), ".exe")
+	switch name {
+	case "mozilla", "googlecloudconsole", "dashboard", "dashboard-api", "headlamp", "k9s", "lens", "openlens", "freelens",
+		"oc", "node-fetch", "curl", "wget", "httpie", "postmanruntime":
+		return true
+	}
+	return strings.HasPrefix(name, "kubectl")
+}
+
+func (h history) roleOf(entry map[string]any, live *object.Object) role {
+	name := object.Text(entry, "manager")
+	switch {
+	case object.Text(entry, "subresource") != "":
+		return controller
+	case isOurName(name):
+		return us
+	case wroteIdentity(entry):
+		return founder
+	case !isHandName(name):
+		return controller
+	case object.Text(entry, "operation") == "Apply" && !h.adopted:
+		return applier
+	case name == "kubectl-client-side-apply":
+		// Adoption removes kubectl's record, so one that is there again tells of a later apply.
+		if h.adopted != live.HasAnnotation(object.AnnotationLastApplied) {
+			return us
+		}
+	case name == "kubectl-create" || name == "kubectl-run" || name == "kubectl-expose":
+		if h.adopted {
+			return founder
+		}
+	}
+	return hand
+}
+
+// controllerWroteContent reports whether a controller owns anything beside metadata and status.
+func (h history) controllerWroteContent() bool {
+	for _, held := range h.root.holders {
+		for key := range held.fields {
+			if held.role == controller && key != "f:metadata" && key != "f:status" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Manager names the tool that managed an object before its adoption, or returns "".
+func Manager(live *object.Object) string {
+	if release, found := live.Annotation("meta.helm.sh/release-name"); found {
+		return "Helm release " + release
+	}
+	if live.HasAnnotation(object.AnnotationLastApplied) {
+		return "kubectl"
+	}
+	var first writer
+	for _, entry := range live.Maps("metadata", "managedFields") {
+		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time")}
+		if object.Text(entry, "subresource") == "" && !isOurName(w.name) && (first.name == "" || w.time < first.time) {
+			first = w
+		}
+	}
+	switch {
+	case strings.HasPrefix(first.name, "kubectl"):
+		return "kubectl"
+	case first.name == "helm":
+		return "Helm"
+	}
+	return first.name
+}

@@ -1,0 +1,51 @@
+package merge
+
+import (
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// This file corrects a result by what the server answers to a dry run.
+
+// Settle corrects a Doubtful result by the server's answer to a dry run of Write.
+func (r *Result) Settle(live, dryRun *object.Object) {
+	if !r.Changed {
+		return
+	}
+	actual := visible(dryRun).DeepCopy()
+	r.config.Exclude(actual)
+	actual.Content["metadata"] = withServerMetadata(actual.Map("metadata"), r.Before.Map("metadata"))
+	forgetTrialAllocations(actual, live, r.After)
+
+	// Only the differences that we meant count: a webhook may stamp every request.
+	moves := func(f diff.Field) bool { return f.Steps.Differs(r.Before, actual) }
+	if !r.unclaimed && !slices.ContainsFunc(diff.Fields(r.Before, r.After), moves) {
+		*r = Result{}
+		return
+	}
+	r.After, r.Doubtful = actual, false
+	r.Drift = slices.DeleteFunc(r.Drift, func(d Drift) bool { return !d.steps.Differs(r.Before, actual) })
+}
+
+// Ignored returns the changes that the manifest calls for and that a dry run of Write
+// did not make. Among them may be the removal of a field that had its default value.
+func (r *Result) Ignored(dryRun *object.Object) []diff.Path {
+	return slices.DeleteFunc(slices.Clone(r.asked), func(path diff.Path) bool { return path.Differs(r.Before, dryRun) })
+}
+
+// Yielding returns the sets of kept fields to drop, in the order to try them, if the server finds Write invalid.
+func (r *Result) Yielding() [][]string {
+	// Each costs a request.
+	const mostSingly = 4
+	slices.Sort(r.neighbours)
+	var sets [][]string
+	for _, path := range r.neighbours[:min(len(r.neighbours), mostSingly)] {
+		sets = append(sets, []string{path})
+	}
+	if len(r.neighbours) > 1 {
+		sets = append(sets, r.neighbours)
+	}
+	return sets
+}
