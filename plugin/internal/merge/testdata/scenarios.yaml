@@ -357,7 +357,8 @@ scenarios:
 - name: an atomic list that a controller tunes
   first: *widget
   then: [[patch, --type=merge, --field-manager=canary, -p, '{"spec":{"routes":[{"host":"a","weight":20}]}}']]
-  changes: ['spec.routes[0].weight: 20 -> null']
+  with: {spec: {routes: [{host: a, weight: 50}]}}
+  changes: ['spec.routes[0].weight: 20 -> 50']
   drift: [spec.routes by canary]
   doubtful: true
 - name: keep leaves a list that a controller tunes
@@ -396,7 +397,7 @@ scenarios:
   first: *deployment
   with: {spec: {template: {spec: {containers: [{name: main, image: "i:1", env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]}]}}}}
   then: [[patch, --field-manager=tuner, --type=json, -p, '[{"op":"replace","path":"/spec/template/spec/containers/0/env/0","value":{"name":"A","value":"x"}}]']]
-  changes: ['*.env[name=A].value: "x" -> null', '*.env[name=A].valueFrom.fieldRef.fieldPath: null -> "metadata.name"']
+  changes: ['*.env[name=A].value: "x" -> null', '*.env[name=A].valueFrom.fieldRef.*']
   drift:
   - spec.template.spec.containers[name=main].env[name=A].value by tuner
   - 'spec.template.spec.containers[name=main].env[name=A].valueFrom.fieldRef.fieldPath by '
@@ -503,7 +504,6 @@ scenarios:
   - [patch, --type=merge, --field-manager=injector, -p, '{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUJMakNCNGFBREFnRUNBaFJ2MnZzOERUYjVqVkdkd3JpcnJUMXdCaFp0MERBRkJnTXJaWEF3RERFS01BZ0cKQTFVRUF3d0JZVEFnRncweU5qRXlNalV4TlRReU1qWmFHQTh5TVRJMk1USXdNVEUxTkRJeU5sb3dEREVLTUFnRwpBMVVFQXd3QllUQXFNQVVHQXl0bGNBTWhBTXFNb3pzY2dGSjdYL2pscjVFQ2JkcG1kMDJJdWxCcXh6d0pjSkpzCmVCMlVvMU13VVRBZEJnTlZIUTRFRmdRVUttQ3U1WUoyeE56d0poNmREYlBjMG9DaXpITXdId1lEVlIwakJCZ3cKRm9BVUttQ3U1WUoyeE56d0poNmREYlBjMG9DaXpITXdEd1lEVlIwVEFRSC9CQVV3QXdFQi96QUZCZ01yWlhBRApRUUR3cVZBa0dCc3Q0KzJpLzRlOTRWUUJOTHVzbGlpNGlqL0IwcnJJV2R1S1B2MDk5VklmSllYMkZxLzU4djdICm1laU5QZ1U5NCtKR3B2YUpYSFo3dzdzQQotLS0tLUVORCBDRVJUSUZJQ0FURS0tLS0tCg=="}}}}}']
   next: {spec: {conversion: null}}
   changes: ['spec.conversion.strategy: "Webhook" -> "None"', spec.conversion.webhook.*]
-  doubtful: true
 - name: a probe goes after adoption from Helm
   by: [create, --field-manager=helm]
   first: *deployment
