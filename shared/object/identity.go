@@ -40,10 +40,11 @@ func (o *Object) StoredIdentity() (key Key, apiVersion string, ok bool) {
 // kapp's first write of a generateName object names it "prefix*".
 func (o *Object) HasOwnIdentity() bool {
 	stored, _, ok := o.StoredIdentity()
-	if !ok {
-		return false
-	}
 	own := o.Key()
+	if !ok {
+		// kubectl rollout undo gives a Deployment the annotations of an old ReplicaSet, which may predate its adoption.
+		return o.Is(Deployment) && o.Text("metadata", "labels", LabelAssociation) == own.Association()
+	}
 	return stored == own || o.GenerateName() != "" && stored == own.Named(o.GenerateName()+"*")
 }
 

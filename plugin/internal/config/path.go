@@ -58,6 +58,14 @@ func (p Path) Is(keys ...string) bool {
 // Under reports whether the path starts with these keys.
 func (p Path) Under(keys ...string) bool { return len(p) >= len(keys) && p[:len(keys)].Is(keys...) }
 
+// TrimSuffix returns the path without its last step, if that is the given key.
+func (p Path) TrimSuffix(key string) Path {
+	if len(p) > 0 && p[len(p)-1:].Is(key) {
+		return p[:len(p)-1]
+	}
+	return p
+}
+
 // visit calls found with every value that exists at the path. The trail is valid only during the call.
 func (p Path) visit(value any, trail []string, found func(trail []string, value any)) {
 	if len(p) == 0 {

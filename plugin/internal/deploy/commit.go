@@ -37,7 +37,7 @@ func (d *deployment) commit(ctx context.Context, p *proposal) error {
 	if err := d.createHome(ctx, p.Plan, &opts); err != nil {
 		return err
 	}
-	logs := d.prepareLogs(ctx)
+	logs := d.prepareLogs(ctx, p)
 	opening := d.opening(entry)
 	opening.Change, opening.Revision = entry.change(), d.draft(p.Plan)
 	home := slices.IndexFunc(p.Changes, func(c *plan.Change) bool { return c.Destroys() && d.isHome(c.Live) })

@@ -89,6 +89,8 @@ type deployment struct {
 	otherConfigs []*config.Config
 	// unattended skips the prompt, since the user has already asked for just this.
 	unattended bool
+	// repaired is set once the part of the app that may repair a conversion webhook has been deployed.
+	repaired bool
 
 	// Set by read.
 	manifests []*object.Object
@@ -154,10 +156,15 @@ func (d *deployment) converge(ctx context.Context, propose func(context.Context)
 			}
 			err = d.commit(ctx, p)
 		}
-		if !errors.Is(err, app.ErrStale) {
+		switch {
+		case errors.Is(err, app.ErrStale):
+			d.ui.Note(d.app.String() + " was changed by another deploy; planning again")
+		case err == nil && !d.DiffRun && len(p.live.unconvertible) > 0:
+			d.repaired, approved = true, nil
+			d.ui.Note("Planning again, for the kinds that could not be read before")
+		default:
 			return err
 		}
-		d.ui.Note(d.app.String() + " was changed by another deploy; planning again")
 		if err := d.open(ctx); err != nil {
 			return err
 		}

@@ -2,12 +2,10 @@ package deploy
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -30,6 +28,8 @@ type inventory struct {
 	unlisted []schema.GroupKind
 	// undiscovered are the APIs that did not say which kinds they serve.
 	undiscovered []string
+	// unconvertible holds the kinds that cannot be read until a conversion webhook is repaired, with the server's words.
+	unconvertible map[schema.GroupKind]error
 }
 
 // gather reads the app's objects with one list per kind, and looks up the manifests that those do not find.
@@ -47,12 +47,12 @@ func (d *deployment) gather(ctx context.Context) (*inventory, error) {
 		group, ctx := errgroup.WithContext(ctx)
 		group.Go(func() error { return d.search(ctx, live) })
 		group.Go(func() (err error) {
-			found, err = d.lookUp(ctx, nil)
+			found, err = d.lookUp(ctx, &inventory{})
 			return err
 		})
 		err = group.Wait()
 	} else if err = d.search(ctx, live); err == nil {
-		found, err = d.lookUp(ctx, live.members)
+		found, err = d.lookUp(ctx, live)
 	}
 	if err != nil {
 		return nil, err
@@ -64,6 +64,9 @@ func (d *deployment) gather(ctx context.Context) (*inventory, error) {
 	}
 
 	if err := d.readInManifestVersions(ctx, live); err != nil {
+		return nil, err
+	}
+	if err := d.findChildren(ctx, live); err != nil {
 		return nil, err
 	}
 	if d.deleting || d.WaitIgnored {
@@ -149,6 +152,8 @@ func (d *deployment) search(ctx context.Context, live *inventory) error {
 	search := kube.Search{
 		Selector: d.cluster.Members.Labels, Fallback: d.cluster.Members.Fallback,
 		AllKinds: d.AllKinds || d.WaitIgnored || !d.trustsKinds(),
+		// The manifests may hold the repair.
+		SkipUnconvertible: !d.deleting && !d.repaired,
 	}
 	for kind, version := range versions {
 		search.Kinds = append(search.Kinds, kind.WithVersion(version))
@@ -158,7 +163,7 @@ func (d *deployment) search(ctx context.Context, live *inventory) error {
 		return err
 	}
 
-	live.members, d.cluster.Listings = found.Objects, found.Listings
+	live.members, live.unconvertible, d.cluster.Listings = found.Objects, found.Unconvertible, found.Listings
 	for _, listing := range found.Listings {
 		d.cluster.Resources[listing.Resource.GroupVersionKind] = listing.Resource
 	}
@@ -179,10 +184,11 @@ func (d *deployment) search(ctx context.Context, live *inventory) error {
 }
 
 // lookUp reads by name what the manifests may come to use and no member has.
-func (d *deployment) lookUp(ctx context.Context, members []*object.Object) ([]*object.Object, error) {
+func (d *deployment) lookUp(ctx context.Context, live *inventory) ([]*object.Object, error) {
 	var wanted []kube.Wanted
-	for _, candidate := range plan.Candidates(d.manifests, members) {
-		if manifest := candidate.Manifest; d.Filter.Matches(manifest) && (d.CheckExisting || manifest.IsReference()) {
+	for _, candidate := range plan.Candidates(d.manifests, live.members) {
+		manifest := candidate.Manifest
+		if d.Filter.Matches(manifest) && (d.CheckExisting || manifest.IsReference()) && live.unconvertible[manifest.GroupKind()] == nil {
 			wanted = append(wanted, kube.Wanted{Resource: d.resources[manifest.GroupVersionKind()], Namespace: manifest.Namespace(), Name: candidate.Name})
 		}
 	}
@@ -205,58 +211,4 @@ func (d *deployment) readInManifestVersions(ctx context.Context, live *inventory
 	found, err := d.client.Lookup(ctx, wanted, d.LookupConcurrency)
 	live.add(found, d.label.Marks)
 	return err
-}
-
-// findOwners reads the owners of transient members that are not members
-// themselves, and theirs, to tell what the cluster will collect from what will stay.
-func (d *deployment) findOwners(ctx context.Context, live *inventory) error {
-	live.goneOwners = map[string]bool{}
-	seen := map[string]bool{}
-	for _, o := range live.members {
-		seen[o.UID()] = true
-	}
-	for pending := slices.Clone(live.members); len(pending) > 0; pending = pending[1:] {
-		child := pending[0]
-		for _, reference := range child.Owners() {
-			if seen[reference.UID] || child.HasOwnIdentity() {
-				continue
-			}
-			seen[reference.UID] = true
-			owner, err := d.getOwner(ctx, child, reference)
-			switch {
-			case errors.Is(err, kube.ErrUnknownKind) || apierrors.IsForbidden(err):
-				// An owner that cannot be read is taken to stay, so that nothing is awaited in vain.
-			case err != nil:
-				return err
-			case owner == nil || owner.UID() != reference.UID:
-				live.goneOwners[reference.UID] = true
-			default:
-				live.others, pending = append(live.others, owner), append(pending, owner)
-			}
-		}
-	}
-	return nil
-}
-
-func (d *deployment) getOwner(ctx context.Context, child *object.Object, owner object.Owner) (*object.Object, error) {
-	resource, err := d.client.Resource(ctx, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
-	if err != nil {
-		return nil, err
-	}
-	namespace := ""
-	if resource.Namespaced {
-		namespace = child.Namespace()
-	}
-	return d.client.Get(ctx, resource, namespace, owner.Name)
-}
-
-// listMembers lists the app's objects of one kind, apart from the search.
-func (d *deployment) listMembers(ctx context.Context, kind schema.GroupVersionKind, metadataOnly bool) (*kube.Listing, error) {
-	resource, err := d.client.Resource(ctx, kind)
-	if err != nil {
-		return nil, err
-	}
-	query := d.cluster.Members
-	query.MetadataOnly = metadataOnly
-	return d.client.List(ctx, resource, query)
 }

@@ -1,12 +1,15 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
@@ -37,14 +40,20 @@ func (d *deployment) propose(ctx context.Context) (*proposal, error) {
 	if err := d.checkOwnership(ctx, p); err != nil {
 		return nil, err
 	}
+	if len(p.Unmatched) > 0 {
+		if in.StrayPods, err = d.findStrayPods(ctx, p.Unmatched); err != nil {
+			return nil, err
+		}
+		p, findings = plan.Build(in)
+	}
 	p, findings = d.askServer(ctx, &in, p, findings)
 	if slices.ContainsFunc(p.Changes, retiresVersion) && d.cluster.Listings[object.Pod] == nil {
 		// Only now is it worth asking which versions the app's pods still use.
-		pods, err := d.listMembers(ctx, object.Pod.WithVersion("v1"), false)
+		pods, err := d.listPods(ctx, live)
 		if err != nil {
 			return nil, err
 		}
-		in.Members = slices.Concat(in.Members, slices.DeleteFunc(pods.Objects, (*object.Object).HasOwnIdentity))
+		in.Members = slices.Concat(in.Members, pods)
 		p, findings = plan.Build(in)
 	}
 	if err := ctx.Err(); err != nil {
@@ -53,7 +62,18 @@ func (d *deployment) propose(ctx context.Context) (*proposal, error) {
 	if err := d.report(findings); err != nil {
 		return nil, err
 	}
-	return &proposal{Plan: p, live: live}, nil
+	return &proposal{Plan: p, live: live}, d.reportUnconvertible(p, live)
+}
+
+// reportUnconvertible lets a plan go ahead without the kinds that cannot be read, if it might repair their webhook.
+func (d *deployment) reportUnconvertible(p *plan.Plan, live *inventory) error {
+	for _, kind := range slices.SortedFunc(maps.Keys(live.unconvertible), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
+		if !slices.ContainsFunc(p.Changes, (*plan.Change).Writes) {
+			return live.unconvertible[kind]
+		}
+		d.warnOnce(fmt.Sprintf("%s cannot be read because its conversion webhook fails, so it is left out until this plan has been applied", kind))
+	}
+	return nil
 }
 
 func retiresVersion(change *plan.Change) bool {
@@ -93,10 +113,11 @@ func (d *deployment) identify() (err error) {
 func (d *deployment) planInput(live *inventory) plan.Input {
 	in := plan.Input{
 		Manifests: d.manifests, Members: live.members, Others: live.others, GoneOwners: live.goneOwners,
-		Series:   d.app.Record().Series,
-		DryRuns:  map[object.Key][]*plan.DryRun{},
-		Labeller: d.labeller(),
-		Merge:    d.mergeOptions(), Checker: d.checker(),
+		Unreadable: slices.Collect(maps.Keys(live.unconvertible)),
+		Series:     d.app.Record().Series,
+		DryRuns:    map[object.Key][]*plan.DryRun{},
+		Labeller:   d.labeller(),
+		Merge:      d.mergeOptions(), Checker: d.checker(),
 		Filter: d.Filter, ChangeFilter: d.ChangeFilter,
 		Deleting: d.deleting, Patch: d.Patch, PruneFirst: d.PruneFirst,
 		Wait: d.Wait, ApplyIgnored: d.ApplyIgnored, WaitIgnored: d.WaitIgnored,

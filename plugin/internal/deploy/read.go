@@ -119,7 +119,8 @@ func (d *deployment) resolveKinds(ctx context.Context) error {
 	for kind := range kinds {
 		group.Go(func() error {
 			resource, err := d.resolve(ctx, kind, definitions[kind.GroupKind()])
-			if errors.Is(err, kube.ErrUnknownKind) {
+			_, undiscovered := errors.AsType[*kube.DiscoveryError](err)
+			if errors.Is(err, kube.ErrUnknownKind) || undiscovered && d.IgnoreFailingAPIServices {
 				return nil
 			}
 			mu.Lock()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -27,7 +28,7 @@ type observer struct {
 	subjects map[object.Key]*subject
 
 	mu       sync.Mutex
-	streams  map[schema.GroupKind]*stream
+	streams  map[streamID]*stream
 	listings map[schema.GroupKind]*kube.Listing
 	// families holds the members that the cluster made, by association label.
 	families map[string]*family
@@ -35,7 +36,8 @@ type observer struct {
 
 // subject is an awaited object.
 type subject struct {
-	changed chan struct{}
+	association string
+	changed     chan struct{}
 
 	mu     sync.Mutex
 	latest kube.Event
@@ -45,6 +47,12 @@ type family struct {
 	children map[string]*object.Object
 	// parents are woken when a child changes.
 	parents []*subject
+}
+
+// streamID has no namespace for the watch of the app's own objects.
+type streamID struct {
+	kind      schema.GroupKind
+	namespace string
 }
 
 // stream is one watch.
@@ -59,13 +67,14 @@ func newObserver(watching context.Context, watches *sync.WaitGroup, cluster Clus
 		watching: watching, watches: watches, cluster: cluster, members: members,
 		listings: map[schema.GroupKind]*kube.Listing{},
 		subjects: map[object.Key]*subject{},
-		streams:  map[schema.GroupKind]*stream{},
+		streams:  map[streamID]*stream{},
 		families: map[string]*family{},
 	}
 	maps.Copy(o.listings, cluster.Listings)
 	for _, change := range p.Changes {
 		if change.Listed() {
-			o.subjects[change.Target().Key()] = &subject{changed: make(chan struct{}, 1)}
+			association, _ := change.Target().Label(object.LabelAssociation)
+			o.subjects[change.Target().Key()] = &subject{association: association, changed: make(chan struct{}, 1)}
 		}
 	}
 	return o
@@ -76,8 +85,9 @@ func (o *observer) watchKind(resource kube.Resource) *stream {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	kind := resource.GroupKind()
-	if o.streams[kind] == nil {
-		o.streams[kind] = o.spawn(func(started func()) (err error) {
+	id := streamID{kind: kind}
+	if o.streams[id] == nil {
+		o.streams[id] = o.spawn(func(started func()) (err error) {
 			listing := o.cluster.Listings[kind]
 			if listing == nil {
 				if listing, err = o.cluster.Client.List(o.watching, resource, o.cluster.Members); err != nil {
@@ -94,7 +104,7 @@ func (o *observer) watchKind(resource kube.Resource) *stream {
 			return o.cluster.Client.Watch(o.watching, listing, o.record)
 		})
 	}
-	return o.streams[kind]
+	return o.streams[id]
 }
 
 // covers reports whether the watch of its kind sees every change to a live object since planning or its write.
@@ -132,10 +142,12 @@ func (o *observer) record(event kube.Event) {
 	if subject := o.subjects[event.Object.Key()]; subject != nil {
 		subject.record(event)
 	}
-	association, found := event.Object.Label(object.LabelAssociation)
-	if !found || event.Object.HasOwnIdentity() {
-		return
+	if association, found := event.Object.Label(object.LabelAssociation); found && !event.Object.HasOwnIdentity() {
+		o.recordChild(association, event)
 	}
+}
+
+func (o *observer) recordChild(association string, event kube.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	family := o.family(association)
@@ -171,11 +183,43 @@ func (o *observer) watchChildren(ctx context.Context, parent *object.Object, kin
 		if err != nil {
 			return err
 		}
-		if err := o.watchKind(resource).listed(ctx); err != nil {
+		var watch *stream
+		if workload.Unlabelled(parent, o.members) {
+			watch = o.watchUnlabelled(resource, parent.Namespace())
+		} else {
+			watch = o.watchKind(resource)
+		}
+		if err := watch.listed(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// watchUnlabelled returns the watch of all a namespace's objects of a kind, for the children that lack the app's label.
+func (o *observer) watchUnlabelled(resource kube.Resource, namespace string) *stream {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	id := streamID{resource.GroupKind(), namespace}
+	if o.streams[id] == nil {
+		o.streams[id] = o.spawn(func(started func()) error {
+			listing, err := o.cluster.Client.List(o.watching, resource, kube.Query{Namespace: namespace})
+			if err != nil {
+				return err
+			}
+			record := func(event kube.Event) {
+				if maker, _ := workload.Of(event.Object); o.subjects[maker] != nil {
+					o.recordChild(o.subjects[maker].association, event)
+				}
+			}
+			for _, listed := range listing.Objects {
+				record(kube.Event{Object: listed})
+			}
+			started()
+			return o.cluster.Client.Watch(o.watching, listing, record)
+		})
+	}
+	return o.streams[id]
 }
 
 // children returns what is known of an object's children, by kind and name.

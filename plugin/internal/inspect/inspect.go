@@ -52,7 +52,7 @@ type Contents struct {
 	Unlisted []schema.GroupKind
 }
 
-// Find returns the objects that carry an app's label.
+// Find returns the objects that carry an app's label, and what its workloads have made.
 func Find(ctx context.Context, c *kube.Client, q Query) (*Contents, error) {
 	a, err := Open(ctx, c, q.App)
 	if err != nil {
@@ -73,6 +73,16 @@ func Find(ctx context.Context, c *kube.Client, q Query) (*Contents, error) {
 	found, err := c.Search(ctx, search)
 	if err != nil {
 		return nil, err
+	}
+	members, err := newMembership(c, a.Selector(), found.Objects)
+	if err == nil {
+		found.Objects, err = members.followOwners(ctx, found.Objects)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(q.Kinds) > 0 {
+		found.Objects = slices.DeleteFunc(found.Objects, func(o *object.Object) bool { return !o.Is(q.Kinds...) })
 	}
 	contents := &Contents{App: a, Objects: Sorted(Select(found.Objects, q.Filter)), Masker: diff.NewMasker(cfg)}
 	contents.Masker.Learn(found.Objects...)

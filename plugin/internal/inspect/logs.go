@@ -7,6 +7,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -29,9 +30,28 @@ func Logs(ctx context.Context, c *kube.Client, q LogQuery, deliver func(kube.Log
 	if err != nil {
 		return err
 	}
+	search := kube.Search{Selector: a.Selector(), Fallback: namespaces(a, q.Namespace)}
+	for _, kind := range workload.Kinds {
+		search.Kinds = append(search.Kinds, kind.WithVersion(""))
+	}
+	found, err := c.Search(ctx, search)
+	if err != nil {
+		return err
+	}
+	members, err := newMembership(c, a.Selector(), found.Objects)
+	if err != nil {
+		return err
+	}
+	unlabelled := slices.DeleteFunc(slices.Clone(members.workloads), func(o *object.Object) bool { return !workload.Unlabelled(o, members.selector) })
 	return c.Logs(ctx, kube.LogOptions{
-		Selector: a.Selector(), Namespaces: namespaces(a, q.Namespace),
-		Follow: q.Follow, Lines: q.Lines, Containers: q.containersOf,
+		Selector: search.Selector, Namespaces: search.Fallback, WholeNamespaces: workload.Namespaces(unlabelled),
+		Follow: q.Follow, Lines: q.Lines,
+		Containers: func(pod *object.Object) []string {
+			if !members.has(ctx, pod) {
+				return nil
+			}
+			return q.containersOf(pod)
+		},
 	}, deliver)
 }
 

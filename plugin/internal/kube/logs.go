@@ -3,10 +3,13 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -19,10 +22,12 @@ type LogOptions struct {
 	Selector string
 	// Namespaces are searched if pods cannot be listed across the cluster.
 	Namespaces []string
-	Follow     bool
+	// WholeNamespaces have pods that Selector misses. All of theirs are offered to Containers.
+	WholeNamespaces []string
+	Follow          bool
 	// Lines is how many of a container's earlier lines to read. Negative means all.
 	Lines int64
-	// Containers picks a pod's containers, or none to skip it. If it is nil, all are read.
+	// Containers picks a pod's containers, or none to skip it, for one pod at a time. If it is nil, all are read.
 	Containers func(pod *object.Object) (names []string)
 }
 
@@ -90,22 +95,37 @@ type logReader struct {
 	running sync.WaitGroup
 }
 
-func (r *logReader) listPods(ctx context.Context) (*Listing, error) {
-	listing, err := r.client.List(ctx, Pods, Query{Labels: r.options.Selector, Fallback: r.options.Namespaces})
-	if err == nil && len(listing.scopes) == 0 {
-		err = &PodsForbiddenError{Namespaces: r.options.Namespaces, Err: listing.Refusal}
+// listPods returns the pods once each, and the listings that they are from.
+func (r *logReader) listPods(ctx context.Context) (pods []*object.Object, listings []*Listing, err error) {
+	selected, err := r.client.List(ctx, Pods, Query{Labels: r.options.Selector, Fallback: r.options.Namespaces})
+	if err != nil {
+		return nil, nil, err
 	}
-	return listing, err
+	if len(selected.scopes) == 0 {
+		return nil, nil, &PodsForbiddenError{Namespaces: r.options.Namespaces, Err: selected.Refusal}
+	}
+	pods, listings = slices.Clone(selected.Objects), []*Listing{selected}
+	for _, namespace := range r.options.WholeNamespaces {
+		whole, err := r.client.List(ctx, Pods, Query{Namespace: namespace})
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(whole.scopes) > 0 {
+			pods = slices.DeleteFunc(pods, func(pod *object.Object) bool { return pod.Namespace() == namespace })
+			pods, listings = append(pods, whole.Objects...), append(listings, whole)
+		}
+	}
+	return pods, listings, nil
 }
 
 // readOnce reads one container after another, so that their lines do not mix.
 func (r *logReader) readOnce(ctx context.Context) error {
-	listing, err := r.listPods(ctx)
+	pods, _, err := r.listPods(ctx)
 	if err != nil {
 		return err
 	}
 	var failures []error
-	for _, pod := range listing.Objects {
+	for _, pod := range pods {
 		for _, container := range r.options.Containers(pod) {
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -121,23 +141,28 @@ func (r *logReader) follow(ctx context.Context) error {
 	defer stop()
 
 	// A deploy can be over before its pods are first listed, so this list outlives ctx too.
-	listing, err := r.listPods(reading)
+	pods, listings, err := r.listPods(reading)
 	if err != nil {
 		return err
 	}
-	for _, pod := range listing.Objects {
+	for _, pod := range pods {
 		r.observe(reading, Event{Object: pod}, r.options.Lines)
 	}
-	// All that a new pod has written is news.
-	err = r.client.Watch(ctx, listing, func(event Event) { r.observe(reading, event, -1) })
-	if err != nil {
+	watches, watching := errgroup.WithContext(ctx)
+	for _, listing := range listings {
+		watches.Go(func() error {
+			// All that a new pod has written is news.
+			return r.client.Watch(watching, listing, func(event Event) { r.observe(reading, event, -1) })
+		})
+	}
+	if err = watches.Wait(); err != nil {
 		stop()
 	}
 
 	// The watch may be behind whatever told the caller that its work is done.
 	if len(r.tails) > 0 {
-		if last, err := r.listPods(reading); err == nil {
-			for _, pod := range last.Objects {
+		if last, _, err := r.listPods(reading); err == nil {
+			for _, pod := range last {
 				r.observe(reading, Event{Object: pod}, -1)
 			}
 		}

@@ -25,6 +25,8 @@ type Search struct {
 	AllKinds bool
 	// Fallback is as in Query.
 	Fallback []string
+	// SkipUnconvertible goes on without those of Kinds whose conversion webhook fails.
+	SkipUnconvertible bool
 }
 
 // Found is the result of a search.
@@ -37,6 +39,8 @@ type Found struct {
 	Unlisted []schema.GroupKind
 	// Undiscovered holds the group versions that did not say which kinds they serve.
 	Undiscovered []schema.GroupVersion
+	// Unconvertible holds the kinds that SkipUnconvertible left out, with the error of each.
+	Unconvertible map[schema.GroupKind]error
 }
 
 // isNeverSearched names the kinds that copy other objects' labels in bulk, or ignore selectors.
@@ -64,7 +68,8 @@ func (c *Client) Search(ctx context.Context, s Search) (*Found, error) {
 
 	run := &searcher{
 		client: c, selector: selector, query: Query{Labels: s.Selector, Fallback: s.Fallback},
-		found: Found{Listings: map[schema.GroupKind]*Listing{}},
+		skipUnconvertible: s.SkipUnconvertible,
+		found:             Found{Listings: map[schema.GroupKind]*Listing{}, Unconvertible: map[schema.GroupKind]error{}},
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -90,6 +95,8 @@ type searcher struct {
 	client   *Client
 	selector labels.Selector
 	query    Query
+
+	skipUnconvertible bool
 
 	mu    sync.Mutex
 	found Found
@@ -144,11 +151,16 @@ func (s *searcher) list(ctx context.Context, r Resource, optional bool) error {
 func (s *searcher) note(kind schema.GroupKind, listing *Listing, err error, optional bool) error {
 	_, refused := statusOf(err)
 	_, undiscovered := errors.AsType[*DiscoveryError](err)
-	if tolerated := optional && (refused || undiscovered); err != nil && !tolerated {
-		return err
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	switch {
+	case err == nil, optional && (refused || undiscovered):
+	case s.skipUnconvertible && IsWebhookUnreachable(err):
+		s.found.Unconvertible[kind] = err
+		return nil
+	default:
+		return err
+	}
 	if err != nil || len(listing.Forbidden) > 0 {
 		s.found.Unlisted = append(s.found.Unlisted, kind)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -29,6 +30,10 @@ type Input struct {
 	Others []*object.Object
 	// GoneOwners holds the UIDs of owners that members name and that no longer exist.
 	GoneOwners map[string]bool
+	// StrayPods run outside the app, in the namespaces of an earlier plan's Unmatched.
+	StrayPods []*object.Object
+	// Unreadable are kinds to leave out of this run.
+	Unreadable []schema.GroupKind
 	// Series is the record's memory of generateName manifests.
 	Series map[string]record.Series
 	// DryRuns answers the Doubts of an earlier plan.
@@ -67,8 +72,8 @@ type builder struct {
 	vanishing  containers
 	children   map[string][]*object.Object
 	references *prepare.References
-	// unscope frees a Service from the label of the app that it came from, where that is in the way.
-	unscope func(*object.Object)
+	// scoper is set once the workloads have been planned.
+	scoper *prepare.Scoper
 	// definitions are the CRDs that the run deploys.
 	definitions map[schema.GroupKind]*object.Object
 	// retired are old versions and instances past their limit.
@@ -106,10 +111,9 @@ func newBuilder(in Input) *builder {
 		member:    make(map[*object.Object]bool, len(in.Members)),
 		claimed:   make(map[object.Key]bool, len(in.Manifests)),
 		vanishing: containers{},
-		unscope:   func(*object.Object) {},
 		children:  map[string][]*object.Object{},
 	}
-	b.plan.Partial = in.Patch
+	b.plan.Partial = in.Patch || len(in.Unreadable) > 0
 	for _, o := range slices.Concat(in.Others, in.Members) {
 		b.live[o.Key()] = o
 		if o.Terminating() {
@@ -118,11 +122,20 @@ func newBuilder(in Input) *builder {
 	}
 	for _, o := range in.Members {
 		b.member[o] = true
-		if association, found := o.Label(object.LabelAssociation); found && !o.HasOwnIdentity() {
+		if association := b.association(o); association != "" && !o.HasOwnIdentity() {
 			b.children[association] = append(b.children[association], o)
 		}
 	}
 	return b
+}
+
+// association returns the label that ties an object to its manifest, which its workload has if it does not.
+func (b *builder) association(o *object.Object) string {
+	if maker, _ := workload.Of(o); b.live[maker] != nil {
+		o = b.live[maker]
+	}
+	association, _ := o.Label(object.LabelAssociation)
+	return association
 }
 
 // labelManifests returns labelled copies of the manifests, split by the filter.
@@ -138,7 +151,7 @@ func (b *builder) labelManifests() (selected, skipped []*object.Object) {
 		if !isVersioned(manifest) || manifest.HasAnnotation(object.AnnotationVersionedKeepOriginal) {
 			b.claimed[manifest.Key()] = true
 		}
-		if b.Filter.Matches(manifest) {
+		if b.Filter.Matches(manifest) && !manifest.Is(b.Unreadable...) {
 			selected = append(selected, manifest)
 		} else {
 			skipped = append(skipped, manifest)
@@ -163,7 +176,7 @@ func (b *builder) planManifests(selected []*object.Object, versioned []*Change) 
 		switch {
 		case manifest.IsReference():
 			return b.refer(manifest)
-		case manifest.Generated(), b.isMovedService(manifest):
+		case manifest.Generated(), b.dependsOnWorkloads(manifest):
 			return nil
 		}
 		b.rewrite(manifest)
@@ -171,16 +184,19 @@ func (b *builder) planManifests(selected []*object.Object, versioned []*Change) 
 	})
 
 	// By now the workloads have been fitted to their live copies.
-	workloads := slices.Concat(named, b.plan.Bystanders)
+	wanted := slices.Concat(named, b.plan.Bystanders)
 	for _, change := range versioned {
-		workloads = append(workloads, change.Desired)
+		wanted = append(wanted, change.Desired)
 	}
-	b.unscope = b.Labeller.Unscoper(workloads)
+	b.scoper = b.Labeller.NewScoper(wanted, b.live, b.StrayPods)
 	for i, manifest := range named {
 		if changes[i] != nil {
 			continue
 		}
 		b.rewrite(manifest)
+		if b.current(manifest) == nil && !b.scoper.ScopeNew(manifest) {
+			b.plan.Unmatched = append(b.plan.Unmatched, manifest)
+		}
 		if manifest.Generated() {
 			changes[i] = b.planSeries(manifest)
 		} else {
@@ -190,9 +206,10 @@ func (b *builder) planManifests(selected []*object.Object, versioned []*Change) 
 	return changes
 }
 
-func (b *builder) isMovedService(manifest *object.Object) bool {
-	live := b.live[manifest.Key()]
-	return live != nil && b.Labeller.ScopedElsewhere(live)
+// dependsOnWorkloads reports whether a manifest is of a Service whose selector is yet to be decided.
+func (b *builder) dependsOnWorkloads(manifest *object.Object) bool {
+	live := b.current(manifest)
+	return manifest.Is(object.Service) && (live == nil || b.Labeller.ScopedElsewhere(live))
 }
 
 // filterChanges applies --diff-filter to the changes planned so far.

@@ -28,6 +28,9 @@ type Plan struct {
 	// Doubts are writes whose effect only the server knows. Plan again with its
 	// answers in Input.DryRuns to settle them.
 	Doubts []*DryRun
+	// Unmatched are new Services that select none of the app's workloads. Plan again
+	// with Input.StrayPods, in case they are meant for pods that are running already.
+	Unmatched []*object.Object
 }
 
 // Listed returns the rows of the table.

@@ -38,8 +38,18 @@ type comparison struct {
 // compare fits the manifest to its live object, in place, and merges the two.
 func (b *builder) compare(manifest, live *object.Object) comparison {
 	b.Labeller.Fit(manifest, live)
-	b.unscope(manifest)
+	if b.scoper != nil {
+		b.scoper.Unscope(manifest)
+	}
 	b.renew(manifest, live)
+	c := b.compareFitted(manifest, live)
+	if c.Changed && !b.Replay.Frozen && b.Labeller.LabelRollingPods(manifest, c.Before, c.After) {
+		return b.compareFitted(manifest, live)
+	}
+	return c
+}
+
+func (b *builder) compareFitted(manifest, live *object.Object) comparison {
 	c := b.merge(manifest, live, merge.Concessions{})
 	if c.Doubtful || c.Changed && c.strategy == FallbackOnReplace {
 		c = b.settle(c)

@@ -263,8 +263,7 @@ func (b *builder) usersOfVersions() map[object.Key]*object.Object {
 		}
 	}
 	for _, o := range b.Members {
-		association, _ := o.Label(object.LabelAssociation)
-		if o.Is(object.Pod) && !o.HasOwnIdentity() && !o.Terminating() && !replaced[association] && b.Checker.Running(o) {
+		if o.Is(object.Pod) && !o.HasOwnIdentity() && !o.Terminating() && !replaced[b.association(o)] && b.Checker.Running(o) {
 			users = append(users, o)
 		}
 	}

@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -10,18 +11,15 @@ import (
 )
 
 // Fit takes back, in place, what Apply did that would change the meaning of a
-// live object or make the update invalid. Selectors and immutable templates
-// keep the app label that they have, or their lack of one, and pods keep
-// matching them. The outcome is the same on the next deploy.
+// live object, restart its pods or make the update invalid. Selectors and
+// templates keep the app label that they have, or their lack of one, and pods
+// keep matching them. The outcome is the same on the next deploy.
 func (l Labeller) Fit(o, live *object.Object) {
 	for _, path := range l.Config.ScopingPaths(o, l.DefaultScoping) {
 		eachWithLive(path, o, live, l.fitSelector)
 	}
 	for _, path := range l.Config.OwnershipPaths(o) {
-		switch {
-		case isImmutableTemplate(o, path):
-			eachWithLive(path, o, live, l.fitImmutableTemplate)
-		case !o.Is(object.CronJob) && !path.Under("metadata"):
+		if isPodTemplate(o, path) {
 			eachWithLive(path, o, live, l.fitTemplate)
 		}
 	}
@@ -55,23 +53,44 @@ func (l Labeller) fitSelector(selector, live map[string]any) {
 	inherit(selector, live, object.LabelApp)
 }
 
-// fitTemplate leaves pods with the label of the app that they came from, since Services may select by it.
+// fitTemplate keeps our labels as they are in the template of an object that the app has taken over.
+// Changing them would restart its pods, if the server allowed it at all.
 func (l Labeller) fitTemplate(labels, live map[string]any) {
-	for _, key := range l.appKeys() {
-		if value, found := live[key]; found {
-			labels[key] = value
-		}
-	}
-}
-
-func (l Labeller) fitImmutableTemplate(labels, live map[string]any) {
 	if live[l.App.Key] == l.App.Value && live[object.LabelAssociation] != nil {
-		// The app made this object, so any difference is the user's own change.
+		// The labels are this app's, so any difference is the user's own change.
 		return
 	}
 	mirror(labels, live, l.App.Key, object.LabelAssociation)
 	mirror(labels, live, slices.Collect(maps.Keys(l.Config.AdditionalLabels()))...)
 	inherit(labels, live, object.LabelApp)
+}
+
+// LabelRollingPods adds, in place, the labels that Fit withheld from those templates of a manifest
+// that change between before and after anyway. It reports whether it changed anything.
+// Pods keep the label of an app that they came from, since Services may select by it.
+func (l Labeller) LabelRollingPods(o, before, after *object.Object) (changed bool) {
+	ours := l.Config.AdditionalLabels()
+	ours[l.App.Key], ours[object.LabelAssociation] = l.App.Value, o.Text("metadata", "labels", object.LabelAssociation)
+	selector := o.Map("spec", "selector", "matchLabels")
+	for _, path := range l.Config.OwnershipPaths(o) {
+		template := path.TrimSuffix("labels").TrimSuffix("metadata")
+		if !isPodTemplate(o, path) || isImmutableTemplate(o, path) || reflect.DeepEqual(template.Maps(before.Content), template.Maps(after.Content)) {
+			continue
+		}
+		for _, labels := range path.MakeMaps(o.Content) {
+			for key, value := range ours {
+				if fixed := selector[key] != nil || key == l.App.Key && labels[key] != nil; !fixed && labels[key] != value {
+					labels[key], changed = value, true
+				}
+			}
+		}
+	}
+	return changed
+}
+
+// isPodTemplate reports whether a change of the labels at a path may restart pods.
+func isPodTemplate(o *object.Object, path config.Path) bool {
+	return !o.Is(object.CronJob) && !path.Under("metadata")
 }
 
 func isImmutableTemplate(o *object.Object, path config.Path) bool {

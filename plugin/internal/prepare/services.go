@@ -37,7 +37,7 @@ func (l Labeller) UnmatchedServices(desired []*object.Object, isNew func(*object
 		if pods == nil {
 			pods = l.indexPods(desired)
 		}
-		maps.DeleteFunc(selector, func(key, _ string) bool { return slices.Contains(perPodLabels, key) })
+		selector = withoutPerPodLabels(selector)
 		if pods.has(service.Namespace(), selector) {
 			continue
 		}
@@ -87,17 +87,22 @@ func (l Labeller) indexPods(objects []*object.Object) podIndex {
 }
 
 func (index podIndex) has(namespace string, selector map[string]string) bool {
+	return len(index.matching(namespace, selector)) > 0
+}
+
+// matching returns the label sets that a selector matches. An empty one matches none.
+func (index podIndex) matching(namespace string, selector map[string]string) []labels.Set {
 	var fewest []labels.Set
 	for key, value := range selector {
 		sets := index[podLabel{namespace, key, value}]
 		if len(sets) == 0 {
-			return false
+			return nil
 		}
 		if fewest == nil || len(sets) < len(fewest) {
 			fewest = sets
 		}
 	}
-	return slices.ContainsFunc(fewest, func(set labels.Set) bool { return labels.ValidatedSetSelector(selector).Matches(set) })
+	return slices.DeleteFunc(slices.Clone(fewest), func(set labels.Set) bool { return !labels.ValidatedSetSelector(selector).Matches(set) })
 }
 
 // ScopedElsewhere reports whether o is a Service that selects by another app's label, as one that has moved here does.
@@ -106,20 +111,78 @@ func (l Labeller) ScopedElsewhere(o *object.Object) bool {
 	return o.Is(object.Service) && scope != "" && scope != l.App.Value
 }
 
-// Unscoper returns a function that takes another app's label out of a fitted
-// Service's selector, in place, once that label would keep it from selecting
-// one of the workloads. Those that are created here carry this app's label.
-func (l Labeller) Unscoper(workloads []*object.Object) func(service *object.Object) {
-	pods := sync.OnceValue(func() podIndex { return l.indexPods(workloads) })
-	return func(service *object.Object) {
-		if !l.ScopedElsewhere(service) || len(l.Config.ScopingPaths(service, l.DefaultScoping)) == 0 {
-			return
-		}
-		selector := object.StringMap(service.Content, "spec", "selector")
-		maps.DeleteFunc(selector, func(key, _ string) bool { return slices.Contains(perPodLabels, key) })
-		selector[l.App.Key] = l.App.Value
-		if len(selector) > 1 && pods().has(service.Namespace(), selector) {
-			delete(service.Map("spec", "selector"), l.App.Key)
-		}
+// Scoper takes app labels out of Services' selectors where they would hide pods.
+type Scoper struct {
+	Labeller
+	// wanted are the app's pods as they will be, and present as they are.
+	wanted, present, stray func() podIndex
+	hasCustomResources     bool
+}
+
+// NewScoper takes the app's fitted manifests, the live objects, and running pods outside the app.
+func (l Labeller) NewScoper(manifests []*object.Object, live map[object.Key]*object.Object, strayPods []*object.Object) *Scoper {
+	return &Scoper{
+		Labeller: l,
+		wanted:   sync.OnceValue(func() podIndex { return l.indexPods(manifests) }),
+		stray:    sync.OnceValue(func() podIndex { return l.indexPods(strayPods) }),
+		present: sync.OnceValue(func() podIndex {
+			var workloads []*object.Object
+			for _, manifest := range manifests {
+				if o := live[manifest.Key()]; o != nil && !o.Is(object.Pod) {
+					workloads = append(workloads, o)
+				}
+			}
+			return l.indexPods(workloads)
+		}),
+		hasCustomResources: slices.ContainsFunc(manifests, func(o *object.Object) bool { return !object.IsBuiltInGroup(o.GroupKind().Group) }),
 	}
+}
+
+// ownSelector returns what a Service selects by apart from the app label, or nil if that label is not ours to take out.
+func (s *Scoper) ownSelector(service *object.Object) map[string]string {
+	if !service.Is(object.Service) || len(s.Config.ScopingPaths(service, s.DefaultScoping)) == 0 {
+		return nil
+	}
+	selector := object.StringMap(service.Content, "spec", "selector")
+	delete(selector, s.App.Key)
+	return selector
+}
+
+// ScopeNew decides, in place, whether a Service that is to be created selects by
+// the app's label. It returns false if only stray pods could have changed that.
+func (s *Scoper) ScopeNew(service *object.Object) (settled bool) {
+	selector := s.ownSelector(service)
+	if len(selector) == 0 {
+		return true
+	}
+	template := withoutPerPodLabels(selector)
+	selected := slices.Concat(s.wanted().matching(service.Namespace(), template), s.present().matching(service.Namespace(), template))
+	hides := slices.ContainsFunc(selected, func(pod labels.Set) bool { return pod[s.App.Key] != s.App.Value })
+	if len(selected) == 0 {
+		// An operator makes its pods without our label.
+		hides = s.hasCustomResources || s.stray().has(service.Namespace(), selector)
+	}
+	if hides {
+		delete(service.Map("spec", "selector"), s.App.Key)
+	}
+	return hides || len(selected) > 0
+}
+
+// Unscope takes another app's label out of a fitted Service's selector, in place, once that
+// label would keep it from selecting one of the workloads. Those that are created here carry this app's.
+func (s *Scoper) Unscope(service *object.Object) {
+	selector := withoutPerPodLabels(s.ownSelector(service))
+	if !s.ScopedElsewhere(service) || len(selector) == 0 {
+		return
+	}
+	selector[s.App.Key] = s.App.Value
+	if s.wanted().has(service.Namespace(), selector) {
+		delete(service.Map("spec", "selector"), s.App.Key)
+	}
+}
+
+func withoutPerPodLabels(selector map[string]string) map[string]string {
+	selector = maps.Clone(selector)
+	maps.DeleteFunc(selector, func(key, _ string) bool { return slices.Contains(perPodLabels, key) })
+	return selector
 }
