@@ -66,6 +66,20 @@ func (p Path) TrimSuffix(key string) Path {
 	return p
 }
 
+// RemoveEmpty removes the maps at the path that have no entries.
+func (p Path) RemoveEmpty(content map[string]any) {
+	if len(p) == 0 || p[len(p)-1].entersList() {
+		return
+	}
+	for _, parent := range p[:len(p)-1].Maps(content) {
+		for _, key := range p[len(p)-1].keys(parent) {
+			if entries, isMap := parent[key].(map[string]any); isMap && len(entries) == 0 {
+				delete(parent, key)
+			}
+		}
+	}
+}
+
 // visit calls found with every value that exists at the path. The trail is valid only during the call.
 func (p Path) visit(value any, trail []string, found func(trail []string, value any)) {
 	if len(p) == 0 {

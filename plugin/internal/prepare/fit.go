@@ -21,6 +21,8 @@ func (l Labeller) Fit(o, live *object.Object) {
 	for _, path := range l.Config.OwnershipPaths(o) {
 		if isPodTemplate(o, path) {
 			eachWithLive(path, o, live, l.fitTemplate)
+			path.RemoveEmpty(o.Content)
+			path.TrimSuffix("labels").RemoveEmpty(o.Content)
 		}
 	}
 	if o.Is(object.Deployment, object.ReplicaSet, object.StatefulSet, object.DaemonSet, object.Job) {
@@ -125,10 +127,6 @@ func (l Labeller) fitWorkload(o, live *object.Object) {
 			}
 		}
 	}
-	for _, template := range immutableTemplates(o) {
-		dropEmpty(object.Map(template, "metadata"), "labels")
-		dropEmpty(template, "metadata")
-	}
 }
 
 func immutableTemplates(o *object.Object) []map[string]any {
@@ -141,12 +139,6 @@ func immutableTemplates(o *object.Object) []map[string]any {
 func copyLabel(template, from map[string]any, key string) {
 	if value, found := from[key]; found {
 		object.Set(template, value, "metadata", "labels", key)
-	}
-}
-
-func dropEmpty(parent map[string]any, key string) {
-	if len(object.Map(parent, key)) == 0 {
-		delete(parent, key)
 	}
 }
 

@@ -55,6 +55,8 @@ labelScopingRules: [{path: [spec, selectors, {allIndexes: true}], resourceMatche
 
 // labelCase writes specs with NEW and OLD for two apps' labels, and OWN for the association.
 type labelCase struct {
+	// rolled is what Fit's result becomes in a change that restarts the pods, if that differs.
+	rolled                 string
 	kind, spec, live, want string
 	annotation, rules      string
 	app                    object.AppLabel
@@ -136,17 +138,17 @@ func TestFit(t *testing.T) {
 	const team = "additionalLabels: {t: u}"
 	for name, c := range map[string]labelCase{
 		"ours":                     {kind: deployment, spec: plain, live: ours, want: ours},
-		"adopted":                  {kind: deployment, spec: plain, live: plain, want: unscoped},
+		"adopted":                  {kind: deployment, spec: plain, live: plain, want: plain, rolled: unscoped},
 		"moved":                    {kind: deployment, spec: plain, live: moved, want: moved},
 		"moved, unscoped":          {kind: deployment, spec: plain, live: workload("a: b", "a: b, OLD, OWN"), want: workload("a: b", "a: b, OLD, OWN")},
-		"moved to a label app":     {kind: deployment, app: object.AppLabel{Key: "l", Value: "v"}, spec: plain, live: moved, want: workload("a: b, OLD", "a: b, l: v, OLD, OWN")},
-		"label app on user's key":  {kind: deployment, app: object.AppLabel{Key: "a", Value: "v"}, spec: plain, live: plain, want: workload("a: b", "a: b, OWN")},
-		"additional on user's key": {kind: deployment, rules: "additionalLabels: {a: c}", spec: plain, live: plain, want: unscoped},
+		"moved to a label app":     {kind: deployment, app: object.AppLabel{Key: "l", Value: "v"}, spec: plain, live: moved, want: moved, rolled: workload("a: b, OLD", "a: b, l: v, OLD, OWN")},
+		"label app on user's key":  {kind: deployment, app: object.AppLabel{Key: "a", Value: "v"}, spec: plain, live: plain, want: plain, rolled: workload("a: b", "a: b, OWN")},
+		"additional on user's key": {kind: deployment, rules: "additionalLabels: {a: c}", spec: plain, live: plain, want: plain, rolled: unscoped},
 		"scoping turned off":       {kind: deployment, unscoped: true, spec: plain, live: ours, want: ours},
 		"turned off, to replace": {
 			kind: deployment, unscoped: true, annotation: object.AnnotationUpdateStrategy + "=fallback-on-replace", spec: plain, live: ours, want: unscoped,
 		},
-		"adopted claims":       {kind: statefulSet, rules: team, spec: plain + bareClaims, live: plain + bareClaims, want: workload("a: b", "a: b, t: u, NEW, OWN") + bareClaims},
+		"adopted claims":       {kind: statefulSet, rules: team, spec: plain + bareClaims, live: plain + bareClaims, want: plain + bareClaims, rolled: workload("a: b", "a: b, t: u, NEW, OWN") + bareClaims},
 		"moved claims":         {kind: statefulSet, spec: plain + bareClaims, live: moved + claims("OLD, OWN"), want: moved + claims("OLD, OWN")},
 		"adopted Job":          {kind: job, rules: team, spec: "template: {}", live: workload("uid: x", "uid: x"), want: "template: {}"},
 		"moved Job":            {kind: job, spec: "template: {}", live: template("OLD, OWN"), want: template("OLD, OWN")},
@@ -163,9 +165,10 @@ func TestFit(t *testing.T) {
 		"Service unscoped":  {kind: service, annotation: object.AnnotationDisableScoping, spec: "selector: {a: b}", live: "selector: {a: b, OLD}", want: "selector: {a: b}"},
 		"user names an app": {kind: service, annotation: object.AnnotationDisableScoping, spec: "selector: {OLD}", live: "selector: {NEW}", want: "selector: {OLD}"},
 		"adopted budget":    {kind: "policy/v1beta1, kind: PodDisruptionBudget", spec: workload("", "a: b"), live: workload("", "a: b"), want: workload("", "a: b")},
-		"adopted custom":    {kind: rollout, spec: "selectors: [{a: b}]", live: "selectors: [{a: b}]", want: "selectors: [{a: b}], pods: {NEW, OWN}"},
+		"adopted custom":    {kind: rollout, spec: "selectors: [{a: b}]", live: "selectors: [{a: b}]", want: "selectors: [{a: b}]"},
 		"moved custom, longer": {
-			kind: rollout, spec: "selectors: [{a: c}, {a: b}]", live: "selectors: [{a: b, OLD}], pods: {OLD}", want: "selectors: [{a: c, OLD}, {a: b, OLD}], pods: {OLD, OWN}",
+			kind: rollout, spec: "selectors: [{a: c}, {a: b}]", live: "selectors: [{a: b, OLD}], pods: {OLD}",
+			want: "selectors: [{a: c, OLD}, {a: b, OLD}], pods: {OLD}", rolled: "selectors: [{a: c, OLD}, {a: b, OLD}], pods: {OLD, OWN}",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -179,6 +182,16 @@ func TestFit(t *testing.T) {
 				wantEqual(t, l.App.Marks(o), true)
 				live = o
 			}
+			if c.rolled == "" {
+				return
+			}
+			wantEqual(t, l.LabelRollingPods(live.DeepCopy(), live, live), false)
+			wantEqual(t, l.LabelRollingPods(live, c.object(t, ""), live), true)
+			wantEqual(t, live.Map("spec"), c.object(t, c.rolled).Map("spec"))
+			next := c.object(t, c.spec)
+			l.Apply(next)
+			l.Fit(next, live)
+			wantEqual(t, next.Map("spec"), live.Map("spec"))
 		})
 	}
 }
