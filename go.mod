@@ -21,6 +21,8 @@ require (
 	sigs.k8s.io/kustomize/api v0.21.2
 )
 
+require pgregory.net/rapid v1.3.0
+
 require (
 	github.com/Azure/go-ansiterm v0.0.0-20250102033503-faa5f7b0171c // indirect
 	github.com/MakeNowJust/heredoc v1.0.0 // indirect

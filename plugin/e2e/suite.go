@@ -66,6 +66,9 @@ func Race() bool {
 }
 
 func build(ctx context.Context) error {
+	if other := os.Getenv("KAPP_TEST_BINARY"); other != "" {
+		return os.Symlink(other, Path("kubectl-kapp"))
+	}
 	cmd := exec.CommandContext(ctx, "go", "build", fmt.Sprint("-race=", Race()), "-ldflags=-s -w", "-o", Path("kubectl-kapp"), "../cmd/kubectl-kapp")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("building kubectl-kapp: %w\n%s", err, output)
