@@ -60,11 +60,17 @@ func TestUpdateLivesWithAMutatingWebhook(t *testing.T) {
 	serveMesh(e)
 	defer e.Kubectl("delete", "mutatingwebhookconfiguration", "mesh-$NS")
 	e.Deploy(basket("1", "")).Run().Exits(0)
-	wantSettledLocally(e, basket("1", ""))
+	wantSettled(e, basket("1", ""))
 
 	wantDiffLines(e, basket("1", "revisionHistoryLimit: 3,"), "- revisionHistoryLimit: 10", "+ revisionHistoryLimit: 3")
 	e.Deploy(basket("2", "")).Run().Exits(0)
 	e.WantField("deployment/basket", ".spec.template.spec.containers[*].image", "mirror.test/basket:2 mirror.test/proxy:1")
-	wantSettledLocally(e, basket("2", ""))
+	wantSettled(e, basket("2", ""))
 	wantSettled(e, basket("2", ""), "--diff-against-last-applied=false")
+
+	// A user who gets no dry run is told what could not be checked.
+	reader := e.Restricted(Allow("read", "*.*"))
+	reader.Deploy(basket("2", ""), "--diff-run", "--diff-exit-status").Run().Exits(2).
+		Contains("differs from its manifest at spec.template.spec.containers[name=main].image")
+	reader.Deploy(basket("2", ""), "--diff-run", "--diff-exit-status", "--diff-against-last-applied=false").Run().Exits(3)
 }

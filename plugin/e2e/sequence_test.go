@@ -151,6 +151,7 @@ func (w *world) perform(s step) {
 	case "patch":
 		w.deployPart(s, a, r, r, "--patch")
 	case "filter":
+		r["reader"] = 1 + s.Choice%3
 		part := maps.Clone(r)
 		maps.DeleteFunc(part, func(item string, _ int) bool { return item != "reader" && item != "login" })
 		if exists {
