@@ -79,8 +79,8 @@ func (w *world) wantNoHarm(before snapshot, acting []*sequenceApp, output string
 		cascaded := announced(old.GetNamespace()) && old.GetNamespace() != "" || announced(strings.ToLower(old.GetKind())+"s."+old.GroupVersionKind().Group)
 		switch {
 		case isBookkeeping(old), old.GetDeletionTimestamp() != nil:
-		case gone && cascaded && bystander != nil && !strings.Contains(output, bystander.name):
-			w.violated(nothingUnannounced, "%s went with its container, and its app was not named", name)
+		case gone && cascaded && bystander != nil && !strings.Contains(output, name):
+			w.violated(nothingUnannounced, "%s went with its container, and was not named", name)
 		case gone && !cascaded && !announced(name):
 			w.violated(nothingUnannounced, "%s is gone", name)
 		case gone && !cascaded && (bystander != nil || old.GetLabels()[appLabelKey] == "" && !strings.Contains(output, "Rolling back")):

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -92,6 +93,8 @@ type Change struct {
 	Adopts   bool         `json:"adopts,omitempty"`
 	Retired  bool         `json:"retired,omitempty"`
 	Shelters string       `json:"shelters,omitempty"`
+
+	Concessions merge.Concessions `json:"concessions,omitzero"`
 }
 
 // SetPlan stores a plan in the file.
@@ -102,7 +105,7 @@ func (f *File) SetPlan(p *plan.Plan) {
 		f.Changes[i] = Change{
 			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, Source: c.Object().Source,
 			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
-			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters,
+			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters, Concessions: c.Concessions,
 		}
 	}
 }
@@ -117,7 +120,7 @@ func (f *File) Plan() *plan.Plan {
 		p.Changes = append(p.Changes, &plan.Change{
 			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy,
 			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
-			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters,
+			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters, Concessions: c.Concessions,
 		})
 	}
 	return p
