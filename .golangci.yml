@@ -114,6 +114,7 @@ linters:
             - "**/plugin/internal/engine/**"
             - "**/plugin/internal/diagnose/**"
             - "**/plugin/internal/lint/**"
+            - "**/plugin/internal/workload/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
@@ -137,6 +138,7 @@ linters:
           files:
             - "**/plugin/internal/plan/**"
             - "**/plugin/internal/merge/**"
+            - "**/plugin/internal/crd/**"
             - "**/plugin/internal/diff/**"
             - "**/plugin/internal/ready/**"
             - "**/plugin/internal/prepare/**"

@@ -29,7 +29,7 @@ test: testcluster ## Run every test
 race: testcluster ## Run every test, and the binaries, under the race detector
 	$(GO_TEST) -race $(TEST_FLAGS) ./...
 
-soak: testcluster ## Break every request of a deploy, in every way
+soak: testcluster ## Break every request of a deploy in every way, and run 200 sequences of commands
 	KAPP_SOAK=all $(GO_TEST) -timeout 12h -run '^TestSoak' $(TEST_FLAGS) ./plugin/e2e
 
 fuzz: ## Run each fuzz target for FUZZ_TIME

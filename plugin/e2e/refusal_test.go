@@ -56,7 +56,7 @@ func TestNoteOnARetriedDryRunIsMasked(t *testing.T) {
 	e, proxy := New(t).Proxied()
 	e.Deploy(passwordYAML("first-password")).Run().Exits(0)
 	proxy.Add(testcluster.Rule{Match: func(call testcluster.Call) bool { return call.DryRun }, Fault: testcluster.ServerError})
-	// The proxy's error has the fault's name, as a webhook's may have a value of the request.
-	password := string(testcluster.ServerError)
+	// These words are in the proxy's error, as a value of the request may be in a webhook's.
+	const password = "injected fault"
 	e.Deploy(passwordYAML(password)).Run().Exits(0).Contains("trying again").Lacks(password)
 }

@@ -137,7 +137,8 @@ func (p *program) applyCommand() *cobra.Command {
 		Short: "Carry out a saved plan",
 		Long: `Carry out exactly the plan that "plan --out" saved, without asking and without planning again.
 A plan that is stale, already applied, damaged, or made for another cluster or for another
-namespace than --namespace is refused before anything is changed.`,
+namespace than --namespace is refused before anything is changed. One that was cut short can be
+applied again, to finish it.`,
 		Example: "kapp apply shop.plan",
 		Args:    cobra.ArbitraryArgs,
 	}, func(ctx context.Context, s *session) error {
