@@ -24,7 +24,7 @@ import (
 //
 // Whichever command next takes the lock reads the note. Before step 3 it undoes the move, and after it finishes it.
 
-// LabelGroup, on a record, names the app-group that the app belongs to.
+// LabelGroup is the label by which a record names the app-group that it belongs to.
 const LabelGroup = object.Prefix + "app-group"
 
 // movedRecord is an old record whose app now has another name.
