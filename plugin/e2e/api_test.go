@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -23,6 +24,24 @@ func TestFailingAPIStopsOnlyTheAppsThatUseIt(t *testing.T) {
 	e.Deploy(configMapYAML("settings", "two"), "--dangerous-ignore-failing-api-services").Run().Exits(0).Contains("will not be pruned")
 	e.WantField("configmap/settings", ".data.value", "two")
 	e.Admin("get", "configmap/app", "-o", "jsonpath={.data.spec}").Run().Contains(`"Kind":"ServiceAccount"`)
+}
+
+// It runs alone, because a broken API keeps the cluster from deleting namespaces.
+func TestKindOfAnIgnoredAPIIsNotFound(t *testing.T) {
+	e := Another(t)
+	if e.Cluster.Attached() {
+		t.Skip("other tests share this cluster")
+	}
+	e.Apply(`{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$NS.example.com},
+  spec: {group: $NS.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: {namespace: $NS, name: absent}}}`)
+	defer e.Kubectl("delete", "apiservice/v1.$NS.example.com")
+	widget := header("$NS.example.com/v1", "Widget", "main", nil)
+
+	e.Eventually("the API counts as failing", func() bool {
+		return strings.Contains(e.Deploy(widget).Run().Stderr, "unable to retrieve the complete list of server APIs")
+	})
+	e.Deploy(widget, "--dangerous-ignore-failing-api-services").Run().Exits(1).
+		Contains("Expected to find kind '$NS.example.com/v1/Widget', but did not")
 }
 
 func TestRateLimitSpacesRequests(t *testing.T) {
