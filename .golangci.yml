@@ -97,6 +97,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/shared/testcluster, desc: only for tests}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/e2e, desc: only for tests}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/bench, desc: only for tests}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest, desc: only for tests}
         view:
           files:
             - "**/plugin/internal/view/**"

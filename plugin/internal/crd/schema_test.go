@@ -4,9 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
-
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 )
 
 const definition = `
@@ -30,10 +28,7 @@ spec:
 `
 
 func TestKeeps(t *testing.T) {
-	var crd object.Object
-	if err := yaml.Unmarshal([]byte(definition), &crd.Content); err != nil {
-		t.Fatal(err)
-	}
+	crd := objecttest.Parse(t, definition)
 	for _, c := range []struct {
 		version, path string
 		want          bool
@@ -51,8 +46,8 @@ func TestKeeps(t *testing.T) {
 		{"v2", "metadata.colour", false},
 		{"v3", "spec.size", false},
 	} {
-		resource := &object.Object{Content: map[string]any{"apiVersion": "example.com/" + c.version, "kind": "Widget"}}
-		if got := Keeps(&crd, resource, strings.Split(c.path, ".")); got != c.want {
+		resource := objecttest.Parse(t, "apiVersion: example.com/"+c.version)
+		if got := Keeps(crd, resource, strings.Split(c.path, ".")); got != c.want {
 			t.Errorf("%s in %s: got %t", c.path, c.version, got)
 		}
 	}

@@ -3,18 +3,9 @@ package diagnose
 import (
 	"testing"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
-
-func parse(t *testing.T, text string) *object.Object {
-	var o object.Object
-	if err := yaml.Unmarshal([]byte(text), &o); err != nil {
-		t.Fatal(err)
-	}
-	return &o
-}
 
 // These are states that a real kubelet reports, and the simulated one does not.
 func TestSymptoms(t *testing.T) {
@@ -29,15 +20,15 @@ func TestSymptoms(t *testing.T) {
 		`{phase: Running, conditions: [{type: Ready, status: "False", reason: ReadinessGatesNotReady}], containerStatuses: [{name: a, ready: true}]}`: {
 			unready, "NotReady", "ReadinessGatesNotReady", "", false},
 	} {
-		if got := symptomOf(parse(t, "{spec: {restartPolicy: Always}, status: "+status+"}")); got == nil || *got != want {
+		if got := symptomOf(objecttest.Parse(t, "{spec: {restartPolicy: Always}, status: "+status+"}")); got == nil || *got != want {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", status, got, want)
 		}
 	}
 }
 
 func TestARefusalEndsOnceAPodIsMade(t *testing.T) {
-	refused := parse(t, `{reason: FailedCreate, lastTimestamp: "2024-01-01T00:00:01Z"}`)
-	made := parse(t, `{reason: SuccessfulCreate, lastTimestamp: "2024-01-01T00:00:02Z"}`)
+	refused := objecttest.Parse(t, `{reason: FailedCreate, lastTimestamp: "2024-01-01T00:00:01Z"}`)
+	made := objecttest.Parse(t, `{reason: SuccessfulCreate, lastTimestamp: "2024-01-01T00:00:02Z"}`)
 	if standingRefusal([]*object.Object{refused}) == nil || standingRefusal([]*object.Object{refused, made}) != nil {
 		t.Error("a refusal should stand until a pod is made, and no longer")
 	}

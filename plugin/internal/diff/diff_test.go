@@ -7,23 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-func parse(t testing.TB, text string) *object.Object {
-	t.Helper()
-	var o object.Object
-	if err := yaml.Unmarshal([]byte(text), &o); err != nil {
-		t.Fatal(err)
-	}
-	return &o
-}
-
 func TestRender(t *testing.T) {
-	before := parse(t, `{apiVersion: v1, data: {a: "1"}, kind: ConfigMap, metadata: {name: c1}}`)
-	after := parse(t, `{apiVersion: v1, data: {a: "2"}, kind: ConfigMap, metadata: {name: c1}}`)
+	before := objecttest.Parse(t, `{apiVersion: v1, data: {a: "1"}, kind: ConfigMap, metadata: {name: c1}}`)
+	after := objecttest.Parse(t, `{apiVersion: v1, data: {a: "2"}, kind: ConfigMap, metadata: {name: c1}}`)
 	lines := Lines(before, after)
 	shout := func(kind LineKind, text string) string { return kind.String() + ":" + text }
 	for _, test := range []struct{ got, want string }{
@@ -32,9 +22,9 @@ func TestRender(t *testing.T) {
 			"  ...\n  1,  1   data:\n  2     -   a: \"1\"\n      2 +   a: \"2\"\n  3,  3   kind: ConfigMap\n  4,  4   metadata:\n",
 		},
 		{Format{Paint: shout}.Render(lines), "  ...\nremoved:-   a: \"1\"\nadded:+   a: \"2\"\n"},
-		{Format{Context: -1}.Render(Lines(parse(t, "a: 1"), parse(t, "a: 1"))), "  a: 1\n  \n"},
+		{Format{Context: -1}.Render(Lines(objecttest.Parse(t, "a: 1"), objecttest.Parse(t, "a: 1"))), "  a: 1\n  \n"},
 		{Format{Context: 2}.Render(Lines(before, before)), ""},
-		{Format{LineNumbers: true}.Render(Lines(nil, parse(t, "a: 1"))), "      0 + a: 1\n      1 + \n"},
+		{Format{LineNumbers: true}.Render(Lines(nil, objecttest.Parse(t, "a: 1"))), "      0 + a: 1\n      1 + \n"},
 		{Minimal(lines), "  2,  2 -   a: \"1\"\n  3,  2 +   a: \"2\"\n"},
 	} {
 		if test.got != test.want {
@@ -102,7 +92,7 @@ func TestFields(t *testing.T) {
 		{"{l: [1]}", "{l: [1, 3]}", "changed l"},
 		{"{}", "{l: [{name: a}], m: {}}", "added l[name=a]; added m"},
 	} {
-		before, after := parse(t, test.before), parse(t, test.after)
+		before, after := objecttest.Parse(t, test.before), objecttest.Parse(t, test.after)
 		var got []string
 		for _, f := range Fields(before, after) {
 			got = append(got, f.Kind.String()+" "+f.Path)

@@ -5,15 +5,16 @@ import (
 	"testing"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 func TestMaskNumbersValuesOverARun(t *testing.T) {
 	m := NewMasker(config.Builtin())
-	secret := parse(t, `{apiVersion: v1, kind: Secret, data: {b: one, a: two, c: one}}`)
+	secret := objecttest.Parse(t, `{apiVersion: v1, kind: Secret, data: {b: one, a: two, c: one}}`)
 	m.Mask(secret)
-	got := m.Mask(parse(t, `{apiVersion: v1, kind: Secret, type: Opaque, stringData: {a: three, b: one}}`))
-	want := parse(t, `{apiVersion: v1, kind: Secret, type: Opaque, stringData: {a: "<-- value not shown (#3)", b: "<-- value not shown (#2)"}}`)
+	got := m.Mask(objecttest.Parse(t, `{apiVersion: v1, kind: Secret, type: Opaque, stringData: {a: three, b: one}}`))
+	want := objecttest.Parse(t, `{apiVersion: v1, kind: Secret, type: Opaque, stringData: {a: "<-- value not shown (#3)", b: "<-- value not shown (#2)"}}`)
 	if !object.Equal(got.Content, want.Content) {
 		t.Errorf("got %v", got.Content)
 	}
@@ -33,7 +34,7 @@ func TestMaskClosesSideDoors(t *testing.T) {
 		"kind: Secret, stringData: [canary]",
 		"kind: Secret, stringData: {a: {b: canary}}",
 	} {
-		if text := YAML(NewMasker(config.Builtin()).Mask(parse(t, "{apiVersion: v1, "+fields+"}")).Content); strings.Contains(text, "canary") {
+		if text := YAML(NewMasker(config.Builtin()).Mask(objecttest.Parse(t, "{apiVersion: v1, "+fields+"}")).Content); strings.Contains(text, "canary") {
 			t.Errorf("shown:\n%s", text)
 		}
 	}
@@ -41,7 +42,7 @@ func TestMaskClosesSideDoors(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	m := NewMasker(config.Builtin())
-	m.Learn(nil, parse(t, `
+	m.Learn(nil, objecttest.Parse(t, `
 apiVersion: v1
 kind: Secret
 metadata:

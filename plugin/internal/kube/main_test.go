@@ -12,8 +12,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"sigs.k8s.io/yaml"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
@@ -96,9 +96,7 @@ func (f *fixture) must(err error) {
 
 func (f *fixture) parse(text string) *object.Object {
 	f.Helper()
-	var o object.Object
-	f.must(yaml.Unmarshal([]byte(strings.NewReplacer("$NS", f.ns, "\t", " ").Replace(text)), &o))
-	return &o
+	return objecttest.Parse(f, strings.NewReplacer("$NS", f.ns, "\t", " ").Replace(text))
 }
 
 func (f *fixture) configMap(name string) *object.Object {

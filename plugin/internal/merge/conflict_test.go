@@ -7,13 +7,14 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // movedBy returns live after another writer's merge patch, which takes over the fields in owned.
 func movedBy(t *testing.T, live *object.Object, manager, patch, owned string) *object.Object {
 	t.Helper()
-	moved := patched(live, parse(t, patch).Content)
+	moved := patched(live, objecttest.Parse(t, patch).Content)
 	var release func(ours, theirs map[string]any)
 	release = func(ours, theirs map[string]any) {
 		for key := range theirs {
@@ -24,7 +25,7 @@ func movedBy(t *testing.T, live *object.Object, manager, patch, owned string) *o
 			}
 		}
 	}
-	fields := parse(t, owned).Content
+	fields := objecttest.Parse(t, owned).Content
 	for _, entry := range moved.Maps("metadata", "managedFields") {
 		release(object.Map(entry, "fieldsV1"), fields)
 	}
@@ -45,7 +46,7 @@ func TestReconcileKeepsTheNewcomersChange(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", test.patch, err)
 		}
-		if !shapeless.covers(parse(t, test.patch).Content, body.Content) || body.ResourceVersion() != "moved" {
+		if !shapeless.covers(objecttest.Parse(t, test.patch).Content, body.Content) || body.ResourceVersion() != "moved" {
 			t.Errorf("%s: wrote %s", test.patch, encode(body.Content))
 		}
 	}
@@ -114,7 +115,7 @@ func TestConflictsExplainThemselves(t *testing.T) {
 
 func TestRuleQuotesWhatYAMLWouldMisread(t *testing.T) {
 	for _, key := range []string{"example.com/a", "on", "80", "a, b", "a: b", "#", "", "[", "null", "é\n"} {
-		if got := parse(t, "list: ["+yamlText(key)+"]").Content["list"]; !object.Equal(got, []any{key}) {
+		if got := objecttest.Parse(t, "list: ["+yamlText(key)+"]").Content["list"]; !object.Equal(got, []any{key}) {
 			t.Errorf("%q was read back as %v", key, got)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -15,7 +16,7 @@ func withConfig(t *testing.T, text string) Options {
 	if !strings.Contains(text, "kind: Config") {
 		text = "apiVersion: kapp.k14s.io/v1alpha1\nkind: Config\n" + text
 	}
-	cfg, _, findings := config.Extract([]*object.Object{parse(t, text)})
+	cfg, _, findings := config.Extract([]*object.Object{objecttest.Parse(t, text)})
 	if len(findings) > 0 {
 		t.Fatalf("%v in\n%s", findings, text)
 	}
@@ -59,7 +60,7 @@ func TestUsersRules(t *testing.T) {
 
 func TestManifestWinsOnceItsRuleIsGone(t *testing.T) {
 	rule := withConfig(t, "rebaseRules: [{path: [data, a], type: copy, sources: [existing], resourceMatchers: [{allMatcher: {}}]}]")
-	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "1", b: "1"}}`)
+	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "1", b: "1"}}`)
 	live := stored(Create(manifest, rule))
 	manifest.Content["data"] = map[string]any{"a": "2", "b": "2"}
 	live = stored(mustUpdate(t, manifest, live, rule).Write)
@@ -84,7 +85,7 @@ rebaseRules:
           #@overlay/append
           - b
 `)
-	manifest := parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}, spec: {text: a, list: [a]}}`)
+	manifest := objecttest.Parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}, spec: {text: a, list: [a]}}`)
 	result := mustUpdate(t, manifest, stored(Create(manifest, rule)), rule)
 	checkChanges(t, "first", result, []string{`spec.list: ["a"] -> ["a","b"]`, `spec.text: "a" -> "ab"`})
 	checkChanges(t, "again", mustUpdate(t, manifest, stored(result.Write), rule), nil)
@@ -95,7 +96,7 @@ func trusting() Options {
 }
 
 func TestWhatSeemsTheWorkOfAdmissionIsInDoubt(t *testing.T) {
-	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {changed: "1", dropped: "1"}}`)
+	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {changed: "1", dropped: "1"}}`)
 	live := stored(Create(manifest, defaults()))
 	live.Content["data"] = map[string]any{"changed": "2", "injected": "3"}
 	restored := []string{"data.changed: *", "data.dropped: *"}
@@ -117,7 +118,7 @@ func TestRolesOfManagers(t *testing.T) {
 		controller: {"kapp-controller", "kappa", "dashboard-operator", "helm", "manager"},
 	} {
 		for _, name := range names {
-			if got := (history{adopted: true}).roleOf(map[string]any{"manager": name}, parse(t, "{}")); got != want {
+			if got := (history{adopted: true}).roleOf(map[string]any{"manager": name}, objecttest.Parse(t, "{}")); got != want {
 				t.Errorf("%s has role %d, want %d", name, got, want)
 			}
 		}
@@ -125,7 +126,7 @@ func TestRolesOfManagers(t *testing.T) {
 }
 
 func TestAnObjectWithoutItsIdentityIsWritten(t *testing.T) {
-	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
+	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
 	live := stored(manifest)
 	result := mustUpdate(t, manifest, live, defaults())
 	result.Settle(live, stored(result.Write))
@@ -135,9 +136,9 @@ func TestAnObjectWithoutItsIdentityIsWritten(t *testing.T) {
 }
 
 func TestANewAPIVersionIsAnUpdate(t *testing.T) {
-	live := stored(Create(parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`), defaults()))
+	live := stored(Create(objecttest.Parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`), defaults()))
 	live.Content["apiVersion"] = "example.com/v2"
-	result := mustUpdate(t, parse(t, `{apiVersion: example.com/v2, kind: W, metadata: {name: w}}`), live, defaults())
+	result := mustUpdate(t, objecttest.Parse(t, `{apiVersion: example.com/v2, kind: W, metadata: {name: w}}`), live, defaults())
 	checkChanges(t, "update", result, []string{`apiVersion: "example.com/v1" -> "example.com/v2"`})
 }
 
@@ -150,7 +151,7 @@ func TestManager(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, Manager(live), want)
 		}
 	}
-	if got := Manager(parse(t, `{metadata: {annotations: {meta.helm.sh/release-name: shop}}}`)); got != "Helm release shop" {
+	if got := Manager(objecttest.Parse(t, `{metadata: {annotations: {meta.helm.sh/release-name: shop}}}`)); got != "Helm release shop" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -179,7 +180,7 @@ func randomValue(r *rand.Rand, depth int) any {
 func TestAnyUpdateArrivesAndSettles(t *testing.T) {
 	r := rand.New(rand.NewSource(1))
 	random := func() *object.Object {
-		o := parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`)
+		o := objecttest.Parse(t, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`)
 		o.Content["spec"] = map[string]any{"a": randomValue(r, 4), "b": randomValue(r, 3)}
 		return o
 	}
@@ -240,7 +241,7 @@ func BenchmarkUpdate(b *testing.B) {
 
 func BenchmarkUpdateLongList(b *testing.B) {
 	for _, length := range []int{1000, 10000} {
-		manifest := parse(b, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`)
+		manifest := objecttest.Parse(b, `{apiVersion: example.com/v1, kind: W, metadata: {name: w}}`)
 		items := make([]any, length)
 		for i := range items {
 			items[i] = map[string]any{"id": fmt.Sprint(i)}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -32,7 +33,7 @@ func fieldSet(value any) map[string]any {
 }
 
 func TestCreateRecordsTheManifestInKappsFormat(t *testing.T) {
-	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, data: {a: "<"},
+	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, data: {a: "<"},
 		metadata: {name: c, namespace: ns, annotations: {kapp.k14s.io/original: stale, kapp.k14s.io/original-diff-md5: stale}}}`)
 	want := map[string]any{
 		object.AnnotationIdentity: "v1;ns//ConfigMap/c;v1",
@@ -51,7 +52,7 @@ func TestSecretValuesStayOutOfAnnotations(t *testing.T) {
 		"mistyped": `{stringData: canary}`,
 		"exported": `{data: {code: Y2FuYXJ5}, metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: canary}}}`,
 	} {
-		manifest := patched(parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s}}`), parse(t, patch).Content)
+		manifest := patched(objecttest.Parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s}}`), objecttest.Parse(t, patch).Content)
 		if text := encode(Create(manifest, defaults()).Annotations()); strings.Contains(text, "canary") || strings.Contains(text, "Y2FuYXJ5") {
 			t.Errorf("%s: %s", name, text)
 		}
@@ -60,7 +61,7 @@ func TestSecretValuesStayOutOfAnnotations(t *testing.T) {
 
 func TestDigestDoesNotDependOnSecretValues(t *testing.T) {
 	digestFor := func(value string) string {
-		manifest := parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s}}`)
+		manifest := objecttest.Parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s}}`)
 		manifest.SetAnnotation("padding", strings.Repeat("x", 150<<10))
 		object.Set(manifest.Content, base64.StdEncoding.EncodeToString([]byte(value)), "data", "code")
 		text, _ := Create(manifest, defaults()).Annotation(object.AnnotationOriginalDigest)
@@ -77,7 +78,7 @@ func TestLargeObjects(t *testing.T) {
 		doubtful     bool
 	}{{3, 100 << 10, false}, {20000, 30, true}} {
 		t.Run(fmt.Sprint(size.keys, " keys"), func(t *testing.T) {
-			manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
+			manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
 			for i := range size.keys {
 				object.Set(manifest.Content, strings.Repeat("x", size.length), "data", fmt.Sprint("key", i))
 			}
@@ -91,7 +92,7 @@ func TestLargeObjects(t *testing.T) {
 			mutated.Map("data")["key0"] = "rewritten at admission"
 			checkChanges(t, "mutated", mustUpdate(t, manifest, mutated, trusting()), nil)
 
-			result := mustUpdate(t, patched(manifest, parse(t, `{data: {key1: null}}`).Content), live, defaults())
+			result := mustUpdate(t, patched(manifest, objecttest.Parse(t, `{data: {key1: null}}`).Content), live, defaults())
 			checkChanges(t, "key dropped", result, []string{"data.key1: * -> null"})
 			if result.Doubtful != size.doubtful {
 				t.Errorf("Doubtful = %v", result.Doubtful)
@@ -101,7 +102,7 @@ func TestLargeObjects(t *testing.T) {
 }
 
 func TestUnreadableRecordsCountAsNone(t *testing.T) {
-	manifest := parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "1"}}`)
+	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: "1"}}`)
 	for _, record := range [][2]string{
 		{object.AnnotationOriginal, "{"},
 		{object.AnnotationOriginal, `{"kind":"ConfigMap","data":7,"metadata":[]}`},
@@ -111,12 +112,12 @@ func TestUnreadableRecordsCountAsNone(t *testing.T) {
 		live.RemoveAnnotations(object.AnnotationOriginal)
 		live.SetAnnotation(record[0], record[1])
 		checkChanges(t, record[1], mustUpdate(t, manifest, live, defaults()), nil)
-		checkChanges(t, record[1], mustUpdate(t, patched(manifest, parse(t, `{data: {a: "2"}}`).Content), live, defaults()), []string{"data.a: *"})
+		checkChanges(t, record[1], mustUpdate(t, patched(manifest, objecttest.Parse(t, `{data: {a: "2"}}`).Content), live, defaults()), []string{"data.a: *"})
 	}
 }
 
 func TestTakeoverFromKapp(t *testing.T) {
-	manifest := parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {code: canary}}`)
+	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {code: canary}}`)
 	body := manifest.DeepCopy()
 	body.SetAnnotation(object.AnnotationIdentity, body.Identity())
 	body.SetAnnotation(object.AnnotationOriginal, encode(manifest.Content))

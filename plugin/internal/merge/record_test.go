@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -45,7 +46,7 @@ func record(t *testing.T, s scenario) recording {
 			generation := kubectl(t, nil, "get", target, "-o", "jsonpath={.metadata.generation}")
 			kubectl(t, nil, "wait", target, "--for=jsonpath={.status.observedGeneration}="+generation)
 		}
-		return parse(t, kubectl(t, nil, "get", target, "-o", "json", "--show-managed-fields"))
+		return objecttest.Parse(t, kubectl(t, nil, "get", target, "-o", "json", "--show-managed-fields"))
 	}
 	put := func(manifest, live *object.Object) *object.Object {
 		result := mustUpdate(t, manifest, live, s.options())
@@ -53,7 +54,7 @@ func record(t *testing.T, s scenario) recording {
 			return nil
 		}
 		object.Remove(result.Write.Content, "metadata", "resourceVersion") // Status updates go on meanwhile.
-		return parse(t, kubectl(t, result.Write, "replace", "--field-manager="+FieldManager, "-o", "json", "--show-managed-fields"))
+		return objecttest.Parse(t, kubectl(t, result.Write, "replace", "--field-manager="+FieldManager, "-o", "json", "--show-managed-fields"))
 	}
 
 	if s.By == nil {

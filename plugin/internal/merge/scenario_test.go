@@ -194,15 +194,6 @@ func readFile(t testing.TB, name string) string {
 	return string(data)
 }
 
-func parse(t testing.TB, text string) *object.Object {
-	t.Helper()
-	var o object.Object
-	if err := yaml.Unmarshal([]byte(text), &o); err != nil {
-		t.Fatal(err)
-	}
-	return &o
-}
-
 func mustUpdate(t testing.TB, manifest, live *object.Object, opts Options) *Result {
 	t.Helper()
 	result, err := Update(manifest, live, opts)

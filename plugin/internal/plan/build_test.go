@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -24,10 +24,7 @@ func parse(tb testing.TB, texts ...string) []*object.Object {
 	tb.Helper()
 	objects := make([]*object.Object, len(texts))
 	for i, text := range texts {
-		objects[i] = &object.Object{}
-		if err := yaml.Unmarshal([]byte(strings.ReplaceAll(text, "~/", object.Prefix)), objects[i]); err != nil {
-			tb.Fatal(err)
-		}
+		objects[i] = objecttest.Parse(tb, strings.ReplaceAll(text, "~/", object.Prefix))
 	}
 	return objects
 }

@@ -4,19 +4,13 @@ import (
 	"strings"
 	"testing"
 
-	"sigs.k8s.io/yaml"
-
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 func crdWith(t *testing.T, field string) *object.Object {
 	t.Helper()
-	var crd object.Object
-	text := "{metadata: {name: a.b}, spec: {versions: [{name: v1, schema: {openAPIV3Schema: {properties: {x: " + field + "}}}}]}}"
-	if err := yaml.Unmarshal([]byte(text), &crd); err != nil {
-		t.Fatal(err)
-	}
-	return &crd
+	return objecttest.Parse(t, "{metadata: {name: a.b}, spec: {versions: [{name: v1, schema: {openAPIV3Schema: {properties: {x: "+field+"}}}}]}}")
 }
 
 func TestSchemaChanges(t *testing.T) {

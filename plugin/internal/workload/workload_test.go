@@ -5,19 +5,9 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/yaml"
 
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 )
-
-func parse(t *testing.T, text string) *object.Object {
-	t.Helper()
-	var o object.Object
-	if err := yaml.Unmarshal([]byte(text), &o.Content); err != nil {
-		t.Fatal(err)
-	}
-	return &o
-}
 
 func TestOf(t *testing.T) {
 	for name, c := range map[string]struct{ labels, owner, want string }{
@@ -29,7 +19,7 @@ func TestOf(t *testing.T) {
 		"another group's Job":     {"", "apiVersion: example.com/v1, kind: Job, name: migrate, controller: true", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			child := parse(t, fmt.Sprintf("metadata: {namespace: shop, labels: {%s}, ownerReferences: [{%s}]}", c.labels, c.owner))
+			child := objecttest.Parse(t, fmt.Sprintf("metadata: {namespace: shop, labels: {%s}, ownerReferences: [{%s}]}", c.labels, c.owner))
 			key, found := Of(child)
 			if found != (c.want != "") || found && (key.Kind+"/"+key.Name != c.want || key.Namespace != "shop") {
 				t.Errorf("got %v, %t; want %q", key, found, c.want)
@@ -46,7 +36,7 @@ func TestUnlabelled(t *testing.T) {
 		`{apiVersion: batch/v1, kind: Job, metadata: {labels: {app: "1"}}, spec: {template: {}}}`:     true,
 		`{apiVersion: v1, kind: ConfigMap}`: false,
 	} {
-		if got := Unlabelled(parse(t, text), app); got != want {
+		if got := Unlabelled(objecttest.Parse(t, text), app); got != want {
 			t.Errorf("%s: got %t", text, got)
 		}
 	}
