@@ -52,8 +52,8 @@ type Concessions struct {
 // Result is the comparison of a manifest with its live object.
 type Result struct {
 	Changed bool
-	// Doubtful means that a dry run of Write may correct Changed or After: see Settle.
-	Doubtful bool
+	// NeedsDryRun means that a dry run of Write may correct Changed or After: see Settle.
+	NeedsDryRun bool
 	// Noop means that a rebase rule asked to leave the object alone.
 	Noop bool
 	// Write is the body of the PUT, or nil unless Changed.
@@ -146,7 +146,7 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 		return &Result{}, nil
 	}
 	result.weigh(m.edits)
-	result.Doubtful = result.Doubtful || userRules || len(m.neighbours) > 0
+	result.NeedsDryRun = result.NeedsDryRun || userRules || len(m.neighbours) > 0
 	result.Changed, result.Write = true, rebased
 	rebased.Source = desired.Source
 	stamp(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))
@@ -159,7 +159,7 @@ func isClaimed(live *object.Object, apiVersion string) bool {
 	return written == apiVersion && live.HasOwnIdentity()
 }
 
-// weigh sets Doubtful and Drift from the edits that outlived the rebase rules.
+// weigh sets NeedsDryRun and Drift from the edits that outlived the rebase rules.
 func (r *Result) weigh(edits []edit) {
 	certain := r.unclaimed
 	for _, e := range edits {
@@ -167,7 +167,7 @@ func (r *Result) weigh(edits []edit) {
 			continue
 		}
 		certain = certain || e.certain
-		r.Doubtful = r.Doubtful || !e.certain
+		r.NeedsDryRun = r.NeedsDryRun || !e.certain
 		if e.asked {
 			r.asked = append(r.asked, e.path)
 		}
@@ -178,7 +178,7 @@ func (r *Result) weigh(edits []edit) {
 			})
 		}
 	}
-	r.Doubtful = r.Doubtful || !certain
+	r.NeedsDryRun = r.NeedsDryRun || !certain
 	slices.SortFunc(r.Drift, func(a, b Drift) int { return strings.Compare(a.Path, b.Path) })
 }
 

@@ -102,8 +102,8 @@ func TestWhatSeemsTheWorkOfAdmissionIsInDoubt(t *testing.T) {
 	restored := []string{"data.changed: *", "data.dropped: *"}
 	result := mustUpdate(t, manifest, live, defaults())
 	checkChanges(t, "by default", result, restored)
-	if ignored := result.Ignored(live); !result.Doubtful || len(ignored) != 1 || ignored[0].String() != "data.dropped" {
-		t.Errorf("doubtful %v, ignored %v", result.Doubtful, ignored)
+	if ignored := result.Ignored(live); !result.NeedsDryRun || len(ignored) != 1 || ignored[0].String() != "data.dropped" {
+		t.Errorf("doubtful %v, ignored %v", result.NeedsDryRun, ignored)
 	}
 	opts := trusting()
 	checkChanges(t, "trusting", mustUpdate(t, manifest, live, opts), nil)

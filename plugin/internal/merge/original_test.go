@@ -94,8 +94,8 @@ func TestLargeObjects(t *testing.T) {
 
 			result := mustUpdate(t, patched(manifest, objecttest.Parse(t, `{data: {key1: null}}`).Content), live, defaults())
 			checkChanges(t, "key dropped", result, []string{"data.key1: * -> null"})
-			if result.Doubtful != size.doubtful {
-				t.Errorf("Doubtful = %v", result.Doubtful)
+			if result.NeedsDryRun != size.doubtful {
+				t.Errorf("NeedsDryRun = %v", result.NeedsDryRun)
 			}
 		})
 	}

@@ -29,9 +29,9 @@ type scenario struct {
 	Next    map[string]any `json:"next"`
 	Foreign Foreign        `json:"foreign"`
 	// Changes are patterns for "path: before -> after", in which * is any text.
-	Changes  []string `json:"changes"`
-	Drift    []string `json:"drift"`
-	Doubtful bool     `json:"doubtful"`
+	Changes     []string `json:"changes"`
+	Drift       []string `json:"drift"`
+	NeedsDryRun bool     `json:"doubtful"`
 }
 
 // recording holds the object before the deploy, and the server's answer to its write, if any.
@@ -52,10 +52,10 @@ func TestScenarios(t *testing.T) {
 			_, manifest := s.manifests()
 			inputs := encode([]any{manifest, r.Live})
 			result := mustUpdate(t, manifest, r.Live, s.options())
-			if result.Doubtful != s.Doubtful {
-				t.Errorf("Doubtful = %v, want %v, for %q", result.Doubtful, s.Doubtful, changes(result))
+			if result.NeedsDryRun != s.NeedsDryRun {
+				t.Errorf("NeedsDryRun = %v, want %v, for %q", result.NeedsDryRun, s.NeedsDryRun, changes(result))
 			}
-			if len(s.Changes) > 0 || !s.Doubtful {
+			if len(s.Changes) > 0 || !s.NeedsDryRun {
 				checkChanges(t, "local answer", result, s.Changes)
 			}
 			if result.Changed && r.Answer == nil {

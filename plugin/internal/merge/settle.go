@@ -9,7 +9,7 @@ import (
 
 // This file corrects a result by what the server answers to a dry run.
 
-// Settle corrects a Doubtful result by the server's answer to a dry run of Write.
+// Settle corrects a NeedsDryRun result by the server's answer to a dry run of Write.
 func (r *Result) Settle(live, dryRun *object.Object) {
 	if !r.Changed {
 		return
@@ -25,7 +25,7 @@ func (r *Result) Settle(live, dryRun *object.Object) {
 		*r = Result{}
 		return
 	}
-	r.After, r.Doubtful = actual, false
+	r.After, r.NeedsDryRun = actual, false
 	r.Drift = slices.DeleteFunc(r.Drift, func(d Drift) bool { return !d.steps.Differs(r.Before, actual) })
 }
 

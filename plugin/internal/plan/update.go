@@ -51,7 +51,7 @@ func (b *builder) compare(manifest, live *object.Object) comparison {
 
 func (b *builder) compareFitted(manifest, live *object.Object) comparison {
 	c := b.merge(manifest, live, merge.Concessions{})
-	if c.Doubtful || c.Changed && c.strategy == FallbackOnReplace {
+	if c.NeedsDryRun || c.Changed && c.strategy == FallbackOnReplace {
 		c = b.settle(c)
 	}
 	if warning := c.Contest(); warning != "" && c.strategy != Skip {
