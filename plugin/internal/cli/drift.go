@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
 func (p *program) driftCommand() *cobra.Command {
@@ -40,7 +41,7 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 		if len(drift.Differences) == 0 && !s.output.json {
 			return nil
 		}
-		return s.console.Drift(drift)
+		return s.console.Table(view.DriftTable(drift, s.output.json))
 	})
 	flags.app.add(cmd.Flags())
 	cmd.Flags().BoolVar(&all, "all", false, "Also list the fields of other writers that a deploy keeps")

@@ -60,7 +60,7 @@ func (f *changeFlags) finish(ctx context.Context, s *session, outcomes ...deploy
 				plans = append(plans, outcome.Plan)
 			}
 		}
-		return s.console.ServePlans(ctx, plans)
+		return view.ServePlans(ctx, s.console, plans)
 	case f.diff.run && f.diff.exitStatus:
 		s.verdict = diffVerdict(outcomes)
 	case f.apply.exitStatus:

@@ -39,7 +39,7 @@ func (p *program) inspectCommand() *cobra.Command {
 		}
 		switch source := fmt.Sprintf("app '%s'", found.App.Name()); {
 		case raw:
-			s.console.Manifests(found.Objects, managedFields)
+			view.PrintManifests(s.console, found.Objects, managedFields)
 			return nil
 		case status:
 			return s.console.Table(view.StatusTable(source, found.Objects, found.Masker))

@@ -40,7 +40,7 @@ It reads no kubeconfig, and exits 1 if it finds an error.`,
 		if strict {
 			findings = findings.Strict()
 		}
-		if err := s.console.Findings(findings, format); err != nil {
+		if err := view.PrintFindings(s.console, findings, format); err != nil {
 			return err
 		}
 		if findings.Err() != nil {

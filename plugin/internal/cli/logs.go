@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
 func (p *program) logsCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func (p *program) logsCommand() *cobra.Command {
 		query.App, query.Namespace = app.ref(c), c.namespace
 		ctx, stop := s.console.WhileRead(ctx)
 		defer stop()
-		err = inspect.Logs(ctx, c.Client, query, func(event kube.LogEvent) { s.console.PodLog(event, tagged) })
+		err = inspect.Logs(ctx, c.Client, query, func(event kube.LogEvent) { view.PrintLog(s.console, event, tagged) })
 		if ctx.Err() != nil && query.Follow {
 			// Following has no other end.
 			return nil

@@ -47,7 +47,7 @@ func (p *program) toolsInspectCommand() *cobra.Command {
 		}
 		for _, file := range files {
 			if raw {
-				s.console.Manifests(file.Objects, true)
+				view.PrintManifests(s.console, file.Objects, true)
 				continue
 			}
 			if sorted {
@@ -95,7 +95,7 @@ func (p *program) toolsDiffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.console.Plan(plan.Compare(after, before, filter), nil, diff.format)
+		return view.PrintPlan(s.console, plan.Compare(after, before, filter), nil, diff.format)
 	})
 	fs := cmd.Flags()
 	desired.add(fs)

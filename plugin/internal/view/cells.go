@@ -22,7 +22,7 @@ const (
 	namespacesWidth = 40
 )
 
-// objectColumns open every table of objects, and objectCells fills them.
+// objectColumns returns the columns that every table of objects starts with. objectCells fills them.
 func objectColumns(more ...Column) []Column {
 	return append([]Column{column("Namespace"), column("Name"), column("Kind"), column("Version").hidden()}, more...)
 }

@@ -14,7 +14,7 @@ import (
 // Options say where output goes and what it looks like.
 type Options struct {
 	Out, Err io.Writer
-	// Answers opens the stream that answers prompts. It is called at the first one.
+	// Answers opens the stream that prompts read from. It is called at the first prompt.
 	Answers func() (io.Reader, error)
 
 	// JSON collects everything into one document, which Close prints.
@@ -35,11 +35,12 @@ type Options struct {
 // Console is one command's output. Its methods may be called concurrently and,
 // except for logs and prompts, never wait for whoever reads the output.
 type Console struct {
-	opts  Options
-	spool *spool
-
-	answers answers
-	lookup  sync.WaitGroup
+	opts   Options
+	text   formatter
+	writer *asyncWriter
+	prompt prompt
+	// targetLookup tracks the goroutine that Target starts.
+	targetLookup sync.WaitGroup
 
 	mu       sync.Mutex
 	last     spacing
@@ -47,22 +48,23 @@ type Console struct {
 	warned   map[string]bool
 }
 
-// spacing decides where blank lines go: between any two items, unless both are part of a run.
+// spacing decides where blank lines go: between any two items, unless both are continuous, as progress lines are.
 type spacing int
 
 const (
 	nothingYet spacing = iota
 	standalone
-	run
+	continuous
 )
-
-// clockFormat stamps progress and debug lines.
-const clockFormat = "3:04:05PM"
 
 // New returns a console, which must be closed.
 func New(opts Options) *Console {
-	opts.Color = opts.Color && !opts.JSON
-	return &Console{opts: opts, spool: newSpool(opts.Out, opts.Err), warned: map[string]bool{}}
+	writer := newAsyncWriter(opts.Out, opts.Err)
+	return &Console{
+		opts: opts, writer: writer, warned: map[string]bool{},
+		text:   formatter{color: opts.Color && !opts.JSON, json: opts.JSON},
+		prompt: prompt{writer: writer, open: opts.Answers},
+	}
 }
 
 // ShowsLines reports whether messages are printed at all, so that a caller can skip the work behind one.
@@ -72,7 +74,7 @@ func (c *Console) ShowsLines() bool { return c.opts.JSON || c.opts.Decorated }
 // later output queues behind its result.
 func (c *Console) Target(describe func() string) {
 	line := sync.OnceValue(describe)
-	c.lookup.Go(func() { line() })
+	c.targetLookup.Go(func() { line() })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -80,7 +82,7 @@ func (c *Console) Target(describe func() string) {
 		c.document.target = line
 	case c.opts.Decorated:
 		c.separate(standalone)
-		c.spool.later(func() string { return printable(line()) + "\n" })
+		c.writer.later(func() string { return printable(line()) + "\n" })
 	}
 }
 
@@ -96,20 +98,20 @@ func (c *Console) Say(line string) {
 	}
 }
 
-// Note prints a remark of our own. It stays out of stdout, which scripts read.
-func (c *Console) Note(text string) { c.remark(cyan, "Note:", text) }
+// Note prints a message that kapp does not have. It goes to stderr, since scripts read stdout.
+func (c *Console) Note(text string) { c.labelled(cyan, "Note:", text) }
 
 // Warn is like Note, for something that the user may not want.
-func (c *Console) Warn(text string) { c.remark(yellow, "Warning:", text) }
+func (c *Console) Warn(text string) { c.labelled(yellow, "Warning:", text) }
 
-func (c *Console) remark(color style, label, text string) {
+func (c *Console) labelled(color style, label, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.JSON {
 		c.document.Lines = append(c.document.Lines, label+" "+text)
 		return
 	}
-	c.spool.write(stderr, c.paint(color, label)+" "+printable(text)+"\n")
+	c.writer.write(stderr, c.text.paint(color, label)+" "+printable(text)+"\n")
 }
 
 // ServerWarning prints a warning from the API server, once.
@@ -119,26 +121,26 @@ func (c *Console) ServerWarning(text string) {
 	c.warned[text] = true
 	c.mu.Unlock()
 	if c.opts.ServerWarnings && !repeated {
-		c.aside("Warning: " + text)
+		c.lineOrStderr("Warning: " + text)
 	}
 }
 
 // Debug prints a line for --debug.
 func (c *Console) Debug(text string) {
-	c.aside(time.Now().Format("03:04:05PM") + ": debug: " + text)
+	c.lineOrStderr(time.Now().Format("03:04:05PM") + ": debug: " + text)
 }
 
-// aside prints a line that matters too much to be dropped from plain output, where it goes to stderr.
-func (c *Console) aside(line string) {
+// lineOrStderr is like lines, except that plain output sends the line to stderr instead of dropping it.
+func (c *Console) lineOrStderr(line string) {
 	if c.ShowsLines() {
-		c.stream(line)
+		c.lines(line)
 		return
 	}
-	c.spool.write(stderr, printable(line)+"\n")
+	c.writer.write(stderr, printable(line)+"\n")
 }
 
-// stream prints lines that form a run, such as progress. Plain output drops them.
-func (c *Console) stream(lines ...string) {
+// lines prints continuous lines, such as progress. Plain output drops them.
+func (c *Console) lines(lines ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, line := range lines {
@@ -146,41 +148,34 @@ func (c *Console) stream(lines ...string) {
 		case c.opts.JSON:
 			c.document.Lines = append(c.document.Lines, line+"\n")
 		case c.opts.Decorated:
-			c.print(run, printable(line)+"\n")
+			c.print(continuous, printable(line)+"\n")
 		}
 	}
 }
 
 // Block prints text that every kind of output keeps. It adds no newline.
-func (c *Console) Block(text string) { c.verbatim(c.escape(text)) }
+func (c *Console) Block(text string) { c.rawBlock(c.text.escape(text)) }
 
-// verbatim is Block for text that is already safe on a terminal.
-func (c *Console) verbatim(text string) {
+// rawBlock is Block for text that is already safe on a terminal.
+func (c *Console) rawBlock(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.JSON {
 		c.document.Blocks = append(c.document.Blocks, text)
 		return
 	}
-	c.print(run, text)
-}
-
-// escape makes text safe on a terminal. JSON has escapes of its own.
-func (c *Console) escape(text string) string {
-	if c.opts.JSON {
-		return text
-	}
-	return printable(text)
+	c.print(continuous, text)
 }
 
 func (c *Console) print(kind spacing, text string) {
 	c.separate(kind)
-	c.spool.write(stdout, text)
+	c.writer.write(stdout, text)
 }
 
+// separate prints the blank line that belongs before the next item, if any. The caller holds mu.
 func (c *Console) separate(next spacing) {
-	if c.last == standalone || c.last == run && next != run {
-		c.spool.write(stdout, "\n")
+	if c.last == standalone || c.last == continuous && next != continuous {
+		c.writer.write(stdout, "\n")
 	}
 	c.last = next
 }
@@ -195,7 +190,7 @@ func (c *Console) Fail(message string) {
 		return
 	}
 	c.separate(standalone)
-	c.spool.write(stderr, c.paint(red, strings.TrimRight(printable(message), "\n"))+"\n")
+	c.writer.write(stderr, c.text.paint(red, strings.TrimRight(printable(message), "\n"))+"\n")
 }
 
 // WhileRead returns a context that also ends once stdout can no longer be written.
@@ -204,17 +199,17 @@ func (c *Console) WhileRead(ctx context.Context) (context.Context, context.Cance
 	go func() {
 		defer cancel()
 		select {
-		case <-c.spool.abandoned:
+		case <-c.writer.failed:
 		case <-ctx.Done():
 		}
 	}()
 	return ctx, cancel
 }
 
-// Close prints all that is still held. A reader that went away is no error; a full disk is.
+// Close prints the remaining output. A closed pipe is not an error, but a full disk is.
 func (c *Console) Close() error {
 	// The target's lookup may print, so it has to end before the lock is taken.
-	c.lookup.Wait()
+	c.targetLookup.Wait()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.JSON {
@@ -222,9 +217,9 @@ func (c *Console) Close() error {
 		if err != nil {
 			return fmt.Errorf("encoding output: %w", err)
 		}
-		c.spool.write(stdout, text)
+		c.writer.write(stdout, text)
 	}
-	if err := c.spool.flush(); err != nil {
+	if err := c.writer.flush(); err != nil {
 		return fmt.Errorf("writing output: %w", err)
 	}
 	return nil

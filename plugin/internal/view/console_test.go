@@ -40,7 +40,7 @@ func wantText(t *testing.T, got, want string) {
 
 func everyKindOfItem(c *Console) {
 	c.Target(func() string { return "Target cluster 'x'" })
-	c.stream("one", "two")
+	c.lines("one", "two")
 	c.Block("a < b\n")
 	c.Note("ours")
 	c.ServerWarning("theirs")

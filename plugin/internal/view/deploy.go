@@ -4,11 +4,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-// tickInterval is the longest that a new state waits for others to share its banner.
+// tickInterval is how long a new state may wait, so that several are printed under one heading.
 const tickInterval = 250 * time.Millisecond
 
 // Deploy shows the plan, progress and logs of a command that changes apps. It is a deploy.UI.
@@ -22,7 +24,7 @@ type Deploy struct {
 	timer    *time.Timer
 }
 
-// progress is a way to show a run: its events, and at intervals what time alone brings.
+// progress displays a run. show is called for each event, and refresh once per interval.
 type progress interface {
 	show(event engine.Event)
 	refresh(now time.Time)
@@ -35,8 +37,8 @@ type plainProgress struct {
 	rounds  *rounds
 }
 
-func (p plainProgress) show(event engine.Event) { p.console.stream(p.rounds.handle(event)...) }
-func (p plainProgress) refresh(now time.Time)   { p.console.stream(p.rounds.tick(now)...) }
+func (p plainProgress) show(event engine.Event) { p.console.lines(p.rounds.handle(event)...) }
+func (p plainProgress) refresh(now time.Time)   { p.console.lines(p.rounds.tick(now)...) }
 func (p plainProgress) interval() time.Duration { return tickInterval }
 
 // NewDeploy returns the view of a deploy or delete.
@@ -75,5 +77,10 @@ func (d *Deploy) tick() {
 	}
 }
 
+// ShowPlan prints a plan in the view's format.
+func (d *Deploy) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
+	return PrintPlan(d.Console, p, masker, d.format)
+}
+
 // Log prints what a pod wrote during a deploy.
-func (d *Deploy) Log(event kube.LogEvent) { d.log("logs | ", true, event) }
+func (d *Deploy) Log(event kube.LogEvent) { printLog(d.Console, "logs | ", event, true) }

@@ -8,24 +8,24 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 )
 
-// longestDriftValue is how much of a value a cell shows, except in JSON.
-const longestDriftValue = 48
+// maxDriftValue is how many characters of a value a cell shows.
+const maxDriftValue = 48
 
-// Drift prints one row for each difference.
-func (c *Console) Drift(drift deploy.Drift) error {
+// DriftTable has one row for each difference. Long values are cut short unless fullValues is set.
+func DriftTable(drift deploy.Drift, fullValues bool) Table {
 	table := Table{
 		Title: fmt.Sprintf("Drift from revision %d", drift.Revision), Content: "differences",
 		Columns: objectColumns(column("Drift"), column("Field"), column("Deployed"), column("Live"), column("Writer"), column("Written At")),
 	}
 	for _, d := range drift.Differences {
 		table.Rows = append(table.Rows, objectCells(d.Object,
-			string(d.Kind), d.Path, c.valueCell(d.Deployed), c.valueCell(d.Live), d.Writer, timeCell(d.Written)))
+			string(d.Kind), d.Path, valueCell(d.Deployed, fullValues), valueCell(d.Live, fullValues), d.Writer, timeCell(d.Written)))
 	}
-	return c.Table(table)
+	return table
 }
 
-// valueCell spells a value as JSON, which keeps it on one line and tells "1" from 1.
-func (c *Console) valueCell(value any) string {
+// valueCell formats a value as JSON, which keeps it on one line and tells "1" from 1.
+func valueCell(value any, full bool) string {
 	if value == nil {
 		return ""
 	}
@@ -34,8 +34,8 @@ func (c *Console) valueCell(value any) string {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // Content holds JSON values only.
 	text := []rune(strings.TrimSpace(out.String()))
-	if len(text) > longestDriftValue && !c.opts.JSON {
-		return string(text[:longestDriftValue]) + "..."
+	if len(text) > maxDriftValue && !full {
+		return string(text[:maxDriftValue]) + "..."
 	}
 	return string(text)
 }

@@ -26,7 +26,7 @@ func Explain(err error) string {
 	return text
 }
 
-// cutList finds a bracketed list of two or more items in an error. Without one, all is head.
+// cutList finds a bracketed list of two or more items in an error. Without one, head is the whole text.
 func cutList(err error) (head string, items []string, tail string) {
 	text := err.Error()
 	if list, ok := errors.AsType[engine.ListError](err); ok && len(list.Items) > 1 {
@@ -69,8 +69,8 @@ func breakCauses(line string) string {
 	return strings.Join(causes, ":\n")
 }
 
-// splitOutsideBrackets splits at each separator that no bracket encloses and whose sequel is accepted.
-func splitOutsideBrackets(text, separator string, accept func(sequel string) bool) []string {
+// splitOutsideBrackets splits at each separator that no bracket encloses and whose following text is accepted.
+func splitOutsideBrackets(text, separator string, accept func(after string) bool) []string {
 	var parts []string
 	depth, start := 0, 0
 	for i := range len(text) {
@@ -80,7 +80,7 @@ func splitOutsideBrackets(text, separator string, accept func(sequel string) boo
 		case ')', ']', '}':
 			depth = max(depth-1, 0)
 		}
-		if sequel, found := strings.CutPrefix(text[i:], separator); found && depth == 0 && accept(sequel) {
+		if after, found := strings.CutPrefix(text[i:], separator); found && depth == 0 && accept(after) {
 			parts = append(parts, text[start:i])
 			start = i + len(separator)
 		}

@@ -26,8 +26,8 @@ type findingsReport struct {
 	Findings []check.Finding `json:"findings"`
 }
 
-// Findings prints a report. Under --json, its text form is a table.
-func (c *Console) Findings(findings check.Findings, format FindingsFormat) error {
+// PrintFindings prints a report. Under --json, its text form is a table.
+func PrintFindings(c *Console, findings check.Findings, format FindingsFormat) error {
 	switch {
 	case format == FindingsSARIF:
 		report := newSARIF(findings)
@@ -50,20 +50,20 @@ func (c *Console) Findings(findings check.Findings, format FindingsFormat) error
 		if finding.Severity == check.Error {
 			color = red
 		}
-		text := fmt.Sprintf("%s: %s: %s\n", c.paint(bold, indented(finding.Position.String())),
-			c.paint(color, fmt.Sprintf("%s[%s]", finding.Severity, finding.Code)), indented(finding.Message))
+		text := fmt.Sprintf("%s: %s: %s\n", c.text.paint(bold, indented(finding.Position.String())),
+			c.text.paint(color, fmt.Sprintf("%s[%s]", finding.Severity, finding.Code)), indented(finding.Message))
 		if finding.Remedy != "" {
-			text += "  " + c.paint(cyan, "remedy:") + " " + indented(finding.Remedy) + "\n"
+			text += "  " + c.text.paint(cyan, "remedy:") + " " + indented(finding.Remedy) + "\n"
 		}
-		c.verbatim(text)
+		c.rawBlock(text)
 	}
 	return nil
 }
 
 func findingsTable(findings check.Findings) Table {
-	table := Table{Content: "findings"}
-	for _, title := range []string{"File", "Line", "Severity", "Code", "Message", "Remedy"} {
-		table.Columns = append(table.Columns, column(title))
+	table := Table{
+		Content: "findings",
+		Columns: []Column{column("File"), column("Line"), column("Severity"), column("Code"), column("Message"), column("Remedy")},
 	}
 	for _, f := range findings {
 		table.Rows = append(table.Rows, []string{f.Position.File, strconv.Itoa(f.Position.Line), string(f.Severity), string(f.Code), f.Message, f.Remedy})

@@ -17,7 +17,7 @@ import (
 func reported(t *testing.T, format FindingsFormat, findings ...check.Finding) string {
 	var out strings.Builder
 	c := New(Options{Out: &out, Err: io.Discard})
-	must(t, c.Findings(findings, format))
+	must(t, PrintFindings(c, findings, format))
 	must(t, c.Close())
 	return out.String()
 }

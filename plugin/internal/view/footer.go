@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// What the footer asks of a terminal.
+// The terminal escape sequences that the footer uses.
 const (
 	eraseLine  = "\x1b[K" // from the cursor on
 	eraseBelow = "\x1b[J"
@@ -17,17 +17,17 @@ const (
 
 // footer is the lines that stay below a terminal's scrolling output.
 //
-// The cursor rests on a blank line above them, so that erasing them takes no
-// count of rows, which a resize or a typed newline would falsify. No mode stays
-// set between two writes, so the terminal is sane however the process ends.
+// The cursor stays on a blank line above them, so erasing them needs no count of
+// rows, which a resize or a typed newline would make wrong. No terminal mode stays
+// set between two writes, so the terminal is usable however the process ends.
 type footer struct {
 	drawn []string
 	// midLine is set while the output ends without a newline, where a footer cannot start.
 	midLine bool
 }
 
-// giveWay erases the footer before text is written in its place.
-func (f *footer) giveWay(out *bufio.Writer, text string) {
+// eraseFor erases the footer before text is written in its place.
+func (f *footer) eraseFor(out *bufio.Writer, text string) {
 	if text != "" {
 		f.draw(out, nil)
 		f.midLine = !strings.HasSuffix(text, "\n")

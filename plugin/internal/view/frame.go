@@ -14,15 +14,15 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// The most that a frame takes up.
+// Limits on the size of a frame.
 const (
 	frameRows   = 16
-	queueRows   = 4
-	widestBar   = 30
-	slimmestBar = 5
+	blockedRows = 4
+	maxBarWidth = 30
+	minBarWidth = 5
 )
 
-// frame returns the footer for a window: the bar, what is under way, and what waits for what.
+// frame returns the footer for a window: the bar, the changes in progress, and what waits for what.
 func (l *liveProgress) frame(now time.Time, columns, rows int) []string {
 	// One row is the cursor's and one keeps the latest output in sight. The last column stays free, since erasing starts there.
 	room, columns := min(rows-2, frameRows), columns-1
@@ -30,48 +30,48 @@ func (l *liveProgress) frame(now time.Time, columns, rows int) []string {
 		return nil
 	}
 	frame := []row{l.bar(now, columns)}
-	queues := l.queues(min(queueRows, room/3))
-	frame = append(frame, l.runningRows(now, room-len(frame)-len(queues))...)
-	for _, q := range queues {
+	groups := l.blockedGroups(min(blockedRows, room/3))
+	frame = append(frame, l.runningRows(now, room-len(frame)-len(groups))...)
+	for _, g := range groups {
 		verb := " waits for "
-		if q.others > 0 {
-			verb = fmt.Sprintf(" and %d more wait for ", q.others)
+		if g.others > 0 {
+			verb = fmt.Sprintf(" and %d more wait for ", g.others)
 		}
-		frame = append(frame, row{{yellow, " blocked"}, {"", "  " + l.name(q.first)}, {faint, verb}, {"", l.name(q.blocker)}})
+		frame = append(frame, row{{yellow, " blocked"}, {"", "  " + l.name(g.first)}, {faint, verb}, {"", l.name(g.blocker)}})
 	}
 	lines := make([]string, len(frame))
 	for i, r := range frame {
-		lines[i] = l.fit(r, columns)
+		lines[i] = l.console.text.fit(r, columns)
 	}
 	return lines
 }
 
 func (l *liveProgress) bar(now time.Time, columns int) row {
 	done, total := l.count[succeeded], len(l.steps)
-	figures := row{{bold, fmt.Sprintf("%d/%d done", done, total)}, {"", " in " + elapsed(now.Sub(l.started))}}
+	counts := row{{bold, fmt.Sprintf("%d/%d done", done, total)}, {"", " in " + elapsed(now.Sub(l.started))}}
 	for _, part := range []struct {
 		stage stage
 		word  string
 		style style
 	}{{failed, "failed", red}, {applying, "applying", ""}, {awaiting, "waiting", ""}, {blocked, "blocked", ""}} {
 		if n := l.count[part.stage]; n > 0 {
-			figures = append(figures, span{"", ", "}, span{part.style, fmt.Sprintf("%d %s", n, part.word)})
+			counts = append(counts, span{"", ", "}, span{part.style, fmt.Sprintf("%d %s", n, part.word)})
 		}
 	}
-	length := min(widestBar, columns/4)
-	if length < slimmestBar {
-		return figures
+	length := min(maxBarWidth, columns/4)
+	if length < minBarWidth {
+		return counts
 	}
 	filled := length * done / max(total, 1)
-	return append(row{{green, strings.Repeat("█", filled)}, {faint, strings.Repeat("░", length-filled)}, {"", " "}}, figures...)
+	return append(row{{green, strings.Repeat("█", filled)}, {faint, strings.Repeat("░", length-filled)}, {"", " "}}, counts...)
 }
 
 func (l *liveProgress) runningRows(now time.Time, room int) []row {
-	steps := l.underWay()
+	steps := l.inProgress()
 	if room < 1 {
 		return nil
 	}
-	// Objects that only wait to go with another must not push that one out of sight.
+	// Leave out objects that only wait for their owner to be deleted, so that the owner stays visible.
 	shown := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.message == ready.NotYetDeleted().Message })
 	if len(shown) == 0 {
 		shown = steps
@@ -84,8 +84,8 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	var rows []row
 	spare := room - min(len(steps), len(shown)+1) // One row counts those that are not shown.
 	for _, s := range shown {
-		rows = append(rows, row{mark, {"", timeColumn(now.Sub(s.released)) + "  " + l.title(s)}, s.remark()})
-		if child := s.troubledChild(); child != "" && spare > 0 {
+		rows = append(rows, row{mark, {"", timeColumn(now.Sub(s.released)) + "  " + l.title(s)}, s.messageSpan()})
+		if child := s.unreadyChild(); child != "" && spare > 0 {
 			rows, spare = append(rows, row{{faint, "          └ " + child}}), spare-1
 		}
 	}
@@ -95,8 +95,8 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	return rows
 }
 
-// troubledChild describes the newest pod or other object that a step waits for, if there is one.
-func (s *step) troubledChild() string {
+// unreadyChild describes the newest pod or other object that a step waits for, if there is one.
+func (s *step) unreadyChild() string {
 	var newest *object.Object
 	var state ready.State
 	for _, child := range s.children {
@@ -121,8 +121,8 @@ type (
 
 const unlimited = math.MaxInt
 
-// fit returns a row as one safe line of at most so many columns.
-func (c *Console) fit(r row, columns int) string {
+// fit returns a row as one safe line that is at most columns wide.
+func (f formatter) fit(r row, columns int) string {
 	var line strings.Builder
 	for _, s := range r {
 		text := strings.Map(func(r rune) rune {
@@ -132,7 +132,7 @@ func (c *Console) fit(r row, columns int) string {
 			return r
 		}, printable(s.text))
 		text, columns = clip(text, columns)
-		line.WriteString(c.paint(s.style, text))
+		line.WriteString(f.paint(s.style, text))
 	}
 	return line.String()
 }

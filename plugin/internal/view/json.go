@@ -46,11 +46,11 @@ func (d *document) encode() (string, error) {
 	return encodeJSON(d)
 }
 
-// jsonBlock prints a document of our own, for -o json.
+// jsonBlock prints the document that -o json asks for.
 func (c *Console) jsonBlock(document any) error {
 	text, err := encodeJSON(document)
 	if err == nil {
-		c.verbatim(text + "\n")
+		c.rawBlock(text + "\n")
 	}
 	return err
 }

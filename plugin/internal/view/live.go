@@ -25,12 +25,12 @@ type Window struct {
 }
 
 // liveProgress shows a run on a terminal: a line for each change that ends, a footer
-// with what is under way, and at last the critical path.
+// with the changes in progress, and finally the critical path.
 type liveProgress struct {
-	*Console
 	*timeline
-	// qualified adds namespaces to names, for a plan that has several.
-	qualified bool
+	console *Console
+	// showNamespaces adds namespaces to names, for a plan that has several.
+	showNamespaces bool
 }
 
 func newLive(c *Console, p *plan.Plan, started time.Time) *liveProgress {
@@ -39,7 +39,7 @@ func newLive(c *Console, p *plan.Plan, started time.Time) *liveProgress {
 		namespaces[change.Object().Namespace()] = true
 	}
 	delete(namespaces, "")
-	return &liveProgress{Console: c, timeline: newTimeline(p, started), qualified: len(namespaces) > 1}
+	return &liveProgress{console: c, timeline: newTimeline(p, started), showNamespaces: len(namespaces) > 1}
 }
 
 func (l *liveProgress) interval() time.Duration { return frameInterval }
@@ -48,7 +48,7 @@ func (l *liveProgress) show(event engine.Event) {
 	at := event.Time()
 	switch e := event.(type) {
 	case engine.Started:
-		l.showRun("") // This parts the run from what is above it.
+		l.print(continuous, "") // This leaves a blank line after the plan.
 	case engine.Released:
 		for _, change := range e.Changes {
 			l.advance(l.steps[change], applying, at)
@@ -71,10 +71,10 @@ func (l *liveProgress) show(event engine.Event) {
 		case e.State.Phase != ready.Ongoing:
 			l.end(s, failed, at)
 		case e.State.Unblocks:
-			s.pass(at)
+			s.unblock(at)
 		}
 	case engine.Finished:
-		l.spool.setFooter(nil)
+		l.console.writer.setFooter(nil)
 		if e.Err == nil {
 			l.showCriticalPath(at)
 		}
@@ -83,18 +83,18 @@ func (l *liveProgress) show(event engine.Event) {
 
 func (l *liveProgress) refresh(now time.Time) {
 	select {
-	case <-l.opts.Window.Interrupted:
-		l.spool.setFooter(nil)
+	case <-l.console.opts.Window.Interrupted:
+		l.console.writer.setFooter(nil)
 	default:
-		columns, rows := l.opts.Window.Size()
-		l.spool.setFooter(l.frame(now, columns, rows))
+		columns, rows := l.console.opts.Window.Size()
+		l.console.writer.setFooter(l.frame(now, columns, rows))
 	}
 }
 
-func (l *liveProgress) showRun(text string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.print(run, text)
+func (l *liveProgress) print(kind spacing, text string) {
+	l.console.mu.Lock()
+	defer l.console.mu.Unlock()
+	l.console.print(kind, text)
 }
 
 func (l *liveProgress) end(s *step, outcome stage, at time.Time) {
@@ -103,7 +103,7 @@ func (l *liveProgress) end(s *step, outcome stage, at time.Time) {
 	if outcome == failed {
 		mark = span{red, "✗"}
 	}
-	l.showRun(l.fit(row{mark, {faint, timeColumn(at.Sub(s.released))}, {"", "  " + l.title(s)}, s.remark()}, unlimited) + "\n")
+	l.print(continuous, l.console.text.fit(row{mark, {faint, timeColumn(at.Sub(s.released))}, {"", "  " + l.title(s)}, s.messageSpan()}, unlimited)+"\n")
 }
 
 // title says what a step does, and to what.
@@ -116,20 +116,20 @@ func (l *liveProgress) title(s *step) string {
 }
 
 func (l *liveProgress) name(s *step) string {
-	if namespace := s.change.Object().Namespace(); l.qualified && namespace != "" {
+	if namespace := s.change.Object().Namespace(); l.showNamespaces && namespace != "" {
 		return namespace + "/" + s.change.ShortName()
 	}
 	return s.change.ShortName()
 }
 
-func (s *step) remark() span {
+func (s *step) messageSpan() span {
 	if s.message == "" {
 		return span{}
 	}
 	return span{faint, "  " + s.message}
 }
 
-// The most that the critical path takes up.
+// Limits on the size of the critical path.
 const (
 	pathSteps = 10
 	pathWidth = 24
@@ -140,12 +140,12 @@ func (l *liveProgress) showCriticalPath(finished time.Time) {
 	if len(l.steps) < 2 {
 		return
 	}
-	// A step's share ends where the next one could start.
+	// A step's time counts only until the next one could start.
 	took := func(s *step) time.Duration {
 		if s == path[len(path)-1] {
 			return s.ended.Sub(s.released)
 		}
-		return s.passed.Sub(s.released)
+		return s.unblocked.Sub(s.released)
 	}
 	heading := fmt.Sprintf(": %d of %d changes, %s", len(path), len(l.steps), elapsed(total))
 	slowest := slices.SortedStableFunc(slices.Values(path), func(a, b *step) int { return cmp.Compare(took(b), took(a)) })
@@ -153,9 +153,9 @@ func (l *liveProgress) showCriticalPath(finished time.Time) {
 		slowest, heading = slowest[:pathSteps], heading+fmt.Sprintf("; the slowest %d", pathSteps)
 	}
 
-	columns, _ := l.opts.Window.Size()
+	columns, _ := l.console.opts.Window.Size()
 	width := min(pathWidth, columns/4)
-	lines := []string{l.fit(row{{bold, "Critical path"}, {"", heading}}, unlimited)}
+	lines := []string{l.console.text.fit(row{{bold, "Critical path"}, {"", heading}}, unlimited)}
 	for _, s := range path {
 		if !slices.Contains(slowest, s) {
 			continue
@@ -165,14 +165,12 @@ func (l *liveProgress) showCriticalPath(finished time.Time) {
 		}
 		from := min(cell(s.released.Sub(l.started)), max(width-1, 0))
 		length := min(max(cell(s.released.Sub(l.started)+took(s))-from, 1), width-from)
-		lines = append(lines, l.fit(row{
+		lines = append(lines, l.console.text.fit(row{
 			{"", " " + timeColumn(took(s)) + "  " + strings.Repeat(" ", from)},
 			{cyan, strings.Repeat("━", length)},
 			{"", strings.Repeat(" ", width-from-length) + "  " + l.title(s)},
 		}, columns-1))
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.print(standalone, strings.Join(lines, "\n")+"\n")
 }
 
@@ -187,5 +185,5 @@ func elapsed(d time.Duration) string {
 	return fmt.Sprintf("%dh%02dm", int(d.Hours()), int(d.Minutes())%60)
 }
 
-// timeColumn is elapsed, set right.
+// timeColumn is elapsed, aligned to the right.
 func timeColumn(d time.Duration) string { return fmt.Sprintf("%7s", elapsed(d)) }

@@ -42,8 +42,8 @@ func TestBlockersAndCriticalPathPassThroughUnchangedObjects(t *testing.T) {
 		l.advance(l.steps[change], applying, second(0))
 	}
 	for i, blocker := range []*plan.Change{quick, slow} {
-		if got := l.queues(4); len(got) != 1 || got[0].first.change != last || got[0].blocker.change != blocker {
-			t.Fatalf("queues are %+v, want last behind %s", got, blocker.ShortName())
+		if got := l.blockedGroups(4); len(got) != 1 || got[0].first.change != last || got[0].blocker.change != blocker {
+			t.Fatalf("groups are %+v, want last behind %s", got, blocker.ShortName())
 		}
 		l.advance(l.steps[blocker], succeeded, second(1+i))
 	}
@@ -70,7 +70,7 @@ func crowded(t testing.TB, n int) *liveProgress {
 
 func TestFramesFitEveryWindow(t *testing.T) {
 	l := crowded(t, 30)
-	l.underWay()[0].message = "two\nlines,\ta \x1b[2J and 広い文字" + strings.Repeat("!", 200)
+	l.inProgress()[0].message = "two\nlines,\ta \x1b[2J and 広い文字" + strings.Repeat("!", 200)
 	for rows := range 25 {
 		for columns := range 130 {
 			frame := l.frame(second(1), columns, rows)
@@ -95,7 +95,7 @@ func TestFramesFitEveryWindow(t *testing.T) {
 func TestFooterNeverDisturbsTheOutput(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var terminal, want strings.Builder
-	s := newSpool(&terminal, &terminal)
+	s := newAsyncWriter(&terminal, &terminal)
 	var footer []string
 	for i := range 300 {
 		if random.IntN(2) == 0 {

@@ -4,26 +4,26 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 )
 
-// PodLog prints a line of a container's log, or a marker. With tagged, the line names its pod and container.
-func (c *Console) PodLog(event kube.LogEvent, tagged bool) { c.log("", tagged, event) }
+// PrintLog prints a line of a container's log, or a change in the log's state. With tagged, the line names its pod and container.
+func PrintLog(c *Console, event kube.LogEvent, tagged bool) { printLog(c, "", event, tagged) }
 
-func (c *Console) log(prefix string, tagged bool, event kube.LogEvent) {
+func printLog(c *Console, prefix string, event kube.LogEvent, tagged bool) {
 	tag := event.Pod + " > " + event.Container
 	switch event.Kind {
 	case kube.Text:
 		if tagged {
 			prefix += tag + " | "
 		}
-		c.spool.throttle()
+		c.writer.throttle()
 		c.Block(prefix + event.Text + "\n")
 	case kube.Waiting:
-		c.stream(prefix + "# waiting for '" + tag + "' logs to become available...")
+		c.lines(prefix + "# waiting for '" + tag + "' logs to become available...")
 	case kube.Starting:
-		c.stream(prefix + "# starting tailing '" + tag + "' logs")
+		c.lines(prefix + "# starting tailing '" + tag + "' logs")
 	case kube.Stopped:
-		c.stream(prefix + "# container stopped '" + tag + "' logs")
+		c.lines(prefix + "# container stopped '" + tag + "' logs")
 	case kube.Ending:
-		c.stream(prefix + "# ending tailing '" + tag + "' logs")
+		c.lines(prefix + "# ending tailing '" + tag + "' logs")
 		if event.Text != "" {
 			c.Warn("the log of '" + tag + "' could not be read: " + event.Text)
 		}

@@ -11,10 +11,10 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Manifests prints objects as YAML documents, unmasked.
-func (c *Console) Manifests(objects []*object.Object, keepManagedFields bool) {
+// PrintManifests prints objects as YAML documents, unmasked.
+func PrintManifests(c *Console, objects []*object.Object, keepManagedFields bool) {
 	for _, o := range objects {
-		c.verbatim("---\n" + c.yaml(withoutBookkeeping(o, keepManagedFields).Content))
+		c.rawBlock("---\n" + c.text.yaml(withoutBookkeeping(o, keepManagedFields).Content))
 	}
 }
 
@@ -41,7 +41,7 @@ func ResourcesTable(source string, objects []*object.Object, masker *diff.Masker
 	return table
 }
 
-// TreeTable is ResourcesTable with each object above what the cluster made of it.
+// TreeTable is ResourcesTable with each object above the objects that controllers created for it.
 func TreeTable(source string, objects []*object.Object, masker *diff.Masker, now time.Time) Table {
 	branches := inspect.Tree(objects)
 	ordered := make([]*object.Object, len(branches))

@@ -23,26 +23,21 @@ type PlanFormat struct {
 	LineNumbers bool
 	// Mask hides secret values in the text diffs.
 	Mask bool
-	// Reasons notes the fields that make each update one.
+	// Reasons notes which fields differ in each update.
 	Reasons bool
 }
 
-// ShowPlan prints a plan in the view's format.
-func (d *Deploy) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
-	return d.Plan(p, masker, d.format)
-}
-
-// Plan prints the YAML, the text diffs and the table of a plan. A nil masker hides nothing.
-func (c *Console) Plan(p *plan.Plan, masker *diff.Masker, format PlanFormat) error {
+// PrintPlan prints the YAML, the text diffs and the table of a plan. A nil masker hides nothing.
+func PrintPlan(c *Console, p *plan.Plan, masker *diff.Masker, format PlanFormat) error {
 	changes := p.Listed()
 	if format.YAML {
 		for _, change := range changes {
-			c.changeYAML(change, masker)
+			printYAML(c, change, masker)
 		}
 	}
 	if format.Reasons {
 		for _, change := range changes {
-			c.changeReasons(change)
+			printReasons(c, change)
 		}
 	}
 	if !format.Mask {
@@ -50,7 +45,7 @@ func (c *Console) Plan(p *plan.Plan, masker *diff.Masker, format PlanFormat) err
 	}
 	if format.Diffs {
 		for _, change := range changes {
-			c.changeDiff(change, masker, format)
+			printDiff(c, change, masker, format)
 		}
 	}
 	if !format.Summary {
@@ -59,7 +54,7 @@ func (c *Console) Plan(p *plan.Plan, masker *diff.Masker, format PlanFormat) err
 	return c.Table(changesTable(p, masker, time.Now()))
 }
 
-func (c *Console) changeYAML(change *plan.Change, masker *diff.Masker) {
+func printYAML(c *Console, change *plan.Change, masker *diff.Masker) {
 	if change.Op == plan.Noop {
 		return
 	}
@@ -69,12 +64,12 @@ func (c *Console) changeYAML(change *plan.Change, masker *diff.Masker) {
 	}
 	var body string
 	if change.Op == plan.Create || change.Op == plan.Update {
-		body = c.yaml(withoutBookkeeping(masker.Mask(change.After), false).Content)
+		body = c.text.yaml(withoutBookkeeping(masker.Mask(change.After), false).Content)
 	}
-	c.verbatim("---\n" + oneLine(comment) + "\n" + body + "\n")
+	c.rawBlock("---\n" + oneLine(comment) + "\n" + body + "\n")
 }
 
-// withoutBookkeeping returns a copy without what only describes earlier writes.
+// withoutBookkeeping returns a copy without the annotations and managedFields that only record earlier writes.
 func withoutBookkeeping(o *object.Object, keepManagedFields bool) *object.Object {
 	o = o.DeepCopy()
 	o.RemoveAnnotations(object.Bookkeeping...)
@@ -84,7 +79,7 @@ func withoutBookkeeping(o *object.Object, keepManagedFields bool) *object.Object
 	return o
 }
 
-func (c *Console) changeReasons(change *plan.Change) {
+func printReasons(c *Console, change *plan.Change) {
 	if change.Op != plan.Update {
 		return
 	}
@@ -95,39 +90,32 @@ func (c *Console) changeReasons(change *plan.Change) {
 	c.Note(fmt.Sprintf("%s differs in %s", change.Object(), strings.Join(paths, ", ")))
 }
 
-func (c *Console) changeDiff(change *plan.Change, masker *diff.Masker, format PlanFormat) {
+func printDiff(c *Console, change *plan.Change, masker *diff.Masker, format PlanFormat) {
 	header := fmt.Sprintf("@@ %s %s @@", change.Op, change.Object())
 	if c.opts.JSON {
-		c.stream(header)
+		c.lines(header)
 	} else {
 		// Plain output keeps the header too: a body means little without it.
 		c.Block(oneLine(header) + "\n")
 	}
 	var lines []diff.Line
 	if change.Op != plan.Noop {
-		// The old side goes first, since masked values are numbered as they are met.
-		before := masked(masker, change.Before)
-		lines = diff.Lines(before, masked(masker, change.After))
+		// The old side goes first, since masked values are numbered in the order they are seen.
+		before := masker.Mask(change.Before)
+		lines = diff.Lines(before, masker.Mask(change.After))
 	}
 	for i := range lines {
-		lines[i].Text = c.escape(lines[i].Text)
+		lines[i].Text = c.text.escape(lines[i].Text)
 	}
-	c.verbatim(diff.Format{Context: format.Context, LineNumbers: format.LineNumbers, Paint: c.paintLine}.Render(lines))
+	c.rawBlock(diff.Format{Context: format.Context, LineNumbers: format.LineNumbers, Paint: c.text.paintDiffLine}.Render(lines))
 }
 
-func masked(masker *diff.Masker, side *object.Object) *object.Object {
-	if side == nil {
-		return nil
-	}
-	return masker.Mask(side)
-}
-
-func (c *Console) paintLine(kind diff.LineKind, text string) string {
+func (f formatter) paintDiffLine(kind diff.LineKind, text string) string {
 	switch kind {
 	case diff.Added:
-		return c.paint(green, text)
+		return f.paint(green, text)
 	case diff.Removed:
-		return c.paint(red, text)
+		return f.paint(red, text)
 	default:
 		return text
 	}

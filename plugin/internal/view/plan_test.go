@@ -103,7 +103,7 @@ func TestTheTableHidesASecretThatAMessageQuotes(t *testing.T) {
 	masker := diff.NewMasker(config.Builtin())
 	masker.Learn(secret)
 	out, _ := capture(t, Options{Columns: []string{"reconcile_info"}}, func(c *Console) {
-		must(t, c.Plan(&plan.Plan{Changes: []*plan.Change{change}}, masker, PlanFormat{Summary: true, Mask: true}))
+		must(t, PrintPlan(c, &plan.Plan{Changes: []*plan.Change{change}}, masker, PlanFormat{Summary: true, Mask: true}))
 	})
 	wantText(t, out, "bad <redacted>\t\n")
 }

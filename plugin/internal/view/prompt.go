@@ -15,8 +15,11 @@ import (
 // ErrStopped is the result of a prompt that the user answered with no.
 var ErrStopped = errors.New("Stopped")
 
-// answers is kept from one prompt to the next, since its reader reads ahead.
-type answers struct {
+// prompt asks the user yes-or-no questions.
+type prompt struct {
+	writer *asyncWriter
+	open   func() (io.Reader, error)
+	// reader is opened at the first question and then kept, since it reads ahead.
 	reader *bufio.Reader
 	// echoed is set when a terminal shows what the user types.
 	echoed bool
@@ -27,65 +30,59 @@ func (c *Console) Confirm(ctx context.Context) error {
 	if c.opts.Approved {
 		return nil
 	}
-	agreed, err := c.ask(ctx)
-	switch {
-	case err != nil:
-		return fmt.Errorf("Asking for confirmation: %w", err)
-	case !agreed:
-		return ErrStopped
-	}
-	return nil
-}
-
-func (c *Console) ask(ctx context.Context) (bool, error) {
 	if c.opts.JSON {
-		return false, errors.New("--json prints nothing until the end, so it cannot ask; add --yes")
+		return errors.New("Asking for confirmation: --json prints nothing until the end, so it cannot ask; add --yes")
 	}
 	c.mu.Lock()
 	c.separate(standalone)
 	c.mu.Unlock()
+	return c.prompt.ask(ctx)
+}
+
+// ask repeats the question until the answer is yes or no.
+func (p *prompt) ask(ctx context.Context) error {
 	for {
-		c.spool.write(stdout, "Continue? [yN]: ")
-		answer, err := c.readAnswer(ctx)
+		p.writer.write(stdout, "Continue? [yN]: ")
+		answer, err := p.readAnswer(ctx)
 		if err != nil {
-			c.spool.write(stdout, "\n")
-			return false, err
+			p.writer.write(stdout, "\n")
+			return fmt.Errorf("Asking for confirmation: %w", err)
 		}
-		if !c.answers.echoed {
-			c.spool.write(stdout, printable(answer)+"\n")
+		if !p.echoed {
+			p.writer.write(stdout, printable(answer)+"\n")
 		}
 		switch answer {
 		case "y", "Y", "yes":
-			return true, nil
+			return nil
 		case "n", "N", "no", "":
-			return false, nil
+			return ErrStopped
 		}
-		c.spool.write(stdout, "invalid input (not y, n, yes, or no)\n")
+		p.writer.write(stdout, "invalid input (not y, n, yes, or no)\n")
 	}
 }
 
-func (c *Console) readAnswer(ctx context.Context) (string, error) {
-	if c.answers.reader == nil {
-		in, err := c.opts.Answers()
+func (p *prompt) readAnswer(ctx context.Context) (string, error) {
+	if p.reader == nil {
+		in, err := p.open()
 		if err != nil {
 			return "", err
 		}
 		file, isFile := in.(*os.File)
-		c.answers = answers{reader: bufio.NewReader(in), echoed: isFile && term.IsTerminal(int(file.Fd()))}
+		p.reader, p.echoed = bufio.NewReader(in), isFile && term.IsTerminal(int(file.Fd()))
 	}
 	type result struct {
 		line string
 		err  error
 	}
-	// A read cannot be interrupted, so a cancelled one is left behind as the process ends.
+	// A read cannot be interrupted, so after a cancellation this goroutine stays until the process ends.
 	read := make(chan result, 1)
 	go func() {
-		// An answer that was typed ahead counts only once the question is out.
-		if err := c.spool.flush(); err != nil {
+		// Print the question before reading, even if the answer was typed ahead.
+		if err := p.writer.flush(); err != nil {
 			read <- result{err: err}
 			return
 		}
-		line, err := c.answers.reader.ReadString('\n')
+		line, err := p.reader.ReadString('\n')
 		if errors.Is(err, io.EOF) && line != "" {
 			err = nil
 		}

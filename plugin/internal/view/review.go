@@ -12,7 +12,7 @@ import (
 )
 
 // Review is the view of a plan whose only output is one document, for a program
-// or a pull request. It is a deploy.UI, and holds the plan back until that has passed its checks.
+// or a pull request. It is a deploy.UI, and keeps the plan instead of printing it, since a check may still fail.
 type Review struct {
 	*Deploy
 	plan   *plan.Plan
@@ -50,7 +50,7 @@ func (r *Review) keep(remark string) {
 	r.remarks = append(r.remarks, remark)
 }
 
-// reviewVersion is that of the JSON document. Adding a key does not change it.
+// reviewVersion is the version of the JSON document. Adding a key does not change it.
 const reviewVersion = 1
 
 type reviewDocument struct {
@@ -71,7 +71,7 @@ type reviewChange struct {
 	Namespace  string        `json:"namespace,omitempty"`
 	Name       string        `json:"name"`
 	Fields     []reviewField `json:"fields"`
-	// Object is what a create or update leaves.
+	// Object is the result of a create or update.
 	Object map[string]any `json:"object,omitempty"`
 }
 
@@ -123,10 +123,10 @@ func (r *Review) sides(change *plan.Change) (before, after *object.Object) {
 	return before, after
 }
 
-// commentRoom stays under the 65,536 characters of a comment on GitHub, and tableRoom leaves some of it to diffs.
+// maxComment stays under the 65,536 characters of a comment on GitHub, and maxTable leaves some of it to diffs.
 const (
-	commentRoom = 60_000
-	tableRoom   = 45_000
+	maxComment = 60_000
+	maxTable   = 45_000
 )
 
 // Markdown prints a comment for a pull request.
@@ -139,7 +139,7 @@ func (r *Review) Markdown(ref app.Ref) {
 	} else {
 		out.WriteString(operations + "\n")
 	}
-	if remarks := fenced("text", strings.Join(r.remarks, "\n")); len(r.remarks) > 0 && len(remarks) < commentRoom-tableRoom {
+	if remarks := fenced("text", strings.Join(r.remarks, "\n")); len(r.remarks) > 0 && len(remarks) < maxComment-maxTable {
 		out.WriteString("\n" + remarks)
 	}
 	if len(changes) > 0 {
@@ -147,7 +147,7 @@ func (r *Review) Markdown(ref app.Ref) {
 	}
 	var rowsLeftOut, diffsLeftOut int
 	for _, change := range changes {
-		if out.Len() > tableRoom {
+		if out.Len() > maxTable {
 			rowsLeftOut++
 			continue
 		}
@@ -164,7 +164,7 @@ func (r *Review) Markdown(ref app.Ref) {
 		lines := diff.Lines(r.sides(change))
 		block := fmt.Sprintf("\n<details><summary>%s %s</summary>\n\n%s\n</details>\n",
 			change.Op, inlineCode(change.Object().String()), fenced("diff", diff.Format{Context: r.format.Context}.Render(lines)))
-		if out.Len()+len(block) > commentRoom {
+		if out.Len()+len(block) > maxComment {
 			diffsLeftOut++
 			continue
 		}
@@ -173,10 +173,10 @@ func (r *Review) Markdown(ref app.Ref) {
 	if rowsLeftOut+diffsLeftOut > 0 {
 		fmt.Fprintf(&out, "\n**Not shown, to fit a comment: %d rows and %d diffs.**\n", rowsLeftOut, diffsLeftOut)
 	}
-	r.verbatim(out.String())
+	r.rawBlock(out.String())
 }
 
-// inlineCode spells text so that neither Markdown nor HTML gives any of it a meaning, also in a table.
+// inlineCode escapes text so that neither Markdown nor HTML interprets it, even inside a table.
 func inlineCode(text string) string {
 	var out strings.Builder
 	for _, r := range printable(text) {

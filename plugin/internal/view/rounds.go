@@ -13,24 +13,26 @@ import (
 )
 
 const (
+	// clockFormat is the time at the start of each progress line.
+	clockFormat = "3:04:05PM"
 	// quietPeriod is how long the same text is not shown again.
 	quietPeriod = time.Minute
-	// holdLimit is how long states are held back for a round whose writes are still going out.
+	// holdLimit is the longest that a state waits for the other writes of its round.
 	holdLimit = 2 * time.Second
 )
 
-// rounds turns the engine's events into kapp's progress lines. The engine has no
-// rounds, so they are made here: states are gathered until the released writes
-// have returned, something else is released, or the next tick.
+// rounds turns the engine's events into kapp's progress lines. kapp applies and waits
+// in rounds and our engine does not, so states are collected here until the started
+// writes have returned, another change starts, or the next tick.
 type rounds struct {
 	total, written, finished int
 	// unreported holds the changes that were released and have shown neither a state nor an error.
 	unreported map[*plan.Change]bool
 	// waits holds the written changes until their last state has been shown.
 	waits map[*plan.Change]*wait
-	// news lists the waits with a state to show. The first came at newsSince.
-	news      []*wait
-	newsSince time.Time
+	// pending lists the waits with a state to show. The first came at pendingSince.
+	pending      []*wait
+	pendingSince time.Time
 
 	shown map[string]time.Time
 	now   time.Time
@@ -40,9 +42,9 @@ type rounds struct {
 type wait struct {
 	latest engine.Observed
 	// order keeps the lines of a round in the order of the writes.
-	order   int
-	isNews  bool
-	shownAt time.Time
+	order     int
+	isPending bool
+	shownAt   time.Time
 }
 
 func newRounds(total int) *rounds {
@@ -54,7 +56,7 @@ func newRounds(total int) *rounds {
 	}
 }
 
-// handle returns the lines that an event brings.
+// handle returns the lines to print for an event.
 func (r *rounds) handle(event engine.Event) []string {
 	r.begin(event.Time())
 	switch e := event.(type) {
@@ -88,22 +90,22 @@ func (r *rounds) handle(event engine.Event) []string {
 	return r.lines
 }
 
-// tick returns the lines that are due by the passing of time.
+// tick returns the lines that have become due since the last event or tick.
 func (r *rounds) tick(now time.Time) []string {
 	r.begin(now)
 	maps.DeleteFunc(r.shown, func(_ string, at time.Time) bool { return r.now.Sub(at) >= quietPeriod })
 	for _, w := range r.waits {
 		if r.now.Sub(w.shownAt) >= quietPeriod {
-			r.markNews(w)
+			r.markPending(w)
 		}
 	}
-	if len(r.unreported) == 0 || r.now.Sub(r.newsSince) >= holdLimit {
+	if len(r.unreported) == 0 || r.now.Sub(r.pendingSince) >= holdLimit {
 		r.showStates()
 	}
 	return r.lines
 }
 
-// begin never sets the clock back: an event may be read after a later tick.
+// begin starts a new list of lines. It never sets the clock back, since an event may be read after a later tick.
 func (r *rounds) begin(now time.Time) {
 	r.lines = nil
 	if now.After(r.now) {
@@ -118,21 +120,21 @@ func (r *rounds) observe(e engine.Observed) {
 		r.waits[e.Change] = w
 	}
 	w.latest = e
-	r.markNews(w)
+	r.markPending(w)
 }
 
-func (r *rounds) markNews(w *wait) {
-	if w.isNews {
+func (r *rounds) markPending(w *wait) {
+	if w.isPending {
 		return
 	}
-	if len(r.news) == 0 {
-		r.newsSince = r.now
+	if len(r.pending) == 0 {
+		r.pendingSince = r.now
 	}
-	w.isNews = true
-	r.news = append(r.news, w)
+	w.isPending = true
+	r.pending = append(r.pending, w)
 }
 
-// reported ends the round if this was the last released change to be heard of.
+// reported ends the round if this was the last released change without a state or error.
 func (r *rounds) reported(change *plan.Change) {
 	if !r.unreported[change] {
 		return
@@ -144,20 +146,20 @@ func (r *rounds) reported(change *plan.Change) {
 }
 
 func (r *rounds) showStates() {
-	if len(r.news) == 0 {
+	if len(r.pending) == 0 {
 		return
 	}
 	r.show(fmt.Sprintf("---- waiting on %d changes [%d/%d done] ----", len(r.waits), r.finished, r.total))
-	slices.SortFunc(r.news, func(a, b *wait) int { return a.order - b.order })
-	for _, w := range r.news {
+	slices.SortFunc(r.pending, func(a, b *wait) int { return a.order - b.order })
+	for _, w := range r.pending {
 		r.show(stateLines(w.latest)...)
-		w.isNews, w.shownAt = false, r.now
+		w.isPending, w.shownAt = false, r.now
 		if w.latest.State.Phase != ready.Ongoing {
 			delete(r.waits, w.latest.Change)
 			r.finished++
 		}
 	}
-	r.news = nil
+	r.pending = nil
 }
 
 // show adds lines that belong together, unless they were shown just now.

@@ -53,7 +53,7 @@ func keyOf(title string) string {
 
 // Table prints a table. It fails if --column names a column that the table lacks.
 func (c *Console) Table(t Table) error {
-	shown, err := choose(t.Columns, c.opts.Columns)
+	shown, err := selectColumns(t.Columns, c.opts.Columns)
 	if err != nil {
 		return err
 	}
@@ -62,13 +62,13 @@ func (c *Console) Table(t Table) error {
 	if c.opts.JSON {
 		c.document.addTable(t, shown)
 	} else {
-		c.print(standalone, c.render(t, shown))
+		c.print(standalone, tableLayout{c.text, c.opts.Decorated}.render(t, shown))
 	}
 	return nil
 }
 
-// choose returns the indexes of the columns to show, in the table's order.
-func choose(columns []Column, wanted []string) ([]int, error) {
+// selectColumns returns the indexes of the columns to show, in the table's order.
+func selectColumns(columns []Column, wanted []string) ([]int, error) {
 	keys := make([]string, len(columns))
 	var shown []int
 	for i, col := range columns {
@@ -91,14 +91,21 @@ func choose(columns []Column, wanted []string) ([]int, error) {
 	return slices.Compact(shown), nil
 }
 
-func (c *Console) render(t Table, shown []int) string {
+// tableLayout turns a table into aligned text.
+type tableLayout struct {
+	text formatter
+	// decorated adds the title, header, notes and count.
+	decorated bool
+}
+
+func (l tableLayout) render(t Table, shown []int) string {
 	var text strings.Builder
-	if !c.opts.Decorated {
-		c.align(&text, c.grid(t, shown), "\t")
+	if !l.decorated {
+		l.align(&text, l.grid(t, shown), "\t")
 		return text.String()
 	}
 	text.WriteString(printable(t.Title) + "\n\n")
-	c.align(&text, c.grid(t, shown), "  ")
+	l.align(&text, l.grid(t, shown), "  ")
 	if len(t.Notes) > 0 {
 		text.WriteString("\n" + printable(strings.Join(t.Notes, "\n")) + "\n")
 	}
@@ -108,7 +115,7 @@ func (c *Console) render(t Table, shown []int) string {
 	return text.String()
 }
 
-// cell is what stands in one column of one row, which may take several lines.
+// cell is one value of a table. It may take several lines.
 type cell struct {
 	lines []string
 	style style
@@ -121,10 +128,10 @@ func newCell(text string, s style) cell {
 }
 
 // grid arranges the cells to print. An empty row is a blank line.
-func (c *Console) grid(t Table, shown []int) [][]cell {
+func (l tableLayout) grid(t Table, shown []int) [][]cell {
 	var grid [][]cell
 	var header []cell
-	if c.opts.Decorated {
+	if l.decorated {
 		for _, i := range shown {
 			header = append(header, newCell(t.Columns[i].Title, bold))
 		}
@@ -132,12 +139,13 @@ func (c *Console) grid(t Table, shown []int) [][]cell {
 			grid = append(grid, header)
 		}
 	}
-	ditto := c.opts.Decorated && !t.Repeat && !t.Transposed
+	// As in kapp, "^" stands for a first cell that equals the one above.
+	markRepeats := l.decorated && !t.Repeat && !t.Transposed
 	for n, row := range t.Rows {
 		cells := make([]cell, len(shown))
 		for place, i := range shown {
 			text := row[i]
-			if ditto && i == 0 && n > 0 && text == t.Rows[n-1][0] {
+			if markRepeats && i == 0 && n > 0 && text == t.Rows[n-1][0] {
 				text = "^"
 			}
 			cells[place] = newCell(text, t.Columns[i].styles[text])
@@ -161,7 +169,7 @@ func (c *Console) grid(t Table, shown []int) [][]cell {
 }
 
 // align pads every cell but the last of a line to its column's width, and ends each with the border.
-func (c *Console) align(text *strings.Builder, grid [][]cell, border string) {
+func (l tableLayout) align(text *strings.Builder, grid [][]cell, border string) {
 	var widths []int
 	for _, row := range grid {
 		for i, item := range row {
@@ -184,7 +192,7 @@ func (c *Console) align(text *strings.Builder, grid [][]cell, border string) {
 				if n < len(item.lines) {
 					line = item.lines[n]
 				}
-				text.WriteString(c.paint(item.style, line))
+				text.WriteString(l.text.paint(item.style, line))
 				if i < len(row)-1 {
 					text.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(line)))
 				}

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// printable spells out every character that a terminal would obey rather than show.
+// printable escapes control characters and invalid UTF-8, so that input cannot send commands to the terminal.
 func printable(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, isControl) {
 		return text
@@ -29,19 +29,19 @@ func printable(text string) string {
 	return safe.String()
 }
 
-// oneLine is printable for text that must not start a line, in a terminal or in YAML.
+// oneLine is like printable, and also escapes whatever a terminal or YAML takes for a line break.
 func oneLine(text string) string {
 	return lineBreaks.Replace(printable(text))
 }
 
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\u2028", `\u2028`, "\u2029", `\u2029`)
 
-// isControl includes the marks that reorder text, since they can make a diff lie.
+// isControl includes the marks that reorder text, since they can make a diff misleading.
 func isControl(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= utf8.RuneSelf && unicode.Is(unicode.Bidi_Control, r)
 }
 
-// style is an ANSI graphic rendition. The empty one leaves text as it is.
+// style is an ANSI colour or weight code. The empty one leaves text as it is.
 type style string
 
 const (
@@ -53,9 +53,20 @@ const (
 	cyan   style = "36"
 )
 
-func (c *Console) paint(s style, text string) string {
-	if !c.opts.Color || s == "" || text == "" {
+// formatter colours and escapes text as the kind of output requires.
+type formatter struct{ color, json bool }
+
+func (f formatter) paint(s style, text string) string {
+	if !f.color || s == "" || text == "" {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// escape makes text safe on a terminal. JSON output is left to the encoder, which does its own escaping.
+func (f formatter) escape(text string) string {
+	if f.json {
+		return text
+	}
+	return printable(text)
 }

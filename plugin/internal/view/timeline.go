@@ -25,10 +25,10 @@ type step struct {
 	change *plan.Change
 	vertex int
 	stage  stage
-	// passed is when it let what follows it start: when it succeeded, or earlier if a wait rule unblocks.
-	released, passed, ended time.Time
-	message                 string
-	children                []engine.Child
+	// unblocked is when its dependents could start: when it succeeded, or earlier if a wait rule says so.
+	released, unblocked, ended time.Time
+	message                    string
+	children                   []engine.Child
 }
 
 // timeline follows a run on its graph. Its work grows with edges, never with pairs of objects.
@@ -36,16 +36,16 @@ type timeline struct {
 	started time.Time
 	steps   map[*plan.Change]*step
 	count   [stages]int
-	// running is in the order of release, and held in the plan's. Both may hold steps that have moved on.
-	running, held []*step
-	vertices      []vertex
+	// running is in the order of release, and notStarted in the plan's. Steps that have left either state are removed lazily.
+	running, notStarted []*step
+	vertices            []vertex
 }
 
-// vertex is a step, or else a join or an unchanged object, which only pass order on.
+// vertex is a node of the graph. Joins and unchanged objects have no step, but still order the steps around them.
 type vertex struct {
 	step   *step
 	before []int
-	// next counts the vertices of before that are known to have passed, and blocker holds up the one after them.
+	// before[:next] no longer block this vertex. blocker is the step that before[next] stands for or waits for.
 	next    int
 	blocker *step
 }
@@ -55,7 +55,7 @@ func newTimeline(p *plan.Plan, started time.Time) *timeline {
 	for node, change := range p.Changes {
 		if change.Listed() {
 			s := &step{change: change, vertex: node}
-			t.steps[change], t.vertices[node].step, t.held = s, s, append(t.held, s)
+			t.steps[change], t.vertices[node].step, t.notStarted = s, s, append(t.notStarted, s)
 		}
 	}
 	t.count[blocked] = len(t.steps)
@@ -73,21 +73,21 @@ func (t *timeline) advance(s *step, to stage, at time.Time) {
 	case applying:
 		s.released, t.running = at, append(t.running, s)
 	case succeeded:
-		s.pass(at)
+		s.unblock(at)
 		s.ended = at
 	case failed:
 		s.ended = at
 	}
 }
 
-func (s *step) pass(at time.Time) {
-	if s.passed.IsZero() {
-		s.passed = at
+func (s *step) unblock(at time.Time) {
+	if s.unblocked.IsZero() {
+		s.unblocked = at
 	}
 }
 
-// underWay returns the steps that are being applied or awaited, the longest-running first.
-func (t *timeline) underWay() []*step {
+// inProgress returns the steps that are being applied or awaited, the longest-running first.
+func (t *timeline) inProgress() []*step {
 	t.running = slices.DeleteFunc(t.running, func(s *step) bool { return s.stage >= succeeded })
 	return t.running
 }
@@ -95,7 +95,7 @@ func (t *timeline) underWay() []*step {
 // blockerOf returns a step that a vertex still waits for, or nil.
 func (t *timeline) blockerOf(index int) *step {
 	v := &t.vertices[index]
-	if v.blocker != nil && v.blocker.passed.IsZero() {
+	if v.blocker != nil && v.blocker.unblocked.IsZero() {
 		return v.blocker
 	}
 	for ; v.next < len(v.before); v.next++ {
@@ -103,36 +103,36 @@ func (t *timeline) blockerOf(index int) *step {
 		if v.blocker = t.vertices[earlier].step; v.blocker == nil {
 			v.blocker = t.blockerOf(earlier)
 		}
-		if v.blocker != nil && v.blocker.passed.IsZero() {
+		if v.blocker != nil && v.blocker.unblocked.IsZero() {
 			return v.blocker
 		}
 	}
 	return nil
 }
 
-// queue is the steps that one step holds up: the first of them, and how many others.
-type queue struct {
+// blockedGroup is the steps that wait for one blocker: the first of them, and how many others.
+type blockedGroup struct {
 	blocker, first *step
 	others         int
 }
 
-// queues returns at most limit queues, those behind a step that has started first.
-func (t *timeline) queues(limit int) []queue {
-	t.held = slices.DeleteFunc(t.held, func(s *step) bool { return s.stage != blocked })
-	var next, later []queue
-	for _, s := range t.held {
+// blockedGroups returns at most limit groups. Those whose blocker has started come first.
+func (t *timeline) blockedGroups(limit int) []blockedGroup {
+	t.notStarted = slices.DeleteFunc(t.notStarted, func(s *step) bool { return s.stage != blocked })
+	var next, later []blockedGroup
+	for _, s := range t.notStarted {
 		blocker := t.blockerOf(s.vertex)
 		if blocker == nil {
 			continue
 		}
-		queues := &next
+		groups := &next
 		if blocker.stage == blocked {
-			queues = &later
+			groups = &later
 		}
-		if i := slices.IndexFunc(*queues, func(q queue) bool { return q.blocker == blocker }); i >= 0 {
-			(*queues)[i].others++
-		} else if len(*queues) < limit {
-			*queues = append(*queues, queue{blocker: blocker, first: s})
+		if i := slices.IndexFunc(*groups, func(g blockedGroup) bool { return g.blocker == blocker }); i >= 0 {
+			(*groups)[i].others++
+		} else if len(*groups) < limit {
+			*groups = append(*groups, blockedGroup{blocker: blocker, first: s})
 		}
 	}
 	all := slices.Concat(next, later)
@@ -140,7 +140,7 @@ func (t *timeline) queues(limit int) []queue {
 }
 
 // criticalPath returns the chain that decided how long a finished run took:
-// the step that ended last, after the last of its dependencies to pass, and so on.
+// the step that ended last, after the dependency that unblocked it last, and so on.
 func (t *timeline) criticalPath() []*step {
 	var last *step
 	for _, v := range t.vertices {
@@ -167,7 +167,7 @@ func (t *timeline) latestBefore(index int, known map[int]*step) *step {
 		if s == nil {
 			s = t.latestBefore(earlier, known)
 		}
-		if s != nil && (latest == nil || s.passed.After(latest.passed)) {
+		if s != nil && (latest == nil || s.unblocked.After(latest.unblocked)) {
 			latest = s
 		}
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // ServePlans serves a page with the order of each plan on a loopback port, until ctx ends.
-func (c *Console) ServePlans(ctx context.Context, plans []*plan.Plan) error {
+func ServePlans(ctx context.Context, c *Console, plans []*plan.Plan) error {
 	if c.opts.JSON {
 		return errors.New("--json prints nothing until the end, so it cannot give the address of --diff-ui-alpha")
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 )
 
-// yaml returns YAML that is safe on a terminal, and that a program still reads as content.
-func (c *Console) yaml(content map[string]any) string {
+// yaml returns YAML that is safe on a terminal, and still parses to the same content.
+func (f formatter) yaml(content map[string]any) string {
 	text := diff.YAML(content)
-	if c.escape(text) == text {
+	if f.escape(text) == text {
 		return text
 	}
-	// An escape stands for its character only in double quotes.
+	// YAML understands escapes only inside double quotes.
 	var document yaml.Node
 	var quoted strings.Builder
 	encoder := yaml.NewEncoder(&quoted)
