@@ -19,8 +19,6 @@ const (
 const (
 	// recordPatience is how long a request that the lock depends on may go unanswered, on a responsive cluster.
 	recordPatience = 6 * time.Second
-	// webhookPatience covers a webhook that is briefly away.
-	webhookPatience = 15 * time.Second
 	// mostConflicts bounds the rereading of a record that something keeps touching.
 	mostConflicts = 10
 )
@@ -98,4 +96,4 @@ func (a *App) reread(ctx context.Context, cm *object.Object) (*object.Object, er
 	return current, nil
 }
 
-func recordWrite() kube.WriteOptions { return kube.WriteOptions{BlockedTimeout: webhookPatience} }
+func recordWrite() kube.WriteOptions { return kube.WriteOptions{AwaitWebhook: true} }

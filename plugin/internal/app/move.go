@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -93,7 +94,7 @@ func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Obj
 	case err == nil:
 		a.leftover = from
 		return nil, nil
-	case kube.IsTransient(err) || ctx.Err() != nil:
+	case rejection.IsTransient(err) || ctx.Err() != nil:
 		// The new record may exist all the same, so the note stays.
 		return nil, errors.Join(err, old.abandon(context.WithoutCancel(ctx)))
 	case move.From.Namespace != move.To.Namespace:

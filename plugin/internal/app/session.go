@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -275,7 +276,7 @@ func (s *Session) release(ctx context.Context, closed *record.Record) error {
 		// While the lease was good, only our own write can have removed the lock from a record that is still there.
 		return current != nil && (age < overdueAfter || maps.Equal(dataOf(current), data))
 	})
-	if kube.IsAdmissionDenial(err) {
+	if rejection.IsAdmissionDenial(err) {
 		// It is the content that was refused, so the lock can still go.
 		err = errors.Join(err, s.lease.abandon(ctx))
 	}

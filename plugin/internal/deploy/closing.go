@@ -12,6 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -40,7 +41,7 @@ func (d *deployment) explain(ctx context.Context, p *plan.Plan, result *engine.R
 		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blamed[outcome.Change])
 		switch {
 		case outcome.Change.Op == plan.Noop, outcome.Status == engine.Unapplied && ctx.Err() == nil:
-		case outcome.Change.Op == plan.Delete && !d.deleting && !d.PruneFirst && (len(unfinished) > 0 || engine.IsInTheWay(p, err)) && ctx.Err() == nil:
+		case outcome.Change.Op == plan.Delete && !d.deleting && !d.PruneFirst && (len(unfinished) > 0 || rejection.IsInTheWay(p, err)) && ctx.Err() == nil:
 			heldDeletions = append(heldDeletions, line)
 		default:
 			held = append(held, line)

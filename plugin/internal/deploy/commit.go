@@ -19,6 +19,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -141,7 +142,7 @@ func (d *deployment) finish(ctx context.Context, session *app.Session, entry *en
 		if runErr == nil && d.keepsRevisions() {
 			rec.History.Input = inputDigest(d.content(entry.Plan), entry.Plan, result, d.config)
 		}
-		if ctx.Err() == nil && !kube.IsTransient(runErr) {
+		if ctx.Err() == nil && !rejection.IsTransient(runErr) {
 			// Only a saved plan that was cut short may be applied again.
 			rec.History.Plan = ""
 		}
@@ -176,7 +177,7 @@ func (d *deployment) createHome(ctx context.Context, p *plan.Plan, opts *engine.
 	created, err := d.client.Create(ctx, d.cluster.Resource(change.Write), change.Write, kube.WriteOptions{
 		FieldValidation: opts.FieldValidation,
 		OnWarning:       func(text string) { d.serverWarning(change, text) },
-		BlockedTimeout:  d.Limits.ApplyTimeout, BlockedInterval: d.Limits.ApplyInterval,
+		AwaitWebhook:    true,
 	})
 	if apierrors.IsAlreadyExists(err) && d.CheckExisting {
 		return app.ErrStale

@@ -21,6 +21,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -174,7 +175,7 @@ func (d *deployment) converge(ctx context.Context, propose func(context.Context)
 // unlessOvertaken turns an objection to a plan into app.ErrStale if another run
 // has changed the app meanwhile, since that run's objects may be all that is wrong.
 func (d *deployment) unlessOvertaken(ctx context.Context, err error) error {
-	if err != nil && !kube.IsTransient(err) && d.app.Overtaken(ctx) {
+	if err != nil && !rejection.IsTransient(err) && d.app.Overtaken(ctx) {
 		return app.ErrStale
 	}
 	return err

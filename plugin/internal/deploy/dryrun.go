@@ -11,6 +11,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -27,7 +28,7 @@ func (d *deployment) askServer(ctx context.Context, in *plan.Input, p *plan.Plan
 			in.DryRuns[doubt.Live.Key()] = append(in.DryRuns[doubt.Live.Key()], doubt)
 			group.Go(func() error {
 				response, refusal := d.dryRunDoubt(ctx, doubt)
-				doubt.Response, doubt.Invalid = response, engine.IsInvalid(refusal)
+				doubt.Response, doubt.Invalid = response, rejection.IsInvalid(refusal)
 				return nil
 			})
 		}

@@ -34,7 +34,7 @@ func (d *deployment) findChildren(ctx context.Context, live *inventory) error {
 		workloads = slices.DeleteFunc(workloads, func(o *object.Object) bool { return len(ready.NeedsChildren(o)) == 0 })
 		kinds = []schema.GroupKind{object.ReplicaSet}
 	}
-	children, err := workload.Children(ctx, d.client, workloads, kinds...)
+	children, err := d.client.Children(ctx, workloads, kinds...)
 	live.add(children, func(*object.Object) bool { return true })
 	return err
 }
@@ -45,7 +45,7 @@ func (d *deployment) listPods(ctx context.Context, live *inventory) ([]*object.O
 	if err != nil {
 		return nil, err
 	}
-	others, err := workload.Children(ctx, d.client, d.unlabelled(workload.Own(live.members)), object.Pod)
+	others, err := d.client.Children(ctx, d.unlabelled(workload.Own(live.members)), object.Pod)
 	return slices.DeleteFunc(append(labelled.Objects, others...), (*object.Object).HasOwnIdentity), err
 }
 

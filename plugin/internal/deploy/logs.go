@@ -34,7 +34,7 @@ func (d *deployment) prepareLogs(ctx context.Context, p *proposal) *podLogs {
 	isNew := d.isNew()
 	go func() {
 		// A failure here is met again, and reported, when following starts.
-		pods, _ := workload.Children(ctx, d.client, logs.unlabelled, object.Pod)
+		pods, _ := d.client.Children(ctx, logs.unlabelled, object.Pod)
 		if !isNew {
 			query := logs.members
 			query.MetadataOnly = true

@@ -17,6 +17,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -79,7 +80,7 @@ func (d *deployment) validate(ctx context.Context, p *proposal) error {
 
 // dropCurable clears each rejection that another change cures by giving something up, unless that one is rejected for good.
 func dropCurable(p *plan.Plan, rejections []error) {
-	handovers := engine.NewHandovers(p)
+	handovers := rejection.NewPending(p)
 	for dropped := true; dropped; {
 		dropped = false
 		for node, err := range rejections {
@@ -95,7 +96,7 @@ func (d *deployment) rejectedDetail(p *proposal) string {
 	inTheWay := false
 	for _, change := range p.Changes {
 		if err := p.rejected[change]; err != nil && change.Desired != nil {
-			inTheWay = inTheWay || engine.IsInTheWay(p.Plan, err)
+			inTheWay = inTheWay || rejection.IsInTheWay(p.Plan, err)
 			lines = append(lines, fmt.Sprintf("  %s: %s", locateRefusal(change.Desired, err), change.Desired))
 		}
 	}
@@ -160,7 +161,7 @@ func (v *validation) dryRun(ctx context.Context, node int, options kube.WriteOpt
 		return v.dryRunCreate(ctx, change, options)
 	case change.Strategy != plan.AlwaysReplace:
 		err = v.dryRunUpdate(ctx, change, options)
-		if change.Strategy != plan.FallbackOnReplace || !engine.IsInvalid(err) {
+		if change.Strategy != plan.FallbackOnReplace || !rejection.IsInvalid(err) {
 			return err
 		}
 	}
@@ -214,7 +215,7 @@ func (v *validation) dryRunCreate(ctx context.Context, change *plan.Change, opti
 		}
 	}
 	_, err := v.client.Create(ctx, v.cluster.Resource(body), body, options)
-	if standIn && !isMalformed(err) {
+	if standIn && !rejection.IsMalformed(err) {
 		return nil
 	}
 	// The object in the way is terminating, is the app's own record and will move, or will be updated.
@@ -224,36 +225,14 @@ func (v *validation) dryRunCreate(ctx context.Context, change *plan.Change, opti
 	return err
 }
 
-// isMalformed reports whether the server could not decode or validate the object itself.
-func isMalformed(err error) bool {
-	return engine.IsInvalid(err) || apierrors.IsRequestEntityTooLargeError(err) ||
-		apierrors.IsBadRequest(err) && !kube.IsAdmissionDenial(err) && !kube.IsDryRunUnsupported(err)
-}
-
-// stands reports whether a dry run's refusal would also meet the real write.
 func (v *validation) stands(node int, err error) bool {
-	switch {
-	case v.plan.Changes[node].Shelters != "" && apierrors.ReasonForError(err) == metav1.StatusReasonUnknown:
+	if v.plan.Changes[node].Shelters != "" && apierrors.ReasonForError(err) == metav1.StatusReasonUnknown {
 		return true
-	case isMalformed(err):
-		return !v.awaitsAddress(node, err)
-	case kube.IsDryRunUnsupported(err), kube.IsWebhookUnreachable(err), kube.IsTransient(err), apierrors.IsConflict(err):
-		return false
-	case v.DiffRun && apierrors.IsForbidden(err) && !kube.IsAdmissionDenial(err):
-		// Whoever previews a deploy need not be whoever runs it.
+	}
+	if v.DiffRun && apierrors.IsForbidden(err) && !rejection.IsAdmissionDenial(err) {
 		return false
 	}
-	if denier := engine.Denier(v.plan, err); denier != nil && denier.Op == plan.Update {
-		// It was judged by rules that are about to change.
-		return false
-	}
-	return !v.preceded[node]
-}
-
-// awaitsAddress reports whether a Service is refused only for a port or IP that an earlier change may free.
-func (v *validation) awaitsAddress(node int, err error) bool {
-	return len(v.plan.Graph.Freed(node)) > 0 ||
-		v.preceded[node] && v.PruneFirst && strings.Contains(err.Error(), "already allocated")
+	return rejection.NewPending(v.plan).IsFinal(node, err, v.PruneFirst)
 }
 
 // serverWarning passes on a warning about a write, and points into the input where it names a field.

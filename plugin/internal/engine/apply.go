@@ -12,6 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -54,15 +55,11 @@ func (t *task) apply() (*object.Object, error) {
 		return t.replace()
 	}
 	updated, err := t.update(change.Write)
-	if change.Strategy == plan.FallbackOnReplace && IsInvalid(err) {
+	if change.Strategy == plan.FallbackOnReplace && rejection.IsInvalid(err) {
 		return t.replace()
 	}
 	return updated, err
 }
-
-// IsInvalid reports whether the server's own validation refused an object.
-// An admission denial may carry the same code, and must never lead to a replacement.
-func IsInvalid(err error) bool { return apierrors.IsInvalid(err) && !kube.IsAdmissionDenial(err) }
 
 func (t *task) resource() kube.Resource { return t.cluster.Resource(t.change.Target()) }
 

@@ -36,7 +36,7 @@ func (t *task) await(applied *object.Object) error {
 
 func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error {
 	wait := ready.Wait{Instance: t.change.Series != nil, Started: time.Now(), Manifest: t.change.Desired, Memory: &ready.Memory{}}
-	if t.change.Writes() || t.precedence.afterWrite[t.node] {
+	if t.change.Writes() || t.precedence.FollowsWrite(t.node) {
 		wait.BeforeChanges = t.change.Live
 	}
 	deciding := ready.NeedsChildren(current)

@@ -10,6 +10,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -77,11 +78,11 @@ func CheckReplacement(ctx context.Context, cluster Cluster, change *plan.Change,
 
 	// The name is the last thing that the server checks.
 	refusal := try(merge.Create(change.Desired, opts))
-	if refusal == nil || apierrors.IsAlreadyExists(refusal) || kube.IsDryRunUnsupported(refusal) {
+	if refusal == nil || apierrors.IsAlreadyExists(refusal) || rejection.IsDryRunUnsupported(refusal) {
 		return nil
 	}
 	// A full quota counts the old object. The new one fits if it asks for the same.
-	if kube.IsOverQuota(refusal) {
+	if rejection.IsOverQuota(refusal) {
 		if old := try(asManifest(change.Live, change.Desired)); old != nil && old.Error() == refusal.Error() {
 			return nil
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -101,5 +102,5 @@ func ApplyError(change *plan.Change, err error) error {
 	if blocked, timedOut := errors.AsType[*blockedError](err); timedOut && !lost {
 		return &blockedError{blocked.after, ApplyError(change, blocked.last)}
 	}
-	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), explainImmutable(change, err))
+	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), rejection.ExplainImmutable(change, err))
 }

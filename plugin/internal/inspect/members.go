@@ -54,7 +54,7 @@ func (m *membership) hasMoved(ctx context.Context, key object.Key) bool {
 
 // followOwners corrects a search by label: it adds what the app's workloads made, and drops what other apps' did.
 func (m *membership) followOwners(ctx context.Context, labelled []*object.Object) ([]*object.Object, error) {
-	children, err := workload.Children(ctx, m.client, m.workloads, workload.ChildKinds...)
+	children, err := m.client.Children(ctx, m.workloads, workload.ChildKinds...)
 	children = slices.DeleteFunc(children, func(child *object.Object) bool { return m.selector.Matches(labels.Set(child.Labels())) })
 	return slices.DeleteFunc(slices.Concat(labelled, children), func(o *object.Object) bool { return !m.has(ctx, o) }), err
 }

@@ -57,22 +57,22 @@ type Client struct {
 	limiter    flowcontrol.RateLimiter
 	catalog    *catalog
 	namespaces *namespaceNames
-	// patience, if set, replaces the default time that a request may go unanswered.
-	patience time.Duration
-	redact   func(string) string
+	// answerTimeout, if set, replaces the default time that a request may go unanswered.
+	answerTimeout time.Duration
+	redact        func(string) string
 }
 
 // New returns a client. It makes no request.
 func New(cfg *rest.Config, opts Options) (*Client, error) {
 	opts.PollInterval = cmp.Or(max(opts.PollInterval, 0), defaultPollInterval)
 	c := &Client{
-		opts:       opts,
-		host:       cfg.Host,
-		transport:  newTransport(opts.Debug),
-		catalog:    newCatalog(opts.CacheDir, cfg.Host),
-		namespaces: &namespaceNames{},
-		patience:   max(cfg.Timeout, 0),
-		redact:     func(text string) string { return text },
+		opts:          opts,
+		host:          cfg.Host,
+		transport:     newTransport(opts.Debug),
+		catalog:       newCatalog(opts.CacheDir, cfg.Host),
+		namespaces:    &namespaceNames{},
+		answerTimeout: max(cfg.Timeout, 0),
+		redact:        func(text string) string { return text },
 	}
 	if opts.QPS > 0 {
 		c.limiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(opts.Burst, 1))
@@ -105,9 +105,9 @@ func (c *Client) Host() string { return c.host }
 
 // Urgent returns a view of the client whose requests skip the rate limit, and
 // are sent again after going unanswered for the given time.
-func (c *Client) Urgent(patience time.Duration) *Client {
+func (c *Client) Urgent(answerTimeout time.Duration) *Client {
 	urgent := *c
-	urgent.limiter, urgent.patience = nil, patience
+	urgent.limiter, urgent.answerTimeout = nil, answerTimeout
 	return &urgent
 }
 
@@ -197,3 +197,6 @@ func (f warningFunc) HandleWarningHeader(code int, _, text string) {
 		f(text)
 	}
 }
+
+// IgnoresFailingAPIServices returns that option.
+func (c *Client) IgnoresFailingAPIServices() bool { return c.opts.IgnoreFailingAPIServices }

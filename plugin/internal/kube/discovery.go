@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -19,6 +20,9 @@ const (
 	discoveryAttempts = 5
 	discoveryPause    = time.Second
 )
+
+// servingTimeout is how long discovery and the server's handlers may disagree about a kind.
+const servingTimeout = 5 * time.Second
 
 // catalog remembers what the cluster serves.
 type catalog struct {
@@ -199,7 +203,7 @@ func (c *Client) whereServed(ctx context.Context, r Resource, do func(Resource) 
 	pauses := newPauses(time.Second)
 	for started := time.Now(); ; {
 		err := do(r)
-		if !IsKindNotServed(err) || time.Since(started) > settlingBudget {
+		if !rejection.IsKindNotServed(err) || time.Since(started) > servingTimeout {
 			return true, err
 		}
 		missed := time.Now()

@@ -3,12 +3,11 @@ package kube
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 )
 
 // ErrUnknownKind matches the error for a kind that the cluster does not serve.
@@ -49,8 +48,8 @@ func (e *UnreachableError) Unwrap() error { return e.Err }
 // connectionError is a request that got no complete response.
 type connectionError struct{ err error }
 
-func (e *connectionError) Error() string { return e.err.Error() }
-func (e *connectionError) Unwrap() error { return e.err }
+func (e *connectionError) Error() string   { return e.err.Error() }
+func (e *connectionError) Unwrap() []error { return []error{e.err, rejection.ErrNoAnswer} }
 
 // requestError words a failure as kapp does.
 type requestError struct {
@@ -59,8 +58,8 @@ type requestError struct {
 }
 
 func (e *requestError) Error() string {
-	if status, found := statusOf(e.err); found {
-		return fmt.Sprintf("%s: API server says: %s (reason: %s)", e.what, status.Message, status.Reason)
+	if status, found := errors.AsType[*apierrors.StatusError](e.err); found {
+		return fmt.Sprintf("%s: API server says: %s (reason: %s)", e.what, status.ErrStatus.Message, status.ErrStatus.Reason)
 	}
 	return e.what + ": " + e.err.Error()
 }
@@ -74,110 +73,7 @@ func failed(what string, err error) error {
 	return &requestError{what: what, err: err}
 }
 
-func statusOf(err error) (metav1.Status, bool) {
-	if statusErr, is := errors.AsType[*apierrors.StatusError](err); is {
-		return statusErr.ErrStatus, true
-	}
-	return metav1.Status{}, false
-}
-
-// says reports whether the server's message holds one of the phrases. The
-// server gives admission and storage failures no reason or cause of their own.
-func says(err error, phrases ...string) bool {
-	status, _ := statusOf(err)
-	for _, phrase := range phrases {
-		if strings.Contains(status.Message, phrase) {
-			return true
-		}
-	}
-	return false
-}
-
-func isConnectionError(err error) bool {
-	_, is := errors.AsType[*connectionError](err)
-	return is
-}
-
-// IsTransient reports whether the same request might succeed later with nothing else changed.
-func IsTransient(err error) bool {
-	status, found := statusOf(err)
-	switch {
-	case !found:
-		return isConnectionError(err)
-	case IsAdmissionDenial(err), says(err, "request is too large", "larger than max"):
-		return false
-	case status.Code == http.StatusConflict:
-		return contendedQuota(err) != ""
-	}
-	return status.Code == http.StatusTooManyRequests || status.Code == http.StatusRequestTimeout ||
-		status.Code >= http.StatusInternalServerError && status.Code != http.StatusNotImplemented
-}
-
-// contendedQuota returns the resource of the quota, Kubernetes' or OpenShift's, that a
-// conflict is about, or "". Admission charges a quota with a write of its own, which can lose a race.
-func contendedQuota(err error) string {
-	status, _ := statusOf(err)
-	if status.Code != http.StatusConflict || status.Details == nil || !says(err, "the object has been modified") {
-		return ""
-	}
-	if plural := status.Details.Kind; plural == "resourcequotas" || plural == "clusterresourcequotas" {
-		return plural
-	}
-	return ""
-}
-
-// IsWebhookUnreachable reports whether the server could not call an admission or conversion webhook.
-func IsWebhookUnreachable(err error) bool {
-	status, _ := statusOf(err)
-	return (status.Code >= http.StatusInternalServerError || status.Code == http.StatusTooManyRequests) &&
-		!IsAdmissionDenial(err) && says(err, "failed calling webhook", "failed calling admission webhook", "conversion webhook for")
-}
-
-// IsDryRunUnsupported reports whether a webhook with side effects kept the server from trying a dry run.
-func IsDryRunUnsupported(err error) bool {
-	return apierrors.IsBadRequest(err) && says(err, "does not support dry run")
-}
-
-// IsAdmissionDenial reports whether a webhook or an admission policy refused the request, whatever the code.
-func IsAdmissionDenial(err error) bool {
-	return IsWebhookDenial(err) || says(err, "AdmissionPolicy '", "policy '") && says(err, " denied request: ")
-}
-
-// IsWebhookDenial reports a denial by a webhook, which unlike a policy may have looked at other objects.
-func IsWebhookDenial(err error) bool {
-	return says(err, "admission webhook ") && says(err, " denied the request")
-}
-
-// IsOverQuota reports whether a ResourceQuota has no room for the write.
-func IsOverQuota(err error) bool {
-	return apierrors.IsForbidden(err) && !IsAdmissionDenial(err) && says(err, "exceeded quota: ")
-}
-
-// IsKindNotServed tells a 404 for a resource's path from one for an object or its namespace.
-func IsKindNotServed(err error) bool {
-	status, _ := statusOf(err)
-	return status.Code == http.StatusNotFound && !IsAdmissionDenial(err) &&
-		(status.Details == nil || status.Details.Name == "" || apierrors.IsUnexpectedServerError(err))
-}
-
 // isAbsent reports whether the server itself said that an object does not exist.
 func isAbsent(err error) bool {
-	return apierrors.IsNotFound(err) && !IsKindNotServed(err) && !IsAdmissionDenial(err)
-}
-
-// isSettling reports a refusal that lasts until a controller catches up with a new namespace or quota.
-func isSettling(err error) bool {
-	return apierrors.IsForbidden(err) && says(err, "status unknown for quota", "error looking up service account")
-}
-
-// isWarmingUp reports the 429 that the first list or watch of a new kind gets while the server fills its cache.
-func isWarmingUp(err error) bool {
-	return apierrors.IsTooManyRequests(err) && says(err, "storage is (re)initializing") && !IsWebhookUnreachable(err)
-}
-
-// mayHaveTakenEffect reports whether a write that failed might be stored all the same.
-func mayHaveTakenEffect(err error) bool {
-	status, _ := statusOf(err)
-	return isConnectionError(err) ||
-		status.Code >= http.StatusInternalServerError && IsTransient(err) && !IsWebhookUnreachable(err)
+	return apierrors.IsNotFound(err) && !rejection.IsKindNotServed(err) && !rejection.IsAdmissionDenial(err)
 }

@@ -29,7 +29,7 @@ func (c *Client) LastLines(ctx context.Context, pod *object.Object, container st
 	req.subresource, req.accept = "log", "*/*"
 	req.params = url.Values{"container": {container}, "tailLines": {strconv.Itoa(count)}, "previous": {strconv.FormatBool(previous)}}
 	retry := c.reading("Reading the log of " + Pods.describe(pod.Namespace(), pod.Name()))
-	retry.optional = true
+	retry.Optional = true
 	var text []byte
 	err := retry.do(ctx, func(a *attempt) error {
 		body, err := c.open(ctx, req, a)

@@ -183,7 +183,7 @@ func (c *Client) page(ctx context.Context, r Resource, q Query, namespace string
 	}
 	what := "Listing " + r.describeAll(req.namespace)
 	retry := c.reading(what)
-	retry.optional = q.optional
+	retry.Optional = q.optional
 	var result page
 	if err := c.fetch(ctx, req, retry, &result); err != nil {
 		return page{}, failed(what, err)

@@ -10,9 +10,11 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -149,13 +151,13 @@ func (s *searcher) list(ctx context.Context, r Resource, optional bool) error {
 }
 
 func (s *searcher) note(kind schema.GroupKind, listing *Listing, err error, optional bool) error {
-	_, refused := statusOf(err)
+	_, refused := errors.AsType[*apierrors.StatusError](err)
 	_, undiscovered := errors.AsType[*DiscoveryError](err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
 	case err == nil, optional && (refused || undiscovered):
-	case s.skipUnconvertible && IsWebhookUnreachable(err):
+	case s.skipUnconvertible && rejection.IsWebhookUnreachable(err):
 		s.found.Unconvertible[kind] = err
 		return nil
 	default:

@@ -80,7 +80,7 @@ func (c *Client) surveyEach(ctx context.Context, s *survey, groups []metav1.APIG
 
 func (c *Client) discoverVersion(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
 	retry := c.reading(discovering)
-	retry.optional = true
+	retry.Optional = true
 	var list metav1.APIResourceList
 	err := c.fetch(ctx, &request{method: http.MethodGet, prefix: groupVersionPath(gv)}, retry, &list)
 	return &list, err

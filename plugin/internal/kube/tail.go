@@ -193,7 +193,7 @@ func (t *tail) follow(ctx context.Context) error {
 func (t *tail) stream(ctx context.Context, follow bool) error {
 	client := t.reader.client
 	retry := client.reading("Reading the log of " + Pods.describe(t.namespace, t.pod))
-	retry.optional = true
+	retry.Optional = true
 	return retry.do(ctx, func(a *attempt) error {
 		body, err := client.open(ctx, t.request(follow), a)
 		if err != nil {

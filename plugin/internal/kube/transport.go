@@ -29,8 +29,8 @@ const (
 
 // attempt carries what the retrier and the transport tell each other about one request.
 type attempt struct {
-	// patience is how long the response's headers may take, and quiet how long its body may pause.
-	patience, quiet time.Duration
+	// answerTimeout is how long the response's headers may take, and quiet how long its body may pause.
+	answerTimeout, quiet time.Duration
 	// timeout, unless it is zero, bounds the wait for the headers too, and the server's work on the request.
 	timeout time.Duration
 	// finishes gives the request inFlightGrace, once it is sent.
@@ -112,8 +112,8 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	} else {
 		ctx, cancel = context.WithCancel(ctx)
 	}
-	guard := &stallGuard{cancel: cancel, quiet: cmp.Or(a.quiet, a.patience)}
-	guard.timer = time.AfterFunc(min(a.patience, cmp.Or(a.timeout, a.patience)), func() {
+	guard := &stallGuard{cancel: cancel, quiet: cmp.Or(a.quiet, a.answerTimeout)}
+	guard.timer = time.AfterFunc(min(a.answerTimeout, cmp.Or(a.timeout, a.answerTimeout)), func() {
 		guard.stalled.Store(true)
 		cancel()
 	})

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -87,7 +88,7 @@ func (w *watcher) run(ctx context.Context, listing *Listing) error {
 			case isUnwatchable(err):
 				// A first listing may have been made without asking the server, which could still allow single namespaces.
 				polling = !first
-			case errors.Is(err, errRelist), isExpired(err), IsKindNotServed(err):
+			case errors.Is(err, errRelist), isExpired(err), rejection.IsKindNotServed(err):
 				pause = pauses.Step()
 			default:
 				return failed("Watching "+w.resource.describeAll(w.query.Namespace), err)
@@ -115,7 +116,7 @@ func (w *watcher) list(ctx context.Context, awaited bool) (*Listing, error) {
 		return w.client.List(ctx, w.resource, w.query)
 	}
 	listing, err := w.client.listAsServed(ctx, w.resource, w.query)
-	if IsKindNotServed(err) {
+	if rejection.IsKindNotServed(err) {
 		return &Listing{Resource: w.resource, Query: w.query, unserved: true}, nil
 	}
 	return listing, err
@@ -171,7 +172,7 @@ func (w *watcher) followScope(ctx context.Context, at scope) error {
 		if err != nil {
 			w.client.reportRetry(what, err)
 		}
-		if _, refused := statusOf(err); refused {
+		if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
 			break
 		}
 		if short++; time.Since(opened) > healthyWatch {

@@ -8,12 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -27,8 +27,8 @@ type WriteOptions struct {
 	// OnWarning and OnRetry replace the client's.
 	OnWarning func(text string)
 	OnRetry   func(err error)
-	// BlockedTimeout is how long an unreachable webhook is retried, every BlockedInterval. Zero means not at all.
-	BlockedTimeout, BlockedInterval time.Duration
+	// AwaitWebhook retries for a short while if a webhook cannot be reached.
+	AwaitWebhook bool
 	// Gate, if set, admits each attempt. One that has been sent is then not cut off at once when the context ends.
 	Gate Gate
 }
@@ -44,7 +44,7 @@ func (c *Client) Create(ctx context.Context, r Resource, o *object.Object, w Wri
 		return created, nil
 	}
 	// A second attempt can also trip over the first one's quota or port, so any refusal is checked.
-	if retry.uncertain && !w.DryRun && o.Name() != "" && !isConnectionError(err) {
+	if retry.uncertain && !w.DryRun && o.Name() != "" && !errors.Is(err, rejection.ErrNoAnswer) {
 		live, getErr := c.Get(ctx, r, o.Namespace(), o.Name())
 		if getErr != nil {
 			return nil, getErr
@@ -151,9 +151,8 @@ func lingers(response *object.Object) bool {
 
 func (c *Client) writing(what string, r Resource, w WriteOptions) *retrier {
 	retry := c.reading(what)
-	retry.patience = cmp.Or(c.patience, WriteTimeout)
-	retry.gate, retry.settling, retry.plural = w.Gate, !w.DryRun, r.Plural
-	retry.blockedTimeout, retry.blockedInterval = w.BlockedTimeout, w.BlockedInterval
+	retry.answerTimeout = cmp.Or(c.answerTimeout, WriteTimeout)
+	retry.gate, retry.Request = w.Gate, rejection.Request{Plural: r.Plural, Stores: !w.DryRun, AwaitsWebhook: w.AwaitWebhook}
 	retry.report = func(err error) {
 		if w.OnRetry != nil {
 			w.OnRetry(failed(what, err))

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
@@ -92,7 +93,7 @@ func TestRetriesAreBounded(t *testing.T) {
 	f := setUp(t)
 	f.proxy.Add(testcluster.Rule{Fault: testcluster.ServerError, Times: testcluster.Always})
 	_, err := f.client.Create(t.Context(), ConfigMaps, f.configMap("one"), WriteOptions{})
-	if attempts := len(f.calls()); !IsTransient(err) || attempts < 2 || attempts > 30 {
+	if attempts := len(f.calls()); !rejection.IsTransient(err) || attempts < 2 || attempts > 30 {
 		t.Errorf("Create gave up after %d requests with %v", attempts, err)
 	}
 }
@@ -170,12 +171,12 @@ func TestNotFoundIsToldApart(t *testing.T) {
 	f := setUp(t)
 	homeless := f.configMap("one")
 	homeless.SetNamespace(f.ns + "-absent")
-	if _, err := f.client.Create(t.Context(), ConfigMaps, homeless, WriteOptions{}); !apierrors.IsNotFound(err) || IsKindNotServed(err) {
+	if _, err := f.client.Create(t.Context(), ConfigMaps, homeless, WriteOptions{}); !apierrors.IsNotFound(err) || rejection.IsKindNotServed(err) {
 		t.Errorf("in a missing namespace: %v", err)
 	}
 	for _, group := range []string{"", "absent.example.com"} {
 		r := Resource{GroupVersionKind: schema.GroupVersionKind{Group: group, Version: "v1", Kind: "Absent"}, Plural: "absents", Namespaced: true}
-		if _, err := f.client.Create(t.Context(), r, f.configMap("one"), WriteOptions{}); !IsKindNotServed(err) {
+		if _, err := f.client.Create(t.Context(), r, f.configMap("one"), WriteOptions{}); !rejection.IsKindNotServed(err) {
 			t.Errorf("for a missing kind of group %q: %v", group, err)
 		}
 	}
@@ -203,7 +204,7 @@ func TestAdmissionFailuresAreToldApart(t *testing.T) {
 		f := setUp(t)
 		install(f, "ValidatingAdmissionPolicy", "spec: {validations: [{expression: 'false'}], matchConstraints: {objectSelector: "+scope+", resourceRules: "+rules+"}}")
 		install(f, "ValidatingAdmissionPolicyBinding", "spec: {policyName: $NS, validationActions: [Deny]}")
-		if err := refusal(f); !apierrors.IsInvalid(err) || !IsAdmissionDenial(err) || IsTransient(err) {
+		if err := refusal(f); !apierrors.IsInvalid(err) || !rejection.IsAdmissionDenial(err) || rejection.IsTransient(err) {
 			t.Errorf("misjudged: %v", err)
 		}
 	})
@@ -211,12 +212,13 @@ func TestAdmissionFailuresAreToldApart(t *testing.T) {
 		f := setUp(t)
 		install(f, "ValidatingWebhookConfiguration", "webhooks: [{name: away.example.com, sideEffects: None, admissionReviewVersions: [v1], objectSelector: "+scope+
 			", rules: "+rules+", clientConfig: {service: {namespace: $NS, name: absent}}}]")
-		if err := refusal(f); !IsWebhookUnreachable(err) || IsAdmissionDenial(err) || len(f.retries) > 0 {
+		if err := refusal(f); !rejection.IsWebhookUnreachable(err) || rejection.IsAdmissionDenial(err) || len(f.retries) > 0 {
 			t.Errorf("misjudged, or retried %d times unasked: %v", len(f.retries), err)
 		}
-		_, err := f.client.Create(t.Context(), ConfigMaps, f.configMap("one"), WriteOptions{BlockedTimeout: time.Second, BlockedInterval: 100 * time.Millisecond})
-		if !IsWebhookUnreachable(err) || len(f.retries) == 0 {
-			t.Errorf("retried %d times: %v", len(f.retries), err)
+		ctx, stop := context.WithCancelCause(t.Context())
+		_, err := f.client.Create(ctx, ConfigMaps, f.configMap("one"), WriteOptions{AwaitWebhook: true, OnRetry: stop})
+		if retried := context.Cause(ctx); err == nil || !rejection.IsWebhookUnreachable(retried) {
+			t.Errorf("retried %v, and ended with %v", retried, err)
 		}
 	})
 }

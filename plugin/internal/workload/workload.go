@@ -4,7 +4,6 @@
 package workload
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -56,30 +54,4 @@ func Namespaces(objects []*object.Object) []string {
 	}
 	slices.Sort(namespaces)
 	return slices.Compact(namespaces)
-}
-
-// Children lists what some workloads have made, with one request for each kind and namespace.
-func Children(ctx context.Context, c *kube.Client, workloads []*object.Object, kinds ...schema.GroupKind) ([]*object.Object, error) {
-	wanted := map[object.Key]bool{}
-	for _, o := range workloads {
-		wanted[o.Key()] = true
-	}
-	var children []*object.Object
-	for _, namespace := range Namespaces(workloads) {
-		for _, kind := range kinds {
-			resource, err := c.Resource(ctx, kind.WithVersion(""))
-			if err != nil {
-				return nil, err
-			}
-			listing, err := c.List(ctx, resource, kube.Query{Namespace: namespace})
-			if err != nil {
-				return nil, err
-			}
-			children = append(children, slices.DeleteFunc(listing.Objects, func(child *object.Object) bool {
-				key, _ := Of(child)
-				return !wanted[key]
-			})...)
-		}
-	}
-	return children, nil
 }

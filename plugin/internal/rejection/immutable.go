@@ -1,4 +1,4 @@
-package engine
+package rejection
 
 import (
 	"errors"
@@ -33,8 +33,8 @@ func (e *immutableError) Error() string { return e.text }
 
 func (e *immutableError) Unwrap() error { return e.error }
 
-// explainImmutable names the fields that an update changes and must not, in place of the server's dump of them.
-func explainImmutable(change *plan.Change, err error) error {
+// ExplainImmutable names the fields that an update changes and must not, in place of the server's dump of them.
+func ExplainImmutable(change *plan.Change, err error) error {
 	status, found := errors.AsType[*apierrors.StatusError](err)
 	if !found || !IsInvalid(err) || status.ErrStatus.Details == nil || change.Op != plan.Update {
 		return err

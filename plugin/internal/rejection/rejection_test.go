@@ -1,7 +1,8 @@
-package kube
+package rejection
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,7 +26,7 @@ func TestIsTransient(t *testing.T) {
 		apierrors.NewUnauthorized("the token has expired"):               false,
 		errors.New("getting credentials: the plugin exited with code 1"): false,
 	} {
-		if got := IsTransient(failed("Doing", err)); got != want {
+		if got := IsTransient(fmt.Errorf("Doing: %w", err)); got != want {
 			t.Errorf("IsTransient(%v) = %t", err, got)
 		}
 	}
