@@ -45,7 +45,7 @@ func Reconcile(desired, planned, current *object.Object, opts Options) (*object.
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := update(desired, current, planned, opts)
+	fresh, err := update(desired, current, planned.Content, opts)
 	if err != nil || fresh.Noop {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (c *Conflict) findFields(root owners) {
 	// What the approved write was to change, and someone has changed otherwise.
 	// Our own write, if its response was lost, is no such thing.
 	for _, f := range diff.Fields(c.planned, c.approved) {
-		if moved(f.Steps) && f.Steps.Differs(c.After, c.approved) && root.at(f.Steps, c.Before.Content).touchedBy(hand, controller) {
+		if moved(f.Steps) && f.Steps.Differs(c.After, c.approved) && root.at(f.Steps, c.Before.Content).touchedBy(manual, controller) {
 			add(f.Steps, c.approved)
 		}
 	}

@@ -46,7 +46,7 @@ func TestReconcileKeepsTheNewcomersChange(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", test.patch, err)
 		}
-		if !shapeless.covers(objecttest.Parse(t, test.patch).Content, body.Content) || body.ResourceVersion() != "moved" {
+		if !untyped.covers(objecttest.Parse(t, test.patch).Content, body.Content) || body.ResourceVersion() != "moved" {
 			t.Errorf("%s: wrote %s", test.patch, encode(body.Content))
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// serverDefault knows the commonest defaults by Go type and field. It only
-// sharpens diffs and saves dry runs: the server fills in the real values.
+// serverDefault knows the commonest defaults by Go type and field. It only makes
+// diffs more exact and saves dry runs: the server fills in the real values.
 func serverDefault(field string) func(siblings map[string]any) any {
 	switch field {
 	case "Container.imagePullPolicy":
@@ -26,81 +26,64 @@ func serverDefault(field string) func(siblings map[string]any) any {
 	case "PodSpec.serviceAccount":
 		return func(pod map[string]any) any { return pod["serviceAccountName"] }
 	}
-	if value := constantDefault(field); value != nil {
+	if value := constantDefaults[field]; value != nil {
 		return func(map[string]any) any { return value }
 	}
 	return nil
 }
 
-func constantDefault(field string) any {
-	switch field {
-	case "Container.terminationMessagePath":
-		return "/dev/termination-log"
-	case "Container.terminationMessagePolicy":
-		return "File"
-	case "ContainerPort.protocol", "ServicePort.protocol", "NetworkPolicyPort.protocol", "EndpointPort.protocol":
-		return "TCP"
-	case "PodSpec.dnsPolicy":
-		return "ClusterFirst"
-	case "PodSpec.restartPolicy":
-		return "Always"
-	case "PodSpec.schedulerName":
-		return "default-scheduler"
-	case "PodSpec.securityContext":
-		return map[string]any{}
-	case "PodSpec.terminationGracePeriodSeconds":
-		return int64(30)
-	case "Probe.timeoutSeconds", "Probe.successThreshold", "CronJobSpec.failedJobsHistoryLimit",
-		"DeploymentSpec.replicas", "StatefulSetSpec.replicas", "ReplicaSetSpec.replicas":
-		return int64(1)
-	case "Probe.failureThreshold", "CronJobSpec.successfulJobsHistoryLimit":
-		return int64(3)
-	case "Probe.periodSeconds", "DeploymentSpec.revisionHistoryLimit",
-		"StatefulSetSpec.revisionHistoryLimit", "DaemonSetSpec.revisionHistoryLimit":
-		return int64(10)
-	case "HTTPGetAction.scheme":
-		return "HTTP"
-	case "ObjectFieldSelector.apiVersion":
-		return "v1"
-	case "ConfigMapVolumeSource.defaultMode", "SecretVolumeSource.defaultMode",
-		"ProjectedVolumeSource.defaultMode", "DownwardAPIVolumeSource.defaultMode":
-		return int64(0o644)
-	case "DeploymentSpec.progressDeadlineSeconds":
-		return int64(600)
-	case "DeploymentStrategy.type", "DaemonSetUpdateStrategy.type", "StatefulSetUpdateStrategy.type":
-		return "RollingUpdate"
-	case "DeploymentStrategy.rollingUpdate":
-		return map[string]any{"maxSurge": "25%", "maxUnavailable": "25%"}
-	case "RollingUpdateDeployment.maxSurge", "RollingUpdateDeployment.maxUnavailable":
-		return "25%"
-	case "DaemonSetUpdateStrategy.rollingUpdate":
-		return map[string]any{"maxSurge": int64(0), "maxUnavailable": int64(1)}
-	case "StatefulSetUpdateStrategy.rollingUpdate":
-		return map[string]any{"partition": int64(0)}
-	case "StatefulSetSpec.persistentVolumeClaimRetentionPolicy":
-		return map[string]any{"whenDeleted": "Retain", "whenScaled": "Retain"}
-	case "StatefulSetSpec.podManagementPolicy":
-		return "OrderedReady"
-	case "CronJobSpec.concurrencyPolicy":
-		return "Allow"
-	case "CronJobSpec.suspend":
-		return false
-	case "ServiceSpec.type":
-		return "ClusterIP"
-	case "ServiceSpec.sessionAffinity":
-		return "None"
-	case "ServiceSpec.internalTrafficPolicy", "ServiceSpec.externalTrafficPolicy":
-		return "Cluster"
-	case "RuleWithOperations.scope":
-		return "*"
-	case "CustomResourceDefinitionSpec.conversion":
-		return map[string]any{"strategy": "None"}
-	case "Secret.type":
-		return "Opaque"
-	case "PersistentVolumeClaimSpec.volumeMode", "PersistentVolumeSpec.volumeMode":
-		return "Filesystem"
-	}
-	return nil
+var constantDefaults = map[string]any{
+	"Container.terminationMessagePath":                     "/dev/termination-log",
+	"Container.terminationMessagePolicy":                   "File",
+	"ContainerPort.protocol":                               "TCP",
+	"ServicePort.protocol":                                 "TCP",
+	"NetworkPolicyPort.protocol":                           "TCP",
+	"EndpointPort.protocol":                                "TCP",
+	"PodSpec.dnsPolicy":                                    "ClusterFirst",
+	"PodSpec.restartPolicy":                                "Always",
+	"PodSpec.schedulerName":                                "default-scheduler",
+	"PodSpec.securityContext":                              map[string]any{},
+	"PodSpec.terminationGracePeriodSeconds":                int64(30),
+	"Probe.timeoutSeconds":                                 int64(1),
+	"Probe.successThreshold":                               int64(1),
+	"CronJobSpec.failedJobsHistoryLimit":                   int64(1),
+	"DeploymentSpec.replicas":                              int64(1),
+	"StatefulSetSpec.replicas":                             int64(1),
+	"ReplicaSetSpec.replicas":                              int64(1),
+	"Probe.failureThreshold":                               int64(3),
+	"CronJobSpec.successfulJobsHistoryLimit":               int64(3),
+	"Probe.periodSeconds":                                  int64(10),
+	"DeploymentSpec.revisionHistoryLimit":                  int64(10),
+	"StatefulSetSpec.revisionHistoryLimit":                 int64(10),
+	"DaemonSetSpec.revisionHistoryLimit":                   int64(10),
+	"HTTPGetAction.scheme":                                 "HTTP",
+	"ObjectFieldSelector.apiVersion":                       "v1",
+	"ConfigMapVolumeSource.defaultMode":                    int64(0o644),
+	"SecretVolumeSource.defaultMode":                       int64(0o644),
+	"ProjectedVolumeSource.defaultMode":                    int64(0o644),
+	"DownwardAPIVolumeSource.defaultMode":                  int64(0o644),
+	"DeploymentSpec.progressDeadlineSeconds":               int64(600),
+	"DeploymentStrategy.type":                              "RollingUpdate",
+	"DaemonSetUpdateStrategy.type":                         "RollingUpdate",
+	"StatefulSetUpdateStrategy.type":                       "RollingUpdate",
+	"DeploymentStrategy.rollingUpdate":                     map[string]any{"maxSurge": "25%", "maxUnavailable": "25%"},
+	"RollingUpdateDeployment.maxSurge":                     "25%",
+	"RollingUpdateDeployment.maxUnavailable":               "25%",
+	"DaemonSetUpdateStrategy.rollingUpdate":                map[string]any{"maxSurge": int64(0), "maxUnavailable": int64(1)},
+	"StatefulSetUpdateStrategy.rollingUpdate":              map[string]any{"partition": int64(0)},
+	"StatefulSetSpec.persistentVolumeClaimRetentionPolicy": map[string]any{"whenDeleted": "Retain", "whenScaled": "Retain"},
+	"StatefulSetSpec.podManagementPolicy":                  "OrderedReady",
+	"CronJobSpec.concurrencyPolicy":                        "Allow",
+	"CronJobSpec.suspend":                                  false,
+	"ServiceSpec.type":                                     "ClusterIP",
+	"ServiceSpec.sessionAffinity":                          "None",
+	"ServiceSpec.internalTrafficPolicy":                    "Cluster",
+	"ServiceSpec.externalTrafficPolicy":                    "Cluster",
+	"RuleWithOperations.scope":                             "*",
+	"CustomResourceDefinitionSpec.conversion":              map[string]any{"strategy": "None"},
+	"Secret.type":                                          "Opaque",
+	"PersistentVolumeClaimSpec.volumeMode":                 "Filesystem",
+	"PersistentVolumeSpec.volumeMode":                      "Filesystem",
 }
 
 func pullPolicy(image string) string {

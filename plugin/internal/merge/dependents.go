@@ -6,8 +6,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Some fields exist or have their default only because of another field. The
-// functions here make them follow it, as the server will.
+// Some fields exist, or have their default, only because of another field.
+// The functions here change them along with it, as the server will.
 
 // followSiblings adjusts the merged fields of one struct.
 func followSiblings(typeName string, wanted, live, after, write map[string]any) {
@@ -120,9 +120,9 @@ func followServiceType(manifest, before, after, write *object.Object) {
 	}
 }
 
-// unkeepHeadless drops, in place, a "clusterIP: None" that the manifest no longer has.
-// The built-in rule that keeps a Service's address has put it back, though it is none.
-func unkeepHeadless(manifest *object.Object, earlier any, after, write *object.Object) {
+// dropRemovedHeadless drops, in place, a "clusterIP: None" that the manifest no longer has.
+// The built-in rule that keeps a Service's address has put it back, but "None" is not an address.
+func dropRemovedHeadless(manifest *object.Object, earlier any, after, write *object.Object) {
 	recorded, _ := earlier.(map[string]any)
 	if manifest.Is(object.Service) && manifest.Text("spec", "clusterIP") == "" &&
 		object.Text(recorded, "spec", "clusterIP") == corev1.ClusterIPNone && after.Text("spec", "clusterIP") == corev1.ClusterIPNone {
@@ -161,20 +161,20 @@ func nodePorts(service *object.Object) map[int64]bool {
 	return numbers
 }
 
-// forgetTrialAllocations removes from a dry run's answer, in place, the
+// dropDryRunAllocations removes from a dry run's answer, in place, the
 // addresses and ports that the real write will allocate differently.
-func forgetTrialAllocations(trial, live, expected *object.Object) {
-	if !trial.Is(object.Service) {
+func dropDryRunAllocations(dryRun, live, expected *object.Object) {
+	if !dryRun.Is(object.Service) {
 		return
 	}
 	for _, key := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
 		if live.Map("spec")[key] == nil && expected.Map("spec")[key] == nil {
-			object.Remove(trial.Content, "spec", key)
+			object.Remove(dryRun.Content, "spec", key)
 		}
 	}
-	held, asked := nodePorts(live), nodePorts(expected)
-	for _, port := range trial.Maps("spec", "ports") {
-		if number, _ := object.Int(port, "nodePort"); !held[number] && !asked[number] {
+	existing, asked := nodePorts(live), nodePorts(expected)
+	for _, port := range dryRun.Maps("spec", "ports") {
+		if number, _ := object.Int(port, "nodePort"); !existing[number] && !asked[number] {
 			delete(port, "nodePort")
 		}
 	}

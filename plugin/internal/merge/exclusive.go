@@ -1,10 +1,8 @@
 package merge
 
-import (
-	"slices"
-)
+import "slices"
 
-// dropExcluded makes the kept fields of a map yield to a field of the manifest that rules them out.
+// dropExcluded removes the kept fields of a map that cannot be set together with one that the manifest adds.
 func (m *merger) dropExcluded(n *node, after, write map[string]any) {
 	wanted, _ := n.wanted.(map[string]any)
 	live, _ := n.live.(map[string]any)
@@ -24,14 +22,14 @@ func (m *merger) dropExcluded(n *node, after, write map[string]any) {
 		field := n.field(key)
 		path := field.path()
 		excluded := slices.ContainsFunc(added, func(own string) bool { return excludes(n.shape.typeName, own, key) })
-		if excluded || slices.Contains(m.Dropped, path.String()) {
+		if excluded || slices.Contains(m.dropped, path.String()) {
 			delete(after, key)
 			delete(write, key)
-			by, foreign := field.owners.within(hand, controller)
+			by, foreign := field.owners.within(manual, controller)
 			m.edits = append(m.edits, edit{path: path, drift: foreign, by: by})
-		} else if n.shape.form == unshaped {
+		} else if n.shape.form == anyForm {
 			// Only the server knows a custom resource's rules.
-			m.neighbours = append(m.neighbours, path.String())
+			m.maybeExcluded = append(m.maybeExcluded, path.String())
 		}
 	}
 }

@@ -40,7 +40,7 @@ func withoutAnnotations(o *object.Object, keys ...string) *object.Object {
 	return result
 }
 
-// asStored undoes the spellings that the server accepts but never returns.
+// asStored folds a Secret's stringData into its data, as the server does.
 func asStored(manifest *object.Object) *object.Object {
 	plain := manifest.Map("stringData")
 	if plain == nil || !manifest.Is(object.Secret) {

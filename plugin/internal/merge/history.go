@@ -17,11 +17,12 @@ type role int
 const (
 	// us wrote the earlier manifest, and so also owns the defaults that came with it.
 	us role = iota
-	// founder made the object, or restored it from a backup, and owns what our writes left as it was.
-	founder
+	// creator made the object, or restored it from a backup, and owns what our writes have not changed.
+	creator
 	// applier wrote the earlier manifest by server-side apply, and owns no defaults.
 	applier
-	hand
+	// manual is a tool that a person edits with.
+	manual
 	controller
 )
 
@@ -38,20 +39,21 @@ func (w writer) when() time.Time {
 	return parsed
 }
 
-// history is what managedFields say about an object.
+// history is what an object says about the earlier writes to it.
 type history struct {
-	root owners
+	root   owners
+	digest digest
 	// adopted is set once we or kapp have written the object.
 	adopted bool
 	// lastDeploy is when the earlier manifest was written.
 	lastDeploy string
-	// rewound is set when another writer has put an older record of the manifest
+	// rolledBack is set when another writer has put an older record of the manifest
 	// on the object, as kubectl rollout undo does. We may have set more than it says.
-	rewound bool
+	rolledBack bool
 }
 
 func readHistory(live *object.Object) history {
-	var h history
+	h := history{digest: storedDigest(live)}
 	entries := live.Maps("metadata", "managedFields")
 	h.adopted = slices.ContainsFunc(entries, func(entry map[string]any) bool {
 		return isOurName(object.Text(entry, "manager")) || wroteIdentity(entry)
@@ -62,11 +64,11 @@ func readHistory(live *object.Object) history {
 			h.lastDeploy = max(h.lastDeploy, w.time)
 		}
 		if fields := object.Map(entry, "fieldsV1"); len(fields) > 0 {
-			h.root.holders = append(h.root.holders, holder{w, fields})
+			h.root.all = append(h.root.all, owner{w, fields})
 		}
 	}
-	other, found := h.root.field("metadata").field("annotations").field(object.AnnotationOriginal).owner(hand, controller)
-	h.rewound = found && other.time >= h.lastDeploy
+	other, found := h.root.field("metadata").field("annotations").field(object.AnnotationOriginal).owner(manual, controller)
+	h.rolledBack = found && other.time >= h.lastDeploy
 	return h
 }
 
@@ -76,14 +78,14 @@ func isOurName(manager string) bool {
 	return slices.Contains(words, "kapp") && !slices.Contains(words, "controller")
 }
 
-// wroteIdentity recognises kapp under a name that does not give it away. A restore from a backup looks the same.
+// wroteIdentity recognises kapp under any other name, by the annotation that it wrote. A restore from a backup looks the same.
 func wroteIdentity(entry map[string]any) bool {
 	annotations := object.Map(entry, "fieldsV1", "f:metadata", "f:annotations")
-	return annotations["f:"+object.AnnotationIdentity] != nil && !isHandName(object.Text(entry, "manager"))
+	return annotations["f:"+object.AnnotationIdentity] != nil && !isManualTool(object.Text(entry, "manager"))
 }
 
-// isHandName reports whether a manager is a tool that people edit with: kubectl, a console or a generic client.
-func isHandName(manager string) bool {
+// isManualTool reports whether a manager is a tool that people edit with: kubectl, a console or a generic client.
+func isManualTool(manager string) bool {
 	name := strings.TrimSuffix(strings.ToLower(manager), ".exe")
 	switch name {
 	case "mozilla", "googlecloudconsole", "dashboard", "dashboard-api", "headlamp", "k9s", "lens", "openlens", "freelens",
@@ -101,29 +103,29 @@ func (h history) roleOf(entry map[string]any, live *object.Object) role {
 	case isOurName(name):
 		return us
 	case wroteIdentity(entry):
-		return founder
-	case !isHandName(name):
+		return creator
+	case !isManualTool(name):
 		return controller
 	case object.Text(entry, "operation") == "Apply" && !h.adopted:
 		return applier
 	case name == "kubectl-client-side-apply":
-		// Adoption removes kubectl's record, so one that is there again tells of a later apply.
+		// Adoption removes kubectl's annotation, so if it is there again, kubectl has applied since.
 		if h.adopted != live.HasAnnotation(object.AnnotationLastApplied) {
 			return us
 		}
 	case name == "kubectl-create" || name == "kubectl-run" || name == "kubectl-expose":
 		if h.adopted {
-			return founder
+			return creator
 		}
 	}
-	return hand
+	return manual
 }
 
 // controllerWroteContent reports whether a controller owns anything beside metadata and status.
 func (h history) controllerWroteContent() bool {
-	for _, held := range h.root.holders {
-		for key := range held.fields {
-			if held.role == controller && key != "f:metadata" && key != "f:status" {
+	for _, entry := range h.root.all {
+		for key := range entry.fields {
+			if entry.role == controller && key != "f:metadata" && key != "f:status" {
 				return true
 			}
 		}

@@ -12,7 +12,7 @@ func (m *merger) mergeList(n *node, wanted []any) outcome {
 	owners := n.owners.items()
 	switch {
 	case len(owners.byIdentity) > 0, n.is("metadata", "finalizers"):
-	case n.shape.mergeKey != "" && len(n.owners.holders) == 0:
+	case n.shape.mergeKey != "" && len(n.owners.all) == 0:
 		owners.keys = []string{n.shape.mergeKey}
 	case n.wanted == nil:
 		return m.unsetWhole(n)
@@ -67,7 +67,7 @@ func (m *merger) mergeItems(n *node, wanted []any, owners itemOwners) outcome {
 	after, write := collect(results)
 	if !inOrder(wantedInLive) {
 		moved := !inOrder(wantedInEarlier)
-		if len(owners.keys) == 0 || m.isPod && !moved {
+		if len(owners.keys) == 0 || m.policy.manifest.Is(object.Pod) && !moved {
 			after, write = inOrderOf(live, after, pair), inOrderOf(live, write, pair)
 		} else {
 			m.edits = append(m.edits, edit{path: n.path(), certain: moved})
@@ -81,7 +81,7 @@ func (m *merger) mergeItem(n *node) outcome {
 	if n.wanted == nil {
 		return outcome{}
 	}
-	if n.live != nil || m.stands(n) {
+	if n.live != nil || m.policy.trustsLive(n) {
 		return m.merge(n)
 	}
 	m.noteSet(n)
@@ -90,23 +90,23 @@ func (m *merger) mergeItem(n *node) outcome {
 
 // preview returns how a node will look if exactly the manifest's value is written.
 func (m *merger) preview(n *node) any {
-	strict := *m
-	strict.foreign, strict.reconciling, strict.edits, strict.neighbours = Revert, false, nil, nil
+	strict := merger{policy: m.policy, dropped: m.dropped}
+	strict.policy.foreign, strict.policy.planned = Revert, nil
 	return strict.merge(n).after
 }
 
 func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 	live, _ := n.live.([]any)
-	if n.live != nil && m.listStands(n) {
-		return m.letStand(n)
+	if n.live != nil && m.policy.keepsList(n) {
+		return m.keepLive(n)
 	}
-	if n.live == nil && m.stands(n) {
+	if n.live == nil && m.policy.trustsLive(n) {
 		return outcome{write: wanted}
 	}
 
 	earlier, _ := n.earlier.([]any)
 	var appended []any
-	if m.isPod && n.is("spec", "tolerations") && !n.unrecorded() && len(earlier) < len(live) {
+	if n.is("spec", "tolerations") && m.policy.manifest.Is(object.Pod) && !n.unrecorded() && len(earlier) < len(live) {
 		// Admission appends to these, and they cannot be taken away.
 		live, appended = live[:len(earlier)], live[len(earlier):]
 	}
@@ -119,7 +119,7 @@ func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 		child := n.item(i, item, itemAt(earlier, inEarlier[i]))
 		child.wanted, child.live = item, itemAt(live, inLive[i])
 		if child.live != nil {
-			child.owners = owners{holders: n.owners.holders, inherited: true}
+			child.owners = owners{all: n.owners.all, inherited: true}
 		}
 		after[i] = m.preview(child)
 	}
@@ -137,47 +137,6 @@ func (m *merger) mergeAtomicList(n *node, wanted []any) outcome {
 		m.edits = append(m.edits, edit{path: n.path()})
 	}
 	return outcome{after, write}
-}
-
-// listStands reports whether an atomic list that the manifest sets is to stay as it is.
-func (m *merger) listStands(n *node) bool {
-	ours := n.owners.ownedBy(us, founder)
-	switch {
-	case !n.asEarlier() && !n.unrecorded():
-		return false
-	case n.owners.ownedBy(hand) && !ours:
-		return false
-	case n.owners.ownedBy(controller) && !ours:
-		return m.foreign == Keep && n.asEarlier() || m.foreign != Revert && m.filledIn(n)
-	case n.unrecorded():
-		return !n.owners.ownedBy(us, applier) && n.shape.covers(n.wanted, n.live)
-	}
-	// What the items have beyond our values are defaults.
-	return !m.history.rewound && n.shape.covers(n.wanted, n.live) || m.stands(n)
-}
-
-// platformLists returns the test for those lists of a manifest that a platform fills in.
-// Writing the manifest's list would only start a fight with it.
-func platformLists(manifest *object.Object) func(*node) bool {
-	onlyAddedTo := func(n *node) bool {
-		wanted, _ := n.wanted.([]any)
-		live, _ := n.live.([]any)
-		return !slices.ContainsFunc(wanted, func(own any) bool {
-			return !slices.ContainsFunc(live, func(item any) bool { return n.shape.item().covers(own, item) })
-		})
-	}
-	return func(n *node) bool {
-		switch {
-		case manifest.Is(object.ClusterRole):
-			return n.is("rules") && manifest.Map("aggregationRule") != nil
-		case manifest.Is(object.ServiceAccount):
-			return onlyAddedTo(n)
-		case manifest.Is(object.ValidatingWebhooks, object.MutatingWebhooks):
-			// AKS keeps webhooks away from its own namespaces.
-			return n.parent.step.Key == "namespaceSelector" && onlyAddedTo(n)
-		}
-		return false
-	}
 }
 
 func (n *node) item(index int, item, earlier any) *node {

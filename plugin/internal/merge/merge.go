@@ -30,7 +30,7 @@ const (
 // Options hold for a whole deploy.
 type Options struct {
 	Config *config.Config
-	// Foreign yields to an object's own annotation.
+	// Foreign applies unless the object has an annotation of its own.
 	Foreign Foreign
 	// AgainstLive rules out Concessions.Trusting.
 	AgainstLive bool
@@ -40,12 +40,12 @@ type Options struct {
 	Concessions Concessions
 }
 
-// Concessions change a write that the server has refused, or would not judge.
+// Concessions change a write that the server has refused, or that cannot be sent as a dry run.
 type Concessions struct {
-	// Trusting takes a value that we own, and that the manifest has not changed,
-	// for what admission made of the manifest's.
+	// Trusting keeps a live value that we own and that the manifest has not changed,
+	// assuming that admission made it from the manifest's.
 	Trusting bool `json:"trusting,omitempty"`
-	// Dropped are the paths of kept fields that yield to the manifest's.
+	// Dropped are the paths of kept fields to remove, so that the manifest's can be set.
 	Dropped []string `json:"dropped,omitempty"`
 }
 
@@ -65,11 +65,11 @@ type Result struct {
 
 	// asked are the changes that the manifest itself calls for.
 	asked []diff.Path
-	// neighbours are kept fields that one of the manifest's may exclude.
-	neighbours []string
-	config     *config.Config
-	// unclaimed is set when the write is needed for the identity annotation alone.
-	unclaimed bool
+	// maybeExcluded are kept fields that the server may refuse together with one of the manifest's.
+	maybeExcluded []string
+	config        *config.Config
+	// needsIdentity is set when the write is needed for the identity annotation alone.
+	needsIdentity bool
 }
 
 // Drift is another writer's change that the write undoes.
@@ -80,15 +80,15 @@ type Drift struct {
 	// Time may be zero: the server records none for a write through scale.
 	Time time.Time
 
-	steps     diff.Path
-	contested bool
+	steps          diff.Path
+	fromController bool
 }
 
 // Create returns the body of the POST for a manifest.
 func Create(desired *object.Object, opts Options) *object.Object {
 	body := withoutBookkeeping(desired, opts.Config).DeepCopy()
 	opts.Config.Exclude(body)
-	stamp(body, body, opts.Config, false)
+	annotate(body, body, opts.Config, false)
 	return body
 }
 
@@ -98,24 +98,25 @@ func Update(desired, live *object.Object, opts Options) (*Result, error) {
 }
 
 // update keeps what others have added since planned, unless that is nil.
-func update(desired, live, planned *object.Object, opts Options) (*Result, error) {
+func update(desired, live *object.Object, planned map[string]any, opts Options) (*Result, error) {
 	cfg := opts.Config
 	manifest := withoutBookkeeping(desired, cfg)
-	m := newMerger(manifest, live, opts)
 	userRules := cfg.HasUserRebase(manifest) || cfg.HasUserRebase(live)
-	m.replaying = userRules && !m.isPod && !m.isJob
-	unclaimed := !isClaimed(live, manifest.APIVersion())
-	if !userRules && !unclaimed && m.evidentlyUnchanged(manifest, live) {
+	p := newPolicy(manifest, live, planned, userRules, opts)
+	needsIdentity := !hasIdentity(live, manifest.APIVersion())
+	// The usual case needs no merge: the manifest is the one last written, and its values are still there.
+	if !userRules && !needsIdentity && !p.mayRevert(live) && Covers(asStored(manifest), live) && p.history.isRecorded(manifest, live, cfg) {
 		return &Result{}, nil
 	}
 
 	manifest, before := manifest.DeepCopy(), visible(live).DeepCopy()
 	cfg.Exclude(manifest)
 	cfg.Exclude(before)
-	earlier := m.earlierManifest(manifest, live, cfg)
-	after, write := m.mergeObject(manifest, earlier, before, planned)
+	earlier := p.history.earlierManifest(manifest, live, cfg)
+	m := &merger{policy: p, dropped: opts.Concessions.Dropped}
+	after, write := m.mergeObject(manifest, earlier, before)
 	// Built-in rules only ever keep live values, so they cannot make a change.
-	if !userRules && !unclaimed && object.Equal(before.Content, after.Content) {
+	if !userRules && !needsIdentity && object.Equal(before.Content, after.Content) {
 		return &Result{}, nil
 	}
 
@@ -138,30 +139,32 @@ func update(desired, live, planned *object.Object, opts Options) (*Result, error
 	followServiceType(manifest, before, after, rebased)
 	followConversion(manifest, after, rebased)
 	if !userRules {
-		unkeepHeadless(manifest, earlier, after, rebased)
+		dropRemovedHeadless(manifest, earlier, after, rebased)
 	}
 
-	result := &Result{Before: before, After: after, config: cfg, unclaimed: unclaimed, neighbours: m.neighbours}
-	if !unclaimed && !matters(before, after, asStored(manifest), earlier, cfg) {
+	if !needsIdentity && !needsWrite(before, after, asStored(manifest), earlier, cfg) {
 		return &Result{}, nil
 	}
-	result.weigh(m.edits)
-	result.NeedsDryRun = result.NeedsDryRun || userRules || len(m.neighbours) > 0
-	result.Changed, result.Write = true, rebased
+	result := &Result{
+		Changed: true, Write: rebased, Before: before, After: after,
+		NeedsDryRun: userRules || len(m.maybeExcluded) > 0,
+		config:      cfg, needsIdentity: needsIdentity, maybeExcluded: m.maybeExcluded,
+	}
+	result.summarize(m.edits)
 	rebased.Source = desired.Source
-	stamp(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))
-	result.complete(live)
+	annotate(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))
+	result.addUnmerged(live)
 	return result, nil
 }
 
-func isClaimed(live *object.Object, apiVersion string) bool {
+func hasIdentity(live *object.Object, apiVersion string) bool {
 	_, written, _ := live.StoredIdentity()
 	return written == apiVersion && live.HasOwnIdentity()
 }
 
-// weigh sets NeedsDryRun and Drift from the edits that outlived the rebase rules.
-func (r *Result) weigh(edits []edit) {
-	certain := r.unclaimed
+// summarize sets NeedsDryRun and Drift from the edits that the rebase rules did not undo.
+func (r *Result) summarize(edits []edit) {
+	certain := r.needsIdentity
 	for _, e := range edits {
 		if !e.path.Differs(r.Before, r.After) {
 			continue
@@ -174,7 +177,7 @@ func (r *Result) weigh(edits []edit) {
 		if e.drift {
 			r.Drift = append(r.Drift, Drift{
 				Path: e.path.String(), Manager: e.by.name, Time: e.by.when(), steps: e.path,
-				contested: e.contested,
+				fromController: e.fromController,
 			})
 		}
 	}
@@ -182,8 +185,8 @@ func (r *Result) weigh(edits []edit) {
 	slices.SortFunc(r.Drift, func(a, b Drift) int { return strings.Compare(a.Path, b.Path) })
 }
 
-// complete adds what takes no part in the merge.
-func (r *Result) complete(live *object.Object) {
+// addUnmerged adds the fields that take no part in the merge.
+func (r *Result) addUnmerged(live *object.Object) {
 	for _, key := range []string{"uid", "resourceVersion"} {
 		if value, found := object.Get(live.Content, "metadata", key); found {
 			object.Set(r.Write.Content, value, "metadata", key)

@@ -2,7 +2,9 @@ package merge
 
 import (
 	"fmt"
+	"maps"
 	"math/rand"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,7 +97,7 @@ func trusting() Options {
 	return Options{Config: config.Builtin(), Concessions: Concessions{Trusting: true}}
 }
 
-func TestWhatSeemsTheWorkOfAdmissionIsInDoubt(t *testing.T) {
+func TestWhatSeemsTheWorkOfAdmissionNeedsADryRun(t *testing.T) {
 	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {changed: "1", dropped: "1"}}`)
 	live := stored(Create(manifest, defaults()))
 	live.Content["data"] = map[string]any{"changed": "2", "injected": "3"}
@@ -103,7 +105,7 @@ func TestWhatSeemsTheWorkOfAdmissionIsInDoubt(t *testing.T) {
 	result := mustUpdate(t, manifest, live, defaults())
 	checkChanges(t, "by default", result, restored)
 	if ignored := result.Ignored(live); !result.NeedsDryRun || len(ignored) != 1 || ignored[0].String() != "data.dropped" {
-		t.Errorf("doubtful %v, ignored %v", result.NeedsDryRun, ignored)
+		t.Errorf("needs a dry run %v, ignored %v", result.NeedsDryRun, ignored)
 	}
 	opts := trusting()
 	checkChanges(t, "trusting", mustUpdate(t, manifest, live, opts), nil)
@@ -114,7 +116,7 @@ func TestWhatSeemsTheWorkOfAdmissionIsInDoubt(t *testing.T) {
 func TestRolesOfManagers(t *testing.T) {
 	for want, names := range map[role][]string{
 		us:         {"kubectl-kapp", "kapp", "kapp.exe", "kapp-linux-amd64", "carvel_kapp", "Kapp0.60"},
-		hand:       {"kubectl-edit", "kubectl.exe", "Mozilla", "GoogleCloudConsole", "dashboard", "headlamp", "k9s", "node-fetch", "curl"},
+		manual:     {"kubectl-edit", "kubectl.exe", "Mozilla", "GoogleCloudConsole", "dashboard", "headlamp", "k9s", "node-fetch", "curl"},
 		controller: {"kapp-controller", "kappa", "dashboard-operator", "helm", "manager"},
 	} {
 		for _, name := range names {
@@ -204,7 +206,7 @@ func TestMistypedManifestsDoNotPanic(t *testing.T) {
 	r := rand.New(rand.NewSource(2))
 	var damage func(fields map[string]any)
 	damage = func(fields map[string]any) {
-		for _, key := range sortedKeys(fields) {
+		for _, key := range slices.Sorted(maps.Keys(fields)) {
 			if key != "kind" && key != "apiVersion" && r.Intn(8) == 0 {
 				fields[key] = randomValue(r, 2)
 			} else if child, isMap := fields[key].(map[string]any); isMap {

@@ -46,8 +46,8 @@ type unknown struct {
 	present bool
 }
 
-// stamp adds the identity and the record of the manifest to a request's body.
-func stamp(body, manifest *object.Object, cfg *config.Config, rebased bool) {
+// annotate adds the identity and the record of the manifest to a request's body.
+func annotate(body, manifest *object.Object, cfg *config.Config, rebased bool) {
 	recorded := blanked(manifest, cfg).Content
 	original := encode(recorded)
 	body.SetAnnotation(object.AnnotationIdentity, body.Identity())
@@ -160,26 +160,26 @@ func storedDigest(live *object.Object) digest {
 }
 
 // isRecorded reports whether the last write was for this manifest, secret values aside.
-func (m *merger) isRecorded(manifest, live *object.Object) bool {
-	text := encode(blanked(manifest, m.config).Content)
+func (h history) isRecorded(manifest, live *object.Object, cfg *config.Config) bool {
+	text := encode(blanked(manifest, cfg).Content)
 	if original, found := live.Annotation(object.AnnotationOriginal); found {
 		return original == text
 	}
-	return m.digest.Hash == hash(text)
+	return h.digest.Hash == hash(text)
 }
 
 // earlierManifest returns the content of the manifest that was last written,
 // with unknown in place of secret values, or unknown if there is no record.
-func (m *merger) earlierManifest(manifest, live *object.Object, cfg *config.Config) any {
+func (h history) earlierManifest(manifest, live *object.Object, cfg *config.Config) any {
 	var content map[string]any
 	text, found := live.Annotation(object.AnnotationLastApplied)
-	if m.history.adopted || !found {
+	if h.adopted || !found {
 		text, found = live.Annotation(object.AnnotationOriginal)
 	}
 	if found {
 		_ = utiljson.Unmarshal([]byte(text), &content) // A damaged record counts as none.
 	} else {
-		content, _ = fillIn(m.digest.Fields, blanked(manifest, cfg).Content).(map[string]any)
+		content, _ = fillIn(h.digest.Fields, blanked(manifest, cfg).Content).(map[string]any)
 	}
 	earlier := object.New(content)
 	// Controllers copy annotations to their children.

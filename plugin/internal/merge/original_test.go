@@ -75,7 +75,7 @@ func TestDigestDoesNotDependOnSecretValues(t *testing.T) {
 func TestLargeObjects(t *testing.T) {
 	for _, size := range []struct {
 		keys, length int
-		doubtful     bool
+		needsDryRun  bool
 	}{{3, 100 << 10, false}, {20000, 30, true}} {
 		t.Run(fmt.Sprint(size.keys, " keys"), func(t *testing.T) {
 			manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
@@ -94,7 +94,7 @@ func TestLargeObjects(t *testing.T) {
 
 			result := mustUpdate(t, patched(manifest, objecttest.Parse(t, `{data: {key1: null}}`).Content), live, defaults())
 			checkChanges(t, "key dropped", result, []string{"data.key1: * -> null"})
-			if result.NeedsDryRun != size.doubtful {
+			if result.NeedsDryRun != size.needsDryRun {
 				t.Errorf("NeedsDryRun = %v", result.NeedsDryRun)
 			}
 		})

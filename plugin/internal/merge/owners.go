@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,37 +10,40 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 )
 
-// holder is a writer with its fieldsV1 from some field downwards.
-type holder struct {
+// owner is a writer with its fieldsV1 from some field downwards.
+//
+// fieldsV1 is read as the maps that it was decoded into. Parsing it again into a
+// fieldpath.Set doubles the CPU time of comparing an unchanged object (40 to 78 µs).
+type owner struct {
 	writer
 	fields map[string]any
 }
 
-// owners are the writers that hold a field or something inside it.
+// owners are the writers that own a field or something inside it.
 type owners struct {
-	holders []holder
+	all []owner
 	// inherited is set inside an atomic value, which has one owner for all its parts.
 	inherited bool
 }
 
-// solid reports whether the value is held as a whole.
-func (o owners) solid() bool {
-	for _, h := range o.holders {
-		if len(h.fields) > 0 {
+// atomic reports whether the value is owned as a whole.
+func (o owners) atomic() bool {
+	for _, w := range o.all {
+		if len(w.fields) > 0 {
 			return false
 		}
 	}
-	return len(o.holders) > 0
+	return len(o.all) > 0
 }
 
 func (o owners) field(key string) owners {
-	if o.solid() {
-		return owners{holders: o.holders, inherited: true}
+	if o.atomic() {
+		return owners{all: o.all, inherited: true}
 	}
 	var child owners
-	for _, h := range o.holders {
-		if fields, found := h.fields["f:"+key].(map[string]any); found {
-			child.holders = append(child.holders, holder{h.writer, fields})
+	for _, w := range o.all {
+		if fields, found := w.fields["f:"+key].(map[string]any); found {
+			child.all = append(child.all, owner{w.writer, fields})
 		}
 	}
 	return child
@@ -49,32 +53,32 @@ func (o owners) field(key string) owners {
 type itemOwners struct {
 	// keys name the fields that identify an item. There are none in a set.
 	keys       []string
-	byIdentity map[string][]holder
+	byIdentity map[string][]owner
 }
 
 // items reads the entries of a list that is owned item by item.
 func (o owners) items() itemOwners {
-	result := itemOwners{byIdentity: map[string][]holder{}}
-	for _, h := range o.holders {
-		for name, child := range h.fields {
+	result := itemOwners{byIdentity: map[string][]owner{}}
+	for _, w := range o.all {
+		for name, child := range w.fields {
 			kind, text, _ := strings.Cut(name, ":")
 			var identity any
 			if kind != "k" && kind != "v" || utiljson.Unmarshal([]byte(text), &identity) != nil {
 				continue
 			}
 			if keys, isMap := identity.(map[string]any); isMap && kind == "k" && len(keys) > len(result.keys) {
-				result.keys = sortedKeys(keys)
+				result.keys = slices.Sorted(maps.Keys(keys))
 			}
 			fields, _ := child.(map[string]any)
 			text = encode(identity)
-			result.byIdentity[text] = append(result.byIdentity[text], holder{h.writer, fields})
+			result.byIdentity[text] = append(result.byIdentity[text], owner{w.writer, fields})
 		}
 	}
 	return result
 }
 
 func (o itemOwners) of(item any, s *shape) owners {
-	return owners{holders: o.byIdentity[identify(item, o.keys, s)]}
+	return owners{all: o.byIdentity[identify(item, o.keys, s)]}
 }
 
 // at follows a path through the live content.
@@ -83,9 +87,9 @@ func (o owners) at(path diff.Path, live any) owners {
 		switch {
 		case !step.Item:
 			o = o.field(step.Key)
-		case !o.solid():
+		case !o.atomic():
 			item, _ := path[:i+1].Find(live)
-			o = o.items().of(item, shapeless)
+			o = o.items().of(item, untyped)
 		}
 	}
 	return o
@@ -94,12 +98,12 @@ func (o owners) at(path diff.Path, live any) owners {
 // owner returns the latest writer in one of the roles that owns the field
 // itself, not just something inside it.
 func (o owners) owner(roles ...role) (writer, bool) {
-	return o.latest(roles, func(h holder) bool { return len(h.fields) == 0 || h.fields["."] != nil })
+	return o.latest(roles, func(w owner) bool { return len(w.fields) == 0 || w.fields["."] != nil })
 }
 
 // within is like owner, but also counts those who own something inside the field.
 func (o owners) within(roles ...role) (writer, bool) {
-	return o.latest(roles, func(holder) bool { return true })
+	return o.latest(roles, func(owner) bool { return true })
 }
 
 func (o owners) ownedBy(roles ...role) bool {
@@ -112,11 +116,11 @@ func (o owners) touchedBy(roles ...role) bool {
 	return found
 }
 
-func (o owners) latest(roles []role, counts func(holder) bool) (w writer, found bool) {
-	for _, h := range o.holders {
-		if slices.Contains(roles, h.role) && counts(h) && (!found || h.time > w.time) {
-			w, found = h.writer, true
+func (o owners) latest(roles []role, counts func(owner) bool) (latest writer, found bool) {
+	for _, w := range o.all {
+		if slices.Contains(roles, w.role) && counts(w) && (!found || w.time > latest.time) {
+			latest, found = w.writer, true
 		}
 	}
-	return w, found
+	return latest, found
 }

@@ -9,7 +9,7 @@ import (
 // A pairing gives for each item of one list the index of its counterpart in another.
 const unpaired = -1
 
-// pairer builds a pairing in rounds, from the surest likeness to the weakest.
+// pairer builds a pairing in rounds, from the strictest test to the loosest.
 type pairer struct {
 	items, others []any
 	pairs         []int
@@ -48,7 +48,7 @@ func (p *pairer) by(label func(item any) string) {
 // where pairs each remaining item with the first remaining one that is alike.
 // It looks at only a few, which keeps long lists linear.
 func (p *pairer) where(alike func(item, other any) bool) {
-	const patience = 32
+	const maxCandidates = 32
 	var free []int
 	for j, taken := range p.taken {
 		if !taken {
@@ -59,7 +59,7 @@ func (p *pairer) where(alike func(item, other any) bool) {
 		if p.pairs[i] != unpaired {
 			continue
 		}
-		near := free[:min(patience, len(free))]
+		near := free[:min(maxCandidates, len(free))]
 		if k := slices.IndexFunc(near, func(j int) bool { return alike(item, p.others[j]) }); k >= 0 {
 			p.join(i, free[k])
 			copy(free[1:], free[:k])
@@ -78,7 +78,7 @@ func pairByKeys(items, others []any, keys []string, s *shape) []int {
 	if len(keys) > 1 {
 		p.where(func(item, other any) bool {
 			a, b := keyFields(item, keys, s), keyFields(other, keys, s)
-			return len(a) > 0 && shapeless.covers(a, b)
+			return len(a) > 0 && untyped.covers(a, b)
 		})
 	}
 	return p.pairs
@@ -89,7 +89,7 @@ func pairLoosely(items, others []any) []int {
 	p := newPairer(items, others)
 	p.by(encode)
 	p.by(diff.ItemName)
-	p.where(shapeless.covers)
+	p.where(untyped.covers)
 	for i := range min(len(items), len(others)) {
 		if p.pairs[i] == unpaired && !p.taken[i] {
 			p.join(i, i)

@@ -18,8 +18,8 @@ func rebaseInput(manifest *object.Object) *object.Object {
 	return input
 }
 
-// carryOver makes in shown the changes that turned plain into rebased. Shown is
-// plain with the server's defaults. Rules thus run once, on what is written.
+// carryOver repeats in shown the changes that the rebase rules made from plain to rebased. Shown is
+// plain with the server's defaults. So the rules need to run only once, on what is written.
 func carryOver(plain, rebased, shown any) any {
 	if object.Equal(plain, rebased) {
 		return shown
@@ -63,12 +63,12 @@ func carryOver(plain, rebased, shown any) any {
 // being written, now or at an earlier deploy.
 func (m *merger) wasOverridden(before, after *object.Object) bool {
 	return slices.ContainsFunc(m.edits, func(e edit) bool {
-		return (e.certain || m.digest.Rebased) && !e.path.Differs(before, after)
+		return (e.certain || m.policy.history.digest.Rebased) && !e.path.Differs(before, after)
 	})
 }
 
-// matters reports whether before and after differ by more than the drift that the Config tolerates.
-func matters(before, after, manifest *object.Object, earlier any, cfg *config.Config) bool {
+// needsWrite reports whether before and after differ by more than the drift that the Config tolerates.
+func needsWrite(before, after, manifest *object.Object, earlier any, cfg *config.Config) bool {
 	if object.Equal(before.Content, after.Content) {
 		return false
 	}

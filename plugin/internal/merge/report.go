@@ -52,7 +52,7 @@ func (f FieldConflict) writer() string {
 	case f.Manager == "":
 		return "the server has not recorded who wrote it"
 	case f.Time.IsZero():
-		// So it is with writes to the scale subresource.
+		// The server records no time for a write to the scale subresource.
 		return "written by " + f.Manager + " after the plan was made; the server has not recorded the time"
 	}
 	return "written by " + f.Manager + " at " + f.Time.UTC().Format(time.RFC3339)
@@ -80,7 +80,7 @@ func (c *Conflict) Rule() string {
 	for i, f := range c.Fields {
 		paths[i] = f.steps
 	}
-	return sides{c.Before, c.After}.keepRule(paths)
+	return keepRule(c.Before, c.After, paths)
 }
 
 // Contest returns a warning about the controllers' values that the write replaces, or "".
@@ -88,7 +88,7 @@ func (r *Result) Contest() string {
 	var fields []string
 	var paths []diff.Path
 	for _, drift := range r.Drift {
-		if drift.contested {
+		if drift.fromController {
 			fields, paths = append(fields, drift.Path+" (by "+drift.Manager+")"), append(paths, drift.steps)
 		}
 	}
@@ -96,26 +96,23 @@ func (r *Result) Contest() string {
 		return ""
 	}
 	return fmt.Sprintf("The manifest of %s replaces what seems to be a controller's: %s. To let the cluster's values win, add this to your manifests:\n\n%s",
-		r.Before, strings.Join(fields, ", "), sides{r.Before, r.After}.keepRule(paths))
+		r.Before, strings.Join(fields, ", "), keepRule(r.Before, r.After, paths))
 }
 
-// sides are an object before and after a write.
-type sides struct{ before, after *object.Object }
-
 // keepRule returns a Config document under which some fields stay as they are before the write.
-func (s sides) keepRule(paths []diff.Path) string {
-	matcher := "kind: " + yamlText(s.before.Kind())
-	if namespace := s.before.Namespace(); namespace != "" {
+func keepRule(before, after *object.Object, paths []diff.Path) string {
+	matcher := "kind: " + yamlText(before.Kind())
+	if namespace := before.Namespace(); namespace != "" {
 		matcher += ", namespace: " + yamlText(namespace)
 	}
-	matcher = "  resourceMatchers:\n  - kindNamespaceNameMatcher: {" + matcher + ", name: " + yamlText(s.before.Name()) + "}\n"
+	matcher = "  resourceMatchers:\n  - kindNamespaceNameMatcher: {" + matcher + ", name: " + yamlText(before.Name()) + "}\n"
 
 	var rules []string
 	for _, path := range paths {
-		path = s.copyablePath(path)
+		path = copyablePath(before, after, path)
 		head := "- path: " + yamlPath(path) + "\n"
 		rule := head + "  type: copy\n  sources: [existing, new]\n" + matcher
-		if _, present := path.Find(s.before.Content); !present {
+		if _, present := path.Find(before.Content); !present {
 			// A copy cannot carry over an absence.
 			rule = head + "  type: remove\n" + matcher + head + "  type: copy\n  sources: [existing]\n" + matcher
 		}
@@ -128,16 +125,16 @@ func (s sides) keepRule(paths []diff.Path) string {
 
 // copyablePath shortens a path until a rebase rule can follow it: rules pair
 // list items by index and must end in a key.
-func (s sides) copyablePath(path diff.Path) diff.Path {
+func copyablePath(before, after *object.Object, path diff.Path) diff.Path {
 	for i, step := range path {
 		if !step.Item {
 			continue
 		}
-		for _, o := range []*object.Object{s.before, s.after} {
+		for _, o := range []*object.Object{before, after} {
 			value, _ := path[:i].Find(o.Content)
 			items, _ := value.([]any)
 			if step.Index >= len(items) || step.Key != "" && diff.ItemName(items[step.Index]) != step.Key {
-				return s.copyablePath(path[:i])
+				return copyablePath(before, after, path[:i])
 			}
 		}
 	}

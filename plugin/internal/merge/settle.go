@@ -7,9 +7,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// This file corrects a result by what the server answers to a dry run.
-
-// Settle corrects a NeedsDryRun result by the server's answer to a dry run of Write.
+// Settle corrects a result that NeedsDryRun by the server's answer to a dry run of Write.
 func (r *Result) Settle(live, dryRun *object.Object) {
 	if !r.Changed {
 		return
@@ -17,11 +15,11 @@ func (r *Result) Settle(live, dryRun *object.Object) {
 	actual := visible(dryRun).DeepCopy()
 	r.config.Exclude(actual)
 	actual.Content["metadata"] = withServerMetadata(actual.Map("metadata"), r.Before.Map("metadata"))
-	forgetTrialAllocations(actual, live, r.After)
+	dropDryRunAllocations(actual, live, r.After)
 
-	// Only the differences that we meant count: a webhook may stamp every request.
+	// Only the differences that we meant count, since a webhook may change something in every request.
 	moves := func(f diff.Field) bool { return f.Steps.Differs(r.Before, actual) }
-	if !r.unclaimed && !slices.ContainsFunc(diff.Fields(r.Before, r.After), moves) {
+	if !r.needsIdentity && !slices.ContainsFunc(diff.Fields(r.Before, r.After), moves) {
 		*r = Result{}
 		return
 	}
@@ -38,14 +36,14 @@ func (r *Result) Ignored(dryRun *object.Object) []diff.Path {
 // Yielding returns the sets of kept fields to drop, in the order to try them, if the server finds Write invalid.
 func (r *Result) Yielding() [][]string {
 	// Each costs a request.
-	const mostSingly = 4
-	slices.Sort(r.neighbours)
+	const maxSingleFields = 4
+	slices.Sort(r.maybeExcluded)
 	var sets [][]string
-	for _, path := range r.neighbours[:min(len(r.neighbours), mostSingly)] {
+	for _, path := range r.maybeExcluded[:min(len(r.maybeExcluded), maxSingleFields)] {
 		sets = append(sets, []string{path})
 	}
-	if len(r.neighbours) > 1 {
-		sets = append(sets, r.neighbours)
+	if len(r.maybeExcluded) > 1 {
+		sets = append(sets, r.maybeExcluded)
 	}
 	return sets
 }

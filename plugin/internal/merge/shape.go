@@ -18,8 +18,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// shape is what the Go types of the built-in kinds tell of a field: how the
-// server will spell its value, without having to ask.
+// shape is what the Go types of the built-in kinds say about a field. It
+// tells in what form the server will return a value, without asking it.
 type shape struct {
 	form form
 	// typeName is the Go name of a struct.
@@ -39,7 +39,7 @@ type shape struct {
 type form int
 
 const (
-	unshaped form = iota
+	anyForm form = iota
 	structure
 	dictionary
 	list
@@ -49,26 +49,22 @@ const (
 	quantity
 )
 
-// shapeless describes everything in a custom resource but its metadata.
-var shapeless = &shape{}
+// untyped describes everything in a custom resource but its metadata.
+var untyped = &shape{}
 
-var shapes struct {
+var shapes = struct {
 	byKind sync.Map
 	// mutex guards byType.
 	mutex  sync.Mutex
 	byType map[reflect.Type]*shape
-}
+}{byType: map[reflect.Type]*shape{}}
 
 func shapeOf(kind schema.GroupVersionKind) *shape {
 	if cached, found := shapes.byKind.Load(kind); found {
-		s, _ := cached.(*shape)
-		return s
+		return cached.(*shape)
 	}
 	shapes.mutex.Lock()
 	defer shapes.mutex.Unlock()
-	if shapes.byType == nil {
-		shapes.byType = map[reflect.Type]*shape{}
-	}
 	s := &shape{fields: map[string]*shape{"metadata": describe(reflect.TypeFor[metav1.ObjectMeta]())}}
 	if t, builtIn := scheme.Scheme.AllKnownTypes()[kind]; builtIn {
 		s = describe(t)
@@ -95,7 +91,7 @@ func describe(t reflect.Type) *shape {
 	case t == reflect.TypeFor[resource.Quantity]():
 		s.form = quantity
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()):
-		s.form = unshaped
+		s.form = anyForm
 	case kind == reflect.Struct:
 		s.form, s.typeName, s.fields = structure, t.Name(), map[string]*shape{}
 		s.addFields(t)
@@ -136,14 +132,14 @@ func (s *shape) field(key string) *shape {
 	if field, found := s.fields[key]; found {
 		return field
 	}
-	return shapeless
+	return untyped
 }
 
 func (s *shape) item() *shape {
 	if s.form == list {
 		return s.element
 	}
-	return shapeless
+	return untyped
 }
 
 // valueIn returns a field of a manifest's map, or nil if the server will take it for unset.
@@ -173,11 +169,11 @@ func (s *shape) valueIn(fields map[string]any, key string) any {
 // fits is false for a scalar of the wrong type, which must reach the server to be refused.
 func (s *shape) fits(value any) bool {
 	_, isText := value.(string)
-	return s.form == unshaped || s.form == scalar && !isText || (s.form == text || s.form == binary) && isText
+	return s.form == anyForm || s.form == scalar && !isText || (s.form == text || s.form == binary) && isText
 }
 
-// spell returns a scalar as the server will return it.
-func (s *shape) spell(value any) any {
+// normalize returns a scalar as the server will return it.
+func (s *shape) normalize(value any) any {
 	switch {
 	case value == nil:
 	case s.form == quantity:
@@ -230,7 +226,7 @@ func (s *shape) covers(wanted, live any) bool {
 		b, errB := resource.ParseQuantity(fmt.Sprint(live))
 		return errA == nil && errB == nil && a.Equal(b)
 	}
-	return s.form == binary && object.Equal(s.spell(wanted), s.spell(live))
+	return s.form == binary && object.Equal(s.normalize(wanted), s.normalize(live))
 }
 
 // Covers reports whether a live object has all that its manifest sets under a path of keys.

@@ -1,51 +1,35 @@
 package merge
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// merger merges one object.
+// merger walks one object, builds the merged values and notes each change. Its policy decides which value wins.
 type merger struct {
-	config  *config.Config
-	foreign Foreign
-	history history
-	digest  digest
-	Concessions
-	// scalable is set when something may scale the object.
-	scalable bool
-	// reconciling is set when the nodes carry the values seen at planning.
-	reconciling bool
-	// replaying is set when the user's rules are to run. They must not meet
-	// their own earlier results, or one that appends would do so at every deploy.
-	replaying bool
-	// isPod and isJob mark the kinds whose spec is all but immutable.
-	isPod, isJob bool
-	// isToken marks a Secret that the cluster fills in.
-	isToken bool
-	// filledIn recognises the object's lists that a platform adds to.
-	filledIn func(*node) bool
-	edits    []edit
-	// neighbours are the kept fields of a custom resource beside one that the write adds.
-	neighbours []string
+	policy policy
+	// dropped is Concessions.Dropped.
+	dropped []string
+	edits   []edit
+	// maybeExcluded are the kept fields of a custom resource next to one that the write adds.
+	// The server may refuse the two together.
+	maybeExcluded []string
 }
 
 // edit is a reason for the object to change.
 type edit struct {
 	path diff.Path
-	// certain is set when the server cannot make anything else of it.
+	// certain is set when the server will store the change as it is written.
 	certain bool
-	// asked is set when the manifest itself calls for it, so that the user must hear if it has no effect.
+	// asked is set when the manifest itself calls for the change, so that the user must be told if it has no effect.
 	asked bool
 	drift bool
-	// contested is set when it restores the manifest's value over a controller's.
-	contested bool
-	by        writer
+	// fromController is set when it restores the manifest's value over a controller's.
+	fromController bool
+	by             writer
 }
 
 // node is one field in all versions of the object. A nil value is an absent one.
@@ -63,38 +47,10 @@ type outcome struct{ after, write any }
 
 func kept(n *node) outcome { return outcome{n.live, n.live} }
 
-func newMerger(manifest, live *object.Object, opts Options) *merger {
-	m := &merger{
-		config: opts.Config, foreign: opts.Foreign, history: readHistory(live), digest: storedDigest(live),
-		isPod: live.Is(object.Pod), isJob: live.Is(object.Job),
-		isToken: live.Is(object.Secret) && live.Text("type") == "kubernetes.io/service-account-token",
-	}
-	m.Concessions, m.filledIn = opts.Concessions, platformLists(manifest)
-	m.Trusting = m.Trusting && !opts.AgainstLive && !m.digest.Rebased
-	m.scalable = opts.Scalable != nil && opts.Scalable(manifest)
-	if own, found := manifest.Annotation(object.AnnotationForeignFields); found {
-		m.foreign = Foreign(own)
-	}
-	return m
-}
-
-// evidentlyUnchanged recognises the usual case without building anything: the
-// manifest is the recorded one, its values are there, and nobody is to be reverted.
-func (m *merger) evidentlyUnchanged(manifest, live *object.Object) bool {
-	if m.foreign == Revert || m.history.rewound || m.history.root.touchedBy(hand, applier) || m.history.controllerWroteContent() ||
-		live.HasAnnotation(object.AnnotationLastApplied) {
-		return false
-	}
-	return shapeOf(manifest.GroupVersionKind()).covers(asStored(manifest).Content, live.Content) && m.isRecorded(manifest, live)
-}
-
-func (m *merger) mergeObject(manifest *object.Object, earlier any, live, planned *object.Object) (after, write *object.Object) {
+func (m *merger) mergeObject(manifest *object.Object, earlier any, live *object.Object) (after, write *object.Object) {
 	root := &node{
-		shape: shapeOf(manifest.GroupVersionKind()), owners: m.history.root,
-		wanted: mergeable(asStored(manifest).Content), earlier: earlier, live: mergeable(live.Content),
-	}
-	if planned != nil {
-		m.reconciling, root.planned = true, planned.Content
+		shape: shapeOf(manifest.GroupVersionKind()), owners: m.policy.history.root,
+		wanted: mergeable(asStored(manifest).Content), earlier: earlier, live: mergeable(live.Content), planned: m.policy.planned,
 	}
 	shown, written := m.mergeFields(root)
 	for _, content := range []map[string]any{shown, written} {
@@ -125,26 +81,18 @@ func (m *merger) mergeValue(n *node) outcome {
 	switch {
 	case n.shape.covers(n.wanted, n.live):
 		return kept(n)
-	case m.stands(n) && n.live == nil:
+	case m.policy.trustsLive(n) && n.live == nil:
 		return outcome{write: n.wanted}
-	case m.stands(n):
-		return m.letStand(n)
+	case m.policy.trustsLive(n):
+		return m.keepLive(n)
 	}
 	m.noteSet(n)
-	return outcome{n.shape.spell(n.wanted), n.wanted}
+	return outcome{n.shape.normalize(n.wanted), n.wanted}
 }
 
-// stands reports whether the live value is taken for what admission made of the wanted one.
-func (m *merger) stands(n *node) bool { return m.Trusting && m.seemsAdmitted(n) }
-
-// seemsAdmitted reports whether, by our own bookkeeping, writing the wanted value led to the live one.
-func (m *merger) seemsAdmitted(n *node) bool {
-	// Owning a map that has been emptied says nothing about the keys it had.
-	return !m.history.rewound && n.owners.ownedBy(us, founder) && (n.live != nil || !n.owners.inherited) && n.asEarlier()
-}
-
-func (m *merger) letStand(n *node) outcome {
-	if m.replaying && n.owners.ownedBy(us) {
+// keepLive keeps a value that the manifest sets otherwise. The user's rebase rules get the manifest's, so that they start afresh.
+func (m *merger) keepLive(n *node) outcome {
+	if m.policy.userRules && n.owners.ownedBy(us) {
 		return outcome{n.live, n.wanted}
 	}
 	return kept(n)
@@ -156,7 +104,7 @@ func (m *merger) mergeMap(n *node) outcome {
 	case len(after) > 0:
 	case n.shape.form == dictionary && !object.Equal(n.live, after):
 		return outcome{write: write}
-	case n.live == nil && (m.stands(n) || n.shape.covers(n.wanted, nil)):
+	case n.live == nil && (m.policy.trustsLive(n) || n.shape.covers(n.wanted, nil)):
 		return outcome{write: write}
 	case n.live == nil:
 		m.noteSet(n)
@@ -194,19 +142,19 @@ func (m *merger) mergeFields(n *node) (after, write map[string]any) {
 
 // noteSet records that a field gets the manifest's value.
 func (m *merger) noteSet(n *node) {
-	rewritten := n.live != nil && (m.seemsAdmitted(n) || n.shape.covers(n.wanted, n.live))
+	rewritten := n.live != nil && (m.policy.seemsMutated(n) || n.shape.covers(n.wanted, n.live))
 	e := edit{path: n.path(), asked: !rewritten && !isZero(n.wanted)}
-	other, taken := n.owners.within(hand, controller)
+	other, taken := n.owners.within(manual, controller)
 	switch earlier := n.earlier.(type) {
 	case unknown:
 		e.certain = n.parent.shape.form == dictionary && n.live == nil
-		e.drift = m.history.adopted && (taken && other.time >= m.history.lastDeploy || earlier.present && n.live == nil)
+		e.drift = m.policy.history.adopted && (taken && other.time >= m.policy.history.lastDeploy || earlier.present && n.live == nil)
 	default:
 		e.certain = !n.asEarlier()
-		e.drift = m.history.adopted && earlier != nil && (taken || n.live == nil) && (!e.certain || !n.shape.covers(earlier, n.live))
+		e.drift = m.policy.history.adopted && earlier != nil && (taken || n.live == nil) && (!e.certain || !n.shape.covers(earlier, n.live))
 	}
 	if e.drift {
-		e.by, e.contested = other, other.role == controller && !isHandName(other.name)
+		e.by, e.fromController = other, other.role == controller && !isManualTool(other.name)
 	}
 	m.edits = append(m.edits, e)
 }
@@ -267,5 +215,3 @@ func isZero(value any) bool {
 	content := reflect.ValueOf(value)
 	return content.IsZero() || (content.Kind() == reflect.Map || content.Kind() == reflect.Slice) && content.Len() == 0
 }
-
-func sortedKeys(fields map[string]any) []string { return slices.Sorted(maps.Keys(fields)) }

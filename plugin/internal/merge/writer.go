@@ -22,10 +22,10 @@ func (w Writers) At(path diff.Path) (manager string, when time.Time) {
 	if value, _ := path.Find(w.content); value == nil {
 		return "", time.Time{}
 	}
-	holders := w.root.at(path, w.content)
-	by, found := holders.within(hand, controller, applier, founder)
+	writers := w.root.at(path, w.content)
+	by, found := writers.within(manual, controller, applier, creator)
 	if !found {
-		by, _ = holders.within(us)
+		by, _ = writers.within(us)
 	}
 	return by.name, by.when()
 }
@@ -34,7 +34,7 @@ func (w Writers) At(path diff.Path) (manager string, when time.Time) {
 func (w Writers) Kept(manifest *object.Object) []diff.Path {
 	var paths []diff.Path
 	for _, f := range diff.Fields(object.New(mergeable(asStored(manifest).Content)), object.New(mergeable(visible(object.New(w.content)).Content))) {
-		if f.Kind != diff.Removed && w.root.at(f.Steps, w.content).touchedBy(hand, controller) {
+		if f.Kind != diff.Removed && w.root.at(f.Steps, w.content).touchedBy(manual, controller) {
 			paths = append(paths, f.Steps)
 		}
 	}
