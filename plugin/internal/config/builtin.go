@@ -57,8 +57,8 @@ func versions(apiVersions []string, kinds ...string) anyOf {
 	return matchers
 }
 
-// labelledWorkloads, like all the label rules, must stay exactly kapp's: a label
-// more or fewer in a live selector is refused, and in a pod template it restarts the pods.
+// labelledWorkloads, like all the label rules, must stay exactly kapp's: the server refuses
+// a change to a selector's labels, and a change to a pod template's restarts the pods.
 func labelledWorkloads() anyOf {
 	return append(
 		versions([]string{"apps/v1", "apps/v1beta2", "apps/v1beta1", "extensions/v1beta1"}, "Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),

@@ -49,8 +49,8 @@ func inControllers(nameKey string, paths ...string) []referencePaths {
 	return []referencePaths{refer(groupKind{Kind: "ReplicationController"}, nameKey, under("spec.template.spec."), paths...)}
 }
 
-// consumers are the places in a pod spec that read a "configMap" or a "secret" in the same way.
-func consumers(kind string) []string {
+// podReferences are the places in a pod spec that read a "configMap" or a "secret" in the same way.
+func podReferences(kind string) []string {
 	return []string{
 		"containers[].env[].valueFrom." + kind + "KeyRef", "containers[].envFrom[]." + kind + "Ref",
 		"initContainers[].env[].valueFrom." + kind + "KeyRef", "initContainers[].envFrom[]." + kind + "Ref",
@@ -68,9 +68,9 @@ func carvelSources(field string) []referencePaths {
 	}
 }
 
-// builtinTemplateRules has two rules a kind: the references that kapp rewrites, and those it misses.
-// Keeping the original is how kapp's users make the latter work, and rewriting
-// them would change such an app on takeover, so then they are left alone.
+// builtinTemplateRules has two rules for each kind: the references that kapp rewrites, and those that it misses.
+// kapp's users make the missed ones work with versioned-keep-original. Those are then not rewritten,
+// so that taking such an app over from kapp changes nothing.
 func builtinTemplateRules() []TemplateRule {
 	replaced := func(kind matcher) anyOf {
 		return anyOf{allOf{kind, without(object.AnnotationVersionedKeepOriginal)}}
@@ -78,20 +78,20 @@ func builtinTemplateRules() []TemplateRule {
 	configMap, secret := groupKind(object.ConfigMap), groupKind(object.Secret)
 	return []TemplateRule{
 		{matchers: anyOf{configMap}, references: slices.Concat(
-			inTemplates("name", append(consumers("configMap"), "volumes[].configMap")...),
+			inTemplates("name", append(podReferences("configMap"), "volumes[].configMap")...),
 			inPods("name", "volumes[].configMap"),
 			carvelSources("configMapRef"))},
 		{matchers: anyOf{secret}, references: secretReferences()},
 		{matchers: replaced(configMap), references: slices.Concat(
-			inPods("name", consumers("configMap")...),
-			inControllers("name", append(consumers("configMap"), "volumes[].configMap")...))},
+			inPods("name", podReferences("configMap")...),
+			inControllers("name", append(podReferences("configMap"), "volumes[].configMap")...))},
 		{matchers: replaced(secret), references: furtherSecretReferences()},
 	}
 }
 
 func secretReferences() []referencePaths {
 	return slices.Concat(
-		inTemplates("name", append(consumers("secret"), "imagePullSecrets[]")...),
+		inTemplates("name", append(podReferences("secret"), "imagePullSecrets[]")...),
 		inTemplates("secretName", "volumes[].secret"),
 		inPods("name", "imagePullSecrets[]"),
 		inPods("secretName", "volumes[].secret"),
@@ -114,9 +114,9 @@ func furtherSecretReferences() []referencePaths {
 	return slices.Concat(
 		inTemplates("name", drivers...),
 		inTemplates("secretName", "volumes[].azureFile"),
-		inPods("name", slices.Concat(consumers("secret"), drivers)...),
+		inPods("name", slices.Concat(podReferences("secret"), drivers)...),
 		inPods("secretName", "volumes[].azureFile"),
-		inControllers("name", slices.Concat(consumers("secret"), drivers, []string{"imagePullSecrets[]"})...),
+		inControllers("name", slices.Concat(podReferences("secret"), drivers, []string{"imagePullSecrets[]"})...),
 		inControllers("secretName", "volumes[].secret", "volumes[].azureFile"),
 		[]referencePaths{
 			refer(ingress, "secretName", under("spec."), "tls[]"),

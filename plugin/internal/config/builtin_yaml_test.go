@@ -51,7 +51,7 @@ func TestBuiltinYAMLRebasesAlike(t *testing.T) {
 			switch {
 			case !rule.matchers.matches(subjectOf(got)):
 			case rule.overlay == nil:
-				rule.apply(got, offer{value: input.Content}, offer{value: live.Content})
+				rule.apply(got, candidate{value: input.Content}, candidate{value: live.Content})
 			default:
 				if got.Content, err = rule.overlay.apply(got, input, live); err != nil {
 					t.Fatal(err)

@@ -52,6 +52,15 @@ type PreflightRule struct {
 	Position object.Position
 }
 
+// WithMasksOf returns a Config that also hides what the others hide.
+func (c *Config) WithMasksOf(others []*Config) *Config {
+	joined := *c
+	for _, other := range others {
+		joined.masks = slices.Concat(joined.masks, other.masks)
+	}
+	return &joined
+}
+
 // Documents returns the user's Config documents, from which Restore makes the same Config.
 func (c *Config) Documents() []json.RawMessage { return slices.Clip(c.documents) }
 
@@ -113,9 +122,9 @@ func matchingPaths(rules []pathRule, o *object.Object) []Path {
 func concretePaths(rules []pathRule, o *object.Object, wanted func(value any) bool) [][]string {
 	var found [][]string
 	for _, path := range matchingPaths(rules, o) {
-		path.visit(o.Content, nil, func(trail []string, value any) {
+		path.visit(o.Content, nil, func(keys []string, value any) {
 			if wanted(value) {
-				found = append(found, slices.Clone(trail))
+				found = append(found, slices.Clone(keys))
 			}
 		})
 	}

@@ -12,10 +12,10 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// carrierKey is where a ConfigMap holds its Config.
-const carrierKey = "config.yml"
+// configMapKey is where a ConfigMap holds its Config.
+const configMapKey = "config.yml"
 
-// Extract takes the Config documents out of the input. ConfigMaps that carry
+// Extract takes the Config documents out of the input. ConfigMaps that hold
 // one are read too, and stay. The Config is never nil, and lacks the rules that have errors.
 func Extract(objects []*object.Object) (cfg *Config, rest []*object.Object, findings check.Findings) {
 	r := reader{config: Builtin()}
@@ -26,7 +26,7 @@ func Extract(objects []*object.Object) (cfg *Config, rest []*object.Object, find
 			continue
 		}
 		if o.Is(object.ConfigMap) && o.HasLabel(object.LabelConfig) {
-			r.readCarrier(o)
+			r.readConfigMap(o)
 		}
 		rest = append(rest, o)
 	}
@@ -79,11 +79,11 @@ func (r *reader) readDocument(document *object.Object) {
 	r.config.documents = append(r.config.documents, data)
 }
 
-func (r *reader) readCarrier(carrier *object.Object) {
-	at := carrier.Locate("data", carrierKey)
-	text := carrier.Text("data", carrierKey)
+func (r *reader) readConfigMap(configMap *object.Object) {
+	at := configMap.Locate("data", configMapKey)
+	text := configMap.Text("data", configMapKey)
 	documents, findings := manifest.Parse([]manifest.File{{Name: at.File, Data: []byte(text)}})
-	place := embedding{start: at.Line, verbatim: isVerbatim(carrier, text)}
+	place := embedding{start: at.Line, verbatim: isVerbatim(configMap, text)}
 	for _, finding := range findings {
 		finding.Position.Line = place.outer(finding.Position.Line)
 		r.add(finding)
@@ -92,7 +92,7 @@ func (r *reader) readCarrier(carrier *object.Object) {
 	case findings.Err() != nil:
 	case len(documents) != 1:
 		r.refuse(CodeInvalidCarrier, at,
-			fmt.Sprintf("Expected to find one kapp Config in field 'data.%q' of %q, but found %d documents", carrierKey, "configmap/"+carrier.DisplayName(), len(documents)),
+			fmt.Sprintf("Expected to find one kapp Config in field 'data.%q' of %q, but found %d documents", configMapKey, "configmap/"+configMap.DisplayName(), len(documents)),
 			"put one Config there, or remove the label "+object.LabelConfig)
 	default:
 		place.inner = documents[0]
@@ -122,17 +122,17 @@ func (e embedding) outer(line int) int {
 	return e.start + line
 }
 
-// isVerbatim reports whether the carried text can be a block below its key,
+// isVerbatim reports whether the embedded text can be a block below its key,
 // line for line. It is not if another field starts where its lines would be.
-func isVerbatim(carrier *object.Object, text string) bool {
-	start := carrier.Locate("data", carrierKey).Line
+func isVerbatim(configMap *object.Object, text string) bool {
+	start := configMap.Locate("data", configMapKey).Line
 	end := start + strings.Count(strings.TrimRight(text, "\n"), "\n") + 1
-	if !strings.Contains(text, "\n") || strings.HasSuffix(carrier.Source.File, ".json") {
+	if !strings.Contains(text, "\n") || strings.HasSuffix(configMap.Source.File, ".json") {
 		return false
 	}
 	for _, parent := range [][]string{nil, {"data"}} {
-		for key := range carrier.Map(parent...) {
-			if line := carrier.Locate(append(parent, key)...).Line; key != carrierKey && line >= start && line <= end {
+		for key := range configMap.Map(parent...) {
+			if line := configMap.Locate(append(parent, key)...).Line; key != configMapKey && line >= start && line <= end {
 				return false
 			}
 		}

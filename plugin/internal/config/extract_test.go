@@ -96,12 +96,12 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestBadDocuments(t *testing.T) {
-	const carrier = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: rules, labels: {kapp.k14s.io/config: ''}}\n"
+	const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: rules, labels: {kapp.k14s.io/config: ''}}\n"
 	wantFinding(t, "apiVersion: kapp.k14s.io/v1alpha1\nkind: Konfig # here", CodeUnknownKind, check.Error, "Konfig")
-	wantFinding(t, carrier+"data: {} # here", CodeInvalidCarrier, check.Error, "found 0 documents")
+	wantFinding(t, configMap+"data: {} # here", CodeInvalidCarrier, check.Error, "found 0 documents")
 	wantFinding(t, strings.Replace(carried("---\n"+head), "|", "| # here", 1), CodeInvalidCarrier, check.Error, "found 2 documents")
 	wantFinding(t, carried("a: b: c # here"), manifest.CodeSyntax, check.Error, "")
-	wantFinding(t, fmt.Sprintf("data:\n  config.yml: %q # here\n%s", head+"other: 1", carrier), CodeUnknownKey, check.Warning, "other")
+	wantFinding(t, fmt.Sprintf("data:\n  config.yml: %q # here\n%s", head+"other: 1", configMap), CodeUnknownKey, check.Warning, "other")
 }
 
 func TestLaterVersionMakesUnknownKeysErrors(t *testing.T) {

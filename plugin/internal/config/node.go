@@ -84,14 +84,14 @@ func (n node) entries() map[string]any {
 
 // fields returns a node for every known field, matched in any case, and warns of the others.
 func (n node) fields(known ...string) map[string]node {
-	fields, unknown := n.sortFields(known)
+	fields, unknown := n.splitFields(known)
 	for _, key := range unknown {
 		n.entry(key, nil).warn(CodeUnknownKey, "unknown key", suggest(key, known))
 	}
 	return fields
 }
 
-func (n node) sortFields(known []string) (fields map[string]node, unknown []string) {
+func (n node) splitFields(known []string) (fields map[string]node, unknown []string) {
 	fields = make(map[string]node, len(known))
 	for _, name := range known {
 		fields[name] = n.entry(name, nil)

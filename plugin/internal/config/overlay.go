@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -22,20 +21,18 @@ const overlayFile = "overlay.yml"
 
 // overlay is a rebase rule's ytt template.
 //
-// ytt would compile the template's program anew for each object, without
-// guards. So its copy is replaced by a launcher, which hands the functions that
-// build the YAML to the program that was compiled here.
+// ytt would compile the template's program again for each object, and without
+// guards. So ytt gets a two-line program instead, which calls launch with the
+// functions that build the YAML. launch runs the program that was compiled here.
 type overlay struct {
 	script
-	// running guards the template, which holds the YAML as it is built.
+	// running is held during a run, since the template holds the YAML as it is built.
 	running sync.Mutex
 }
 
 func compileOverlay(text string, at object.Position) (*overlay, error) {
-	compiling.Lock()
-	defer compiling.Unlock()
 	o := &overlay{script: script{file: overlayFile, text: text, position: at}}
-	return o, contained(func() error {
+	return o, o.build(func() error {
 		documents, err := yamlmeta.NewDocumentSetFromBytes([]byte(text), yamlmeta.DocSetOpts{AssociatedName: overlayFile})
 		if err != nil {
 			return err
@@ -46,7 +43,7 @@ func compileOverlay(text string, at object.Position) (*overlay, error) {
 		}
 		code := o.template.Code()
 		instructions, names := instructionsOf(code)
-		if err := o.compile(names, func(file *syntax.File) { template.NewProgramAST(file, instructions).InsertTplCtxs() }); err != nil {
+		if _, err := o.compile(names, func(file *syntax.File) { template.NewProgramAST(file, instructions).InsertTplCtxs() }); err != nil {
 			return err
 		}
 		clear(code)
@@ -86,18 +83,18 @@ func (o *overlay) apply(working, input, live *object.Object) (content map[string
 	o.running.Lock()
 	defer o.running.Unlock()
 	g := newGuard(thread)
-	err = contained(func() error {
+	err = g.run(func() error {
 		documents, err := o.evaluate(g)
 		if err == nil {
 			content, err = overlaid(working.Content, documents, thread)
 		}
 		return err
 	})
-	if err = cmp.Or(g.stopped, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if object.New(content).Key() != working.Key() {
-		return nil, plainError("the overlay changed the object's kind, namespace or name")
+		return nil, safeError("the overlay changed the object's kind, namespace or name")
 	}
 	return content, nil
 }
@@ -154,7 +151,7 @@ func overlaid(content map[string]any, documents []*yamlmeta.Document, thread *st
 		results = append(results, set.Items...)
 	}
 	if len(results) != 1 {
-		return nil, plainError(fmt.Sprintf("one document must result, but there are %d; annotate each with #@overlay/match", len(results)))
+		return nil, safeError(fmt.Sprintf("one document must result, but there are %d; annotate each with #@overlay/match", len(results)))
 	}
 	value, err := fromOrdered(results[0].AsInterface())
 	content, _ = value.(map[string]any)

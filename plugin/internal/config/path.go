@@ -80,23 +80,23 @@ func (p Path) RemoveEmpty(content map[string]any) {
 	}
 }
 
-// visit calls found with every value that exists at the path. The trail is valid only during the call.
-func (p Path) visit(value any, trail []string, found func(trail []string, value any)) {
+// visit calls found with every value that exists at the path. The keys are valid only during the call.
+func (p Path) visit(value any, keys []string, found func(keys []string, value any)) {
 	if len(p) == 0 {
-		found(trail, value)
+		found(keys, value)
 		return
 	}
 	if p[0].entersList() {
 		items, _ := value.([]any)
 		for i, end := p[0].span(len(items)); i < end; i++ {
-			p[1:].visit(items[i], append(trail, strconv.Itoa(i)), found)
+			p[1:].visit(items[i], append(keys, strconv.Itoa(i)), found)
 		}
 		return
 	}
 	entries, _ := value.(map[string]any)
 	for _, key := range p[0].keys(entries) {
 		if child, present := entries[key]; present {
-			p[1:].visit(child, append(trail, key), found)
+			p[1:].visit(child, append(keys, key), found)
 		}
 	}
 }

@@ -21,7 +21,7 @@ func readMatchers(n node) anyOf {
 
 func readMatcher(n node) matcher {
 	before := n.reader.errors
-	fields, unknown := n.sortFields(matcherNames)
+	fields, unknown := n.splitFields(matcherNames)
 	given := slices.DeleteFunc(slices.Clone(matcherNames), func(name string) bool { return !fields[name].present() })
 	if len(given) == 0 {
 		for _, key := range unknown {
@@ -90,7 +90,7 @@ func readFieldPath(n node) Path {
 	})
 }
 
-func readSteps(n node, vet func(item node, s step, last bool)) Path {
+func readSteps(n node, validate func(item node, s step, last bool)) Path {
 	before := n.reader.errors
 	items := n.items()
 	if len(items) == 0 && n.reader.errors == before {
@@ -99,7 +99,7 @@ func readSteps(n node, vet func(item node, s step, last bool)) Path {
 	path := make(Path, len(items))
 	for i, item := range items {
 		path[i] = readStep(item)
-		vet(item, path[i], i == len(items)-1)
+		validate(item, path[i], i == len(items)-1)
 	}
 	return path
 }

@@ -24,11 +24,11 @@ type rebaseRule struct {
 	overlay  *overlay
 }
 
-// offer is what one source has at some depth of a path.
-type offer struct {
+// candidate is the value that one source has at some depth of a path.
+type candidate struct {
 	value any
-	// settled says that the working copy already holds the outcome if this source wins.
-	settled bool
+	// merged says that the working copy already has this value, so nothing is copied if it wins.
+	merged bool
 }
 
 // HasUserRebase reports whether one of the user's rebase rules matches o.
@@ -41,9 +41,9 @@ func (c *Config) HasUserRebase(o *object.Object) bool {
 func (c *Config) Rebase(working, input, live *object.Object) (*object.Object, error) {
 	s := subjectOf(working)
 	for _, rule := range c.builtinRebase {
-		// Built-in rules only save live values. What the input sets has been merged by now.
+		// Built-in rules only keep live values. What the input sets has been merged by now.
 		if rule.matchers.matches(s) {
-			rule.apply(working, offer{value: input.Content, settled: true}, offer{value: live.Content})
+			rule.apply(working, candidate{value: input.Content, merged: true}, candidate{value: live.Content})
 		}
 	}
 	if s.kind == object.ServiceAccount {
@@ -53,7 +53,7 @@ func (c *Config) Rebase(working, input, live *object.Object) (*object.Object, er
 		switch {
 		case !rule.matchers.matches(subjectOf(working)):
 		case rule.overlay == nil:
-			rule.apply(working, offer{value: input.Content}, offer{value: live.Content})
+			rule.apply(working, candidate{value: input.Content}, candidate{value: live.Content})
 		default:
 			content, err := rule.overlay.apply(working, input, live)
 			if err != nil {
@@ -65,52 +65,52 @@ func (c *Config) Rebase(working, input, live *object.Object) (*object.Object, er
 	return working, nil
 }
 
-func (r rebaseRule) apply(working *object.Object, input, live offer) {
-	offers := make([]offer, len(r.sources))
+func (r rebaseRule) apply(working *object.Object, input, live candidate) {
+	candidates := make([]candidate, len(r.sources))
 	for i, from := range r.sources {
-		offers[i] = live
+		candidates[i] = live
 		if from == fromNew {
-			offers[i] = input
+			candidates[i] = input
 		}
 	}
 	for _, path := range r.paths {
 		if r.remove {
 			path.remove(working.Content)
 		} else {
-			path.copy(working.Content, offers)
+			path.copy(working.Content, candidates)
 		}
 	}
 }
 
-// copy gives each place at the path the value of the first offer that has one.
+// copy gives each place at the path the value of the first candidate that has one.
 // It returns target, or the map made in place of a missing one, and whether anything was copied.
-func (p Path) copy(target any, offers []offer) (any, bool) {
+func (p Path) copy(target any, candidates []candidate) (any, bool) {
 	switch {
-	case len(offers) == 0:
+	case len(candidates) == 0:
 		return target, false
-	case len(p) == 0 && offers[0].settled:
+	case len(p) == 0 && candidates[0].merged:
 		return target, false
 	case len(p) == 0:
-		return object.Copy(offers[0].value), true
+		return object.Copy(candidates[0].value), true
 	case p[0].entersList():
 		items, _ := target.([]any)
-		return target, p.copyItems(items, offers)
+		return target, p.copyItems(items, candidates)
 	}
 	entries, isMap := target.(map[string]any)
 	if !isMap && target != nil {
 		return target, false
 	}
 	var keys []string
-	for _, from := range offers {
-		offered, _ := from.value.(map[string]any)
-		keys = append(keys, p[0].keys(offered)...)
+	for _, from := range candidates {
+		values, _ := from.value.(map[string]any)
+		keys = append(keys, p[0].keys(values)...)
 	}
 	slices.Sort(keys)
 	copied := false
 	for _, key := range slices.Compact(keys) {
-		value, changed := p[1:].copy(entries[key], narrow(offers, func(value any) (any, bool) {
-			offered, _ := value.(map[string]any)
-			child, present := offered[key]
+		value, changed := p[1:].copy(entries[key], descend(candidates, func(value any) (any, bool) {
+			values, _ := value.(map[string]any)
+			child, present := values[key]
 			return child, present
 		}))
 		if !changed {
@@ -124,18 +124,18 @@ func (p Path) copy(target any, offers []offer) (any, bool) {
 	return entries, copied
 }
 
-func (p Path) copyItems(items []any, offers []offer) (copied bool) {
+func (p Path) copyItems(items []any, candidates []candidate) (copied bool) {
 	for i, end := p[0].span(len(items)); i < end; i++ {
-		value, changed := p[1:].copy(items[i], narrow(offers, func(value any) (any, bool) {
-			offered, _ := value.([]any)
-			partner := i
+		value, changed := p[1:].copy(items[i], descend(candidates, func(value any) (any, bool) {
+			values, _ := value.([]any)
+			j := i
 			if field := p[0].key; field != "" {
-				partner = slices.IndexFunc(offered, func(item any) bool { return textOf(item, field) == textOf(items[i], field) })
+				j = slices.IndexFunc(values, func(item any) bool { return textOf(item, field) == textOf(items[i], field) })
 			}
-			if partner < 0 || partner >= len(offered) {
+			if j < 0 || j >= len(values) {
 				return nil, false
 			}
-			return offered[partner], true
+			return values[j], true
 		}))
 		if changed {
 			items[i], copied = value, true
@@ -144,12 +144,12 @@ func (p Path) copyItems(items []any, offers []offer) (copied bool) {
 	return copied
 }
 
-// narrow takes the offers one step down, and drops those that end here.
-func narrow(offers []offer, down func(value any) (any, bool)) []offer {
-	var remaining []offer
-	for _, from := range offers {
+// descend takes the candidates one step down, and drops those that end here.
+func descend(candidates []candidate, down func(value any) (any, bool)) []candidate {
+	var remaining []candidate
+	for _, from := range candidates {
 		if child, present := down(from.value); present {
-			remaining = append(remaining, offer{value: child, settled: from.settled})
+			remaining = append(remaining, candidate{value: child, merged: from.merged})
 		}
 	}
 	return remaining

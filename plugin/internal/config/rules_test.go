@@ -180,12 +180,12 @@ func FuzzPath(f *testing.F) {
 		if r.errors > 0 {
 			return
 		}
-		path.copy(working.Content, []offer{{value: live.Content}})
+		path.copy(working.Content, []candidate{{value: live.Content}})
 		once := working.DeepCopy()
-		path.copy(working.Content, []offer{{value: live.Content}})
+		path.copy(working.Content, []candidate{{value: live.Content}})
 		wantEqual(t, working.Content, once.Content)
 		path.remove(working.Content)
-		path.visit(working.Content, nil, func(trail []string, _ any) { t.Errorf("%v was not removed", trail) })
+		path.visit(working.Content, nil, func(keys []string, _ any) { t.Errorf("%v was not removed", keys) })
 	})
 }
 

@@ -32,11 +32,25 @@ type script struct {
 	// lines gives the line of text behind each line of the program, or 0.
 	lines   []int
 	program *starlark.Program
-	globals []string
 }
 
-// compile takes the program that ytt made of the text. Prepare may rewrite its tree first.
-func (s *script) compile(predeclared []string, prepare func(*syntax.File)) error {
+// build runs the steps that compile a script, and gives their errors the line of the user's text.
+func (s *script) build(steps func() error) error {
+	compiling.Lock()
+	defer compiling.Unlock()
+	// In ytt's dialect the parser reports syntax errors by panicking.
+	err := recovering(steps)
+	if syntaxErr, isSyntax := errors.AsType[syntax.Error](err); isSyntax {
+		return errors.New(s.at(syntaxErr.Pos) + syntaxErr.Msg)
+	}
+	if unresolved, isList := errors.AsType[resolve.ErrorList](err); isList {
+		return errors.New(s.at(unresolved[0].Pos) + unresolved[0].Msg)
+	}
+	return err
+}
+
+// compile takes the program that ytt made of the text, and returns its globals. Prepare may rewrite its tree first.
+func (s *script) compile(predeclared []string, prepare func(*syntax.File)) ([]*resolve.Binding, error) {
 	for _, line := range s.template.Code() {
 		number := 0
 		if line.SourceLine != nil && line.SourceLine.Position.IsKnown() {
@@ -44,38 +58,24 @@ func (s *script) compile(predeclared []string, prepare func(*syntax.File)) error
 		}
 		s.lines = append(s.lines, number)
 	}
-	var file *syntax.File
-	// In ytt's dialect the parser reports syntax errors by panicking.
-	err := contained(func() (err error) {
-		file, err = syntax.Parse(s.file, s.template.CodeAsString(), syntax.BlockScanner)
-		return err
-	})
-	if syntaxErr, isSyntax := errors.AsType[syntax.Error](err); isSyntax {
-		return errors.New(s.at(syntaxErr.Pos) + syntaxErr.Msg)
-	} else if err != nil {
-		return err
+	file, err := syntax.Parse(s.file, s.template.CodeAsString(), syntax.BlockScanner)
+	if err != nil {
+		return nil, err
 	}
 	prepare(file)
 	addGuards(file)
 	s.program, err = starlark.FileProgram(file, func(name string) bool { return isGuard(name) || slices.Contains(predeclared, name) })
-	if unresolved, isList := errors.AsType[resolve.ErrorList](err); isList {
-		return errors.New(s.at(unresolved[0].Pos) + unresolved[0].Msg)
-	} else if err != nil {
-		return err
-	}
-	if module, resolved := file.Module.(*resolve.Module); resolved {
-		for _, global := range module.Globals {
-			s.globals = append(s.globals, global.First.Name)
-		}
+	if err != nil {
+		return nil, err
 	}
 	thread := s.newThread(starlark.None)
 	for i := range s.program.NumLoads() {
 		name, position := s.program.Load(i)
 		if _, err := thread.Load(thread, name); err != nil {
-			return fmt.Errorf("%scannot load %q: %w", s.at(position), name, err)
+			return nil, fmt.Errorf("%scannot load %q: %w", s.at(position), name, err)
 		}
 	}
-	return nil
+	return file.Module.(*resolve.Module).Globals, nil
 }
 
 // at returns "line N: " for a position in the program, or "" if no line of the text is behind it.
@@ -109,8 +109,8 @@ func (noFiles) FilePaths(string) ([]string, error) { return nil, errNoFiles }
 
 func (noFiles) FileData(string) ([]byte, error) { return nil, errNoFiles }
 
-// contained turns a panic into an error, as ytt itself does: it panics on much bad input.
-func contained(work func() error) (err error) {
+// recovering turns a panic into an error, as ytt itself does: it panics on much bad input.
+func recovering(work func() error) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -123,8 +123,8 @@ func contained(work func() error) (err error) {
 	return work()
 }
 
-// scriptError describes a failed run. A message can quote any part of the objects
-// in any form, so if they hold secrets only the phrases that cannot are passed on.
+// scriptError describes a failed run. A message can quote any part of the objects in any
+// form, so if they hold secrets, only phrases that are known to quote nothing are shown.
 func (c *Config) scriptError(s *script, err error, objects ...*object.Object) error {
 	where := s.file
 	if s.position.File != "" {
@@ -140,18 +140,18 @@ func (c *Config) scriptError(s *script, err error, objects ...*object.Object) er
 	}
 	message, _, _ := strings.Cut(err.Error(), " (backtrace: ")
 	secret := slices.ContainsFunc(objects, func(o *object.Object) bool { return len(c.MaskedMaps(o)) > 0 })
-	if _, ours := errors.AsType[plainError](err); secret && !ours {
-		message = s.harmlessPart(message)
+	if _, ours := errors.AsType[safeError](err); secret && !ours {
+		message = s.safePart(message)
 	}
 	return fmt.Errorf("%s: %s%s", where, line, message)
 }
 
-// plainError is a failure in our own words, which quote nothing from an object.
-type plainError string
+// safeError is a failure in our own words, which quote nothing from an object.
+type safeError string
 
-func (e plainError) Error() string { return string(e) }
+func (e safeError) Error() string { return string(e) }
 
-func (s *script) harmlessPart(message string) string {
+func (s *script) safePart(message string) string {
 	if found := regexp.MustCompile(`\w+ has no (\.\w+) field or method`).FindStringSubmatch(message); found != nil && strings.Contains(s.text, found[1]) {
 		return "there is no " + found[1] + " field or method"
 	}

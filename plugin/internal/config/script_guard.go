@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,9 +12,12 @@ import (
 	"github.com/k14s/starlark-go/syntax"
 )
 
-// ytt's Starlark allows while loops and recursion, and its interpreter can be
-// neither cancelled nor limited. So each program is rewritten to call a guard
-// in every loop, call and operation that can grow a value.
+// Each program is rewritten to call a guard in every loop, every call and every
+// operation that can grow a value. The guards add 8 allocations to a short rule's 310.
+//
+// The interpreter, ytt's fork of Starlark from 2020, has no step limit and cannot be
+// cancelled: an endless loop hangs the deploy, and an endless recursion kills the process.
+// Turning resolve.AllowRecursion off would refuse every while loop, and stop no long for loop.
 
 // The limits of one run. Real rules stay far below them.
 const (
@@ -26,9 +30,9 @@ const (
 )
 
 const (
-	errTooLong  plainError = "stopped after a million steps or 30 seconds; look for an endless loop"
-	errTooDeep  plainError = "stopped because calls or values nest too deeply; look for an endless recursion"
-	errTooLarge plainError = "stopped because it needs more than 32 MiB for one value, or 256 MiB in all"
+	errTooLong  safeError = "stopped after a million steps or 30 seconds; look for an endless loop"
+	errTooDeep  safeError = "stopped because calls or values nest too deeply; look for an endless recursion"
+	errTooLarge safeError = "stopped because it needs more than 32 MiB for one value, or 256 MiB in all"
 )
 
 // No script can write these names, so none can replace a guard.
@@ -87,7 +91,7 @@ func addGuards(root syntax.Node) {
 	})
 }
 
-// guard keeps the accounts of one run.
+// guard counts the steps and the memory of one run.
 type guard struct {
 	thread      *starlark.Thread
 	deadline    time.Time
@@ -98,6 +102,12 @@ type guard struct {
 
 func newGuard(thread *starlark.Thread) *guard {
 	return &guard{thread: thread, deadline: time.Now().Add(maxDuration)}
+}
+
+// run calls work. If a limit was passed, it returns that error, even if the script caught it.
+func (g *guard) run(work func() error) error {
+	err := recovering(work)
+	return cmp.Or(g.stopped, err)
 }
 
 // builtins returns the functions that addGuards makes a program call.
@@ -122,13 +132,13 @@ func (g *guard) builtins() starlark.StringDict {
 		if _, shared := args[0].(starlark.String); shared {
 			return args[0], nil
 		}
-		return args[0], g.charge(ownSize(args[0]))
+		return args[0], g.countMemory(ownSize(args[0]))
 	})
 	return builtins
 }
 
 // stopIf returns why the run has stopped, now or earlier, or nil.
-func (g *guard) stopIf(exceeded bool, reason plainError) error {
+func (g *guard) stopIf(exceeded bool, reason safeError) error {
 	if exceeded && g.stopped == nil {
 		g.stopped = reason
 	}
@@ -143,8 +153,8 @@ func (g *guard) step() error {
 	return g.stopIf(g.steps > maxSteps || time.Now().After(g.deadline), errTooLong)
 }
 
-// charge accounts for a new value.
-func (g *guard) charge(size int) error {
+// countMemory counts the memory of a new value.
+func (g *guard) countMemory(size int) error {
 	g.size += min(size, maxTotalSize)
 	return g.stopIf(size > maxValueSize || g.size > maxTotalSize, errTooLarge)
 }
@@ -155,21 +165,21 @@ func (g *guard) call(fn starlark.Value, args starlark.Tuple, kwargs []starlark.T
 		return starlark.Call(g.thread, fn, args, kwargs)
 	}
 	// A built-in cannot be stopped, and may expand or descend into all that it is given.
-	size := g.weigh(args, 0)
+	size := g.fullSize(args, 0)
 	for _, pair := range kwargs {
-		size += g.weigh(pair, 0)
+		size += g.fullSize(pair, 0)
 	}
-	if err := g.charge(growth(builtin, args, size)); err != nil {
+	if err := g.countMemory(growth(builtin, args, size)); err != nil {
 		return nil, err
 	}
 	result, err := starlark.Call(g.thread, fn, args, kwargs)
 	if err != nil {
 		return nil, err
 	}
-	return result, g.charge(ownSize(result))
+	return result, g.countMemory(ownSize(result))
 }
 
-// growth bounds what a call with arguments of that size allocates, for those that can multiply or keep them.
+// growth returns the most that a call may allocate, for the built-ins that can repeat or keep their arguments.
 func growth(builtin *starlark.Builtin, args starlark.Tuple, size int) int {
 	text, _ := builtin.Receiver().(starlark.String)
 	switch name := builtin.Name(); {
@@ -210,11 +220,11 @@ func ownSize(value starlark.Value) int {
 	return 0
 }
 
-// weigh returns the size of a value written out in full, and stops the run if that is too large or has no end.
-func (g *guard) weigh(value any, depth int) int {
+// fullSize returns the size of a value written out in full, and stops the run if that is too large or has no end.
+func (g *guard) fullSize(value any, depth int) int {
 	size := itemSize
 	add := func(item any) bool {
-		size += g.weigh(item, depth+1)
+		size += g.fullSize(item, depth+1)
 		return g.stopIf(size > maxValueSize, errTooLarge) == nil
 	}
 	if g.stopIf(depth > maxDepth, errTooDeep) != nil {
@@ -275,7 +285,7 @@ func (o operand) Binary(op syntax.Token, other starlark.Value, side starlark.Sid
 	_, yIsNumber := y.(starlark.Int)
 	switch {
 	case op == syntax.PERCENT && isText:
-		size = len(format) + product(strings.Count(string(format), "%(")+1, o.guard.weigh(y, 0))
+		size = len(format) + product(strings.Count(string(format), "%(")+1, o.guard.fullSize(y, 0))
 	case op == syntax.STAR && xIsNumber != yIsNumber:
 		count, err := starlark.AsInt32(x)
 		if err != nil {
@@ -283,7 +293,7 @@ func (o operand) Binary(op syntax.Token, other starlark.Value, side starlark.Sid
 		}
 		size = product(size, count)
 	}
-	if err := o.guard.charge(size); err != nil {
+	if err := o.guard.countMemory(size); err != nil {
 		return nil, err
 	}
 	return starlark.Binary(op, x, y)

@@ -11,7 +11,7 @@ import (
 	"github.com/k14s/starlark-go/starlark"
 )
 
-// toOrdered copies a JSON value into ytt's types, with sorted keys.
+// toOrdered copies a JSON value into ytt's types, with sorted keys. ytt's own conversion is quadratic in the keys of a map.
 func toOrdered(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -64,5 +64,5 @@ func fromOrdered(value any) (any, error) {
 	case nil, bool, string, int64:
 		return value, nil
 	}
-	return nil, plainError(fmt.Sprintf("the result holds a value that JSON cannot, of type %T", value))
+	return nil, safeError(fmt.Sprintf("the result holds a value that JSON cannot, of type %T", value))
 }

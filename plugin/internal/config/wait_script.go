@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"carvel.dev/ytt/pkg/orderedmap"
 	"carvel.dev/ytt/pkg/template"
 	"carvel.dev/ytt/pkg/template/core"
+	"github.com/k14s/starlark-go/resolve"
 	"github.com/k14s/starlark-go/starlark"
 	"github.com/k14s/starlark-go/syntax"
 
@@ -31,16 +31,15 @@ type WaitScript struct {
 }
 
 func (c *Config) compileWaitScript(text string, at object.Position) (*WaitScript, error) {
-	compiling.Lock()
-	defer compiling.Unlock()
 	s := &WaitScript{config: c, script: script{file: waitFile, text: text, position: at}}
-	return s, contained(func() error {
+	return s, s.build(func() error {
 		instructions := template.NewInstructionSet()
 		s.template = template.NewCompiledTemplate(waitFile, template.NewCodeFromBytes([]byte(text), instructions), instructions, template.NewNodes(), nil)
-		if err := s.compile([]string{startTime, currentTime}, func(*syntax.File) {}); err != nil {
+		globals, err := s.compile([]string{startTime, currentTime}, func(*syntax.File) {})
+		if err != nil {
 			return err
 		}
-		if !slices.Contains(s.globals, waitFunction) {
+		if !slices.ContainsFunc(globals, func(b *resolve.Binding) bool { return b.First.Name == waitFunction }) {
 			return errors.New("does not define " + waitFunction + "(resource)")
 		}
 		return nil
@@ -67,7 +66,7 @@ func (s *WaitScript) Run(o *object.Object, started, now time.Time) (WaitResult, 
 	}
 
 	var result WaitResult
-	err := contained(func() error {
+	err := g.run(func() error {
 		globals, err := s.program.Init(g.thread, predeclared)
 		if err != nil {
 			return err
@@ -76,13 +75,13 @@ func (s *WaitScript) Run(o *object.Object, started, now time.Time) (WaitResult, 
 		if err != nil {
 			return err
 		}
-		if g.weigh(answer, 0); g.stopped != nil {
+		if g.fullSize(answer, 0); g.stopped != nil {
 			return g.stopped
 		}
 		result, err = readAnswer(answer)
 		return err
 	})
-	if err = cmp.Or(g.stopped, err); err != nil {
+	if err != nil {
 		return WaitResult{}, s.config.scriptError(&s.script, err, o)
 	}
 	return result, nil
@@ -95,7 +94,7 @@ func readAnswer(answer starlark.Value) (result WaitResult, err error) {
 	}
 	fields, isMap := value.(*orderedmap.Map)
 	if !isMap {
-		return result, plainError(waitFunction + " must return a dict, but returned a value of type " + answer.Type())
+		return result, safeError(waitFunction + " must return a dict, but returned a value of type " + answer.Type())
 	}
 	flags := map[string]*bool{"done": &result.Done, "successful": &result.Successful, "unblockchanges": &result.UnblockChanges}
 	err = fields.IterateErr(func(key, value any) error {
@@ -109,7 +108,7 @@ func readAnswer(answer starlark.Value) (result WaitResult, err error) {
 			result.Message, valid = value.(string)
 		}
 		if !valid {
-			return plainError(waitFunction + " returned the wrong type for " + name + "; message is a string and the others are booleans")
+			return safeError(waitFunction + " returned the wrong type for " + name + "; message is a string and the others are booleans")
 		}
 		return nil
 	})
