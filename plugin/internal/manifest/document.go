@@ -108,7 +108,7 @@ func documents(file File) iter.Seq[document] {
 			for d := range values(section) {
 				rest.number++
 				d.number = rest.number
-				if !yieldPieces(d, yield) {
+				if !splitIfLarge(d, yield) {
 					return
 				}
 			}

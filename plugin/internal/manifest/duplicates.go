@@ -28,9 +28,9 @@ func (r *reader) reportDuplicates(node *yaml.Node) {
 	}
 }
 
-// joined reports a map that is two objects run together. Letting the last key
+// lacksSeparator reports a map that is two objects run together. Letting the last key
 // win would drop the first object, and a deploy would then prune it.
-func (r *reader) joined(node *yaml.Node) bool {
+func (r *reader) lacksSeparator(node *yaml.Node) bool {
 	identifying := []string{"apiVersion", "kind", "metadata", "items"}
 	var first [4][]*yaml.Node
 	var earliest, original *yaml.Node

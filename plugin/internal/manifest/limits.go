@@ -41,7 +41,7 @@ func (r *reader) measure(node *yaml.Node) extent {
 		if r.anchors == nil {
 			r.anchors = map[*yaml.Node]extent{}
 		}
-		// An anchor that holds its own alias meets this entry, and is nested without end.
+		// If the anchor holds its own alias, that finds this entry and counts as too deep.
 		r.anchors[node] = extent{depth: maxDepth + 1}
 	}
 	total := extent{size: max(len(node.Content)+1, len("{}")), depth: 1}
@@ -93,7 +93,7 @@ func (r *reader) checkItems() {
 		r.checkExtent(&rest)
 	}
 	for _, item := range items.Content {
-		if !r.overwhelmed() {
+		if !r.hasTooManyErrors() {
 			r.checkExtent(item)
 		}
 	}

@@ -54,6 +54,13 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestDenseInputIsRefusedWithoutParsing(t *testing.T) {
+	text := head + "a: [" + strings.Repeat("1,", maxObject) + "1]"
+	if allocations := testing.AllocsPerRun(1, func() { parse(text) }); allocations > 1000 {
+		t.Errorf("it took %v allocations", allocations)
+	}
+}
+
 func TestObjectLimitIsTheLengthAsJSON(t *testing.T) {
 	padded := func(n int) string { return head + "a: [1, true, {}, '" + strings.Repeat("x", n) + "']\n" }
 	encoded, err := json.Marshal(mustParse(t, padded(0))[0])

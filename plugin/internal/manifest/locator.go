@@ -44,14 +44,11 @@ func child(node *yaml.Node, step string) (start, value *yaml.Node) {
 
 // field returns the entry of a map that gives a key its value, or nils.
 func field(node *yaml.Node, name string) (key, value *yaml.Node) {
-	return new(search).field(node, name)
+	return findField(node, name, map[*yaml.Node]bool{})
 }
 
-// search remembers the merged maps that it has been through, since an
-// unmeasured document may merge a map into itself.
-type search struct{ merged map[*yaml.Node]bool }
-
-func (s *search) field(node *yaml.Node, name string) (key, value *yaml.Node) {
+// findField skips the merged maps that it has seen, since a map may merge itself until the limits have been checked.
+func findField(node *yaml.Node, name string, seen map[*yaml.Node]bool) (key, value *yaml.Node) {
 	if node == nil || node.Kind != yaml.MappingNode {
 		return nil, nil
 	}
@@ -64,26 +61,16 @@ func (s *search) field(node *yaml.Node, name string) (key, value *yaml.Node) {
 			continue
 		}
 		for _, source := range mergeSources(value) {
-			if !s.enter(resolve(source)) {
+			if source = resolve(source); seen[source] {
 				continue
 			}
-			if key, value := s.field(resolve(source), name); key != nil {
+			seen[source] = true
+			if key, value := findField(source, name, seen); key != nil {
 				return key, value
 			}
 		}
 	}
 	return nil, nil
-}
-
-func (s *search) enter(node *yaml.Node) bool {
-	if s.merged[node] {
-		return false
-	}
-	if s.merged == nil {
-		s.merged = map[*yaml.Node]bool{}
-	}
-	s.merged[node] = true
-	return true
 }
 
 // text returns the scalar under a key as it is written, or "".

@@ -6,6 +6,7 @@
 package manifest
 
 import (
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -18,9 +19,9 @@ import (
 const Stdin = "stdin"
 
 const (
-	// batchSize is how many documents are parsed between looks at the totals.
+	// batchSize is how many documents are parsed between checks of the totals.
 	batchSize = 1024
-	// maxErrors ends the reading of what is plainly not a set of manifests.
+	// maxErrors stops the reading of input that is clearly not a set of manifests.
 	maxErrors = 1000
 )
 
@@ -38,8 +39,8 @@ type File struct {
 // If any finding is an error, objects are missing.
 func Parse(files []File) ([]*object.Object, check.Findings) {
 	readers, stop := load(files, func(r *reader) {
-		// Without aliases, building takes no more room than the tree that it frees.
-		if !r.aliased() {
+		// Without aliases, the objects take no more memory than the tree, which is then freed.
+		if r.aliases == 0 {
 			r.build()
 		}
 	})
@@ -75,52 +76,45 @@ func load(files []File, loaded func(*reader)) ([]*reader, check.Findings) {
 			return nil, check.Findings{InputTooLarge(object.Position{File: file.Name})}
 		}
 	}
-	run := batches{loaded: loaded}
-	for _, file := range files {
-		for d := range documents(file) {
-			run.readers = append(run.readers, &reader{document: d})
-			if len(run.readers)-run.done < batchSize {
-				continue
-			}
-			if stop := run.flush(); stop != nil {
-				return run.readers, stop
+	var readers []*reader
+	expanded, errors := 0, 0
+	for batch := range inBatches(files) {
+		inParallel(batch, func(r *reader) {
+			r.load()
+			loaded(r)
+		})
+		// The totals grow in input order, so that every run stops at the same document.
+		for _, r := range batch {
+			readers = append(readers, r)
+			expanded, errors = expanded+r.size, errors+r.errors
+			switch {
+			case expanded > MaxInput:
+				return readers, check.Findings{InputTooLarge(r.document.position(1))}
+			case errors > maxErrors:
+				return readers, check.Findings{tooManyErrors(r.document.position(1))}
 			}
 		}
 	}
-	stop := run.flush()
-	return run.readers, stop
+	return readers, nil
 }
 
-// batches keeps totals in input order, so that a refusal names the same document on every run.
-type batches struct {
-	loaded             func(*reader)
-	readers            []*reader
-	done, size, errors int
-}
-
-func (b *batches) flush() check.Findings {
-	pending := b.readers[b.done:]
-	b.done = len(b.readers)
-	inParallel(pending, func(r *reader) {
-		r.load()
-		b.loaded(r)
-	})
-	for i, r := range pending {
-		b.size += r.size
-		b.errors += r.errors
-		var stop check.Finding
-		switch {
-		case b.size > MaxInput:
-			stop = InputTooLarge(r.document.position(1))
-		case b.errors > maxErrors:
-			stop = tooManyErrors(r.document.position(1))
-		default:
-			continue
+// inBatches yields a reader for each document, batchSize at a time.
+func inBatches(files []File) iter.Seq[[]*reader] {
+	return func(yield func([]*reader) bool) {
+		var batch []*reader
+		for _, file := range files {
+			for d := range documents(file) {
+				if batch = append(batch, &reader{document: d}); len(batch) < batchSize {
+					continue
+				}
+				if !yield(batch) {
+					return
+				}
+				batch = nil
+			}
 		}
-		b.readers = b.readers[:b.done-len(pending)+i+1]
-		return check.Findings{stop}
+		yield(batch)
 	}
-	return nil
 }
 
 func inParallel(readers []*reader, work func(*reader)) {

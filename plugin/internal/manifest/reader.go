@@ -46,8 +46,6 @@ func (r *reader) load() {
 	r.anchors = nil
 }
 
-func (r *reader) aliased() bool { return r.aliases > 0 }
-
 // build makes the objects, if that is still to do.
 func (r *reader) build() {
 	root := r.root
@@ -67,14 +65,14 @@ func (r *reader) expand(node *yaml.Node, path []string, implied typeMeta) {
 	switch target := resolve(node); {
 	case target.Kind == yaml.SequenceNode:
 		for i, item := range target.Content {
-			if r.overwhelmed() {
+			if r.hasTooManyErrors() {
 				return
 			}
 			r.expand(item, append(slices.Clip(path), strconv.Itoa(i)), implied)
 		}
 	case target.Kind != yaml.MappingNode:
 		r.fail(CodeNotAnObject, node, "not a Kubernetes object", "expected a map with apiVersion, kind and metadata")
-	case r.joined(target):
+	case r.lacksSeparator(target):
 	case isList(target):
 		r.reportDuplicates(target)
 		if _, items := field(target, "items"); !isNull(items) {
@@ -87,7 +85,7 @@ func (r *reader) expand(node *yaml.Node, path []string, implied typeMeta) {
 			Document: r.document.number,
 			Fields:   locator{tree: r.tree, path: path, offset: r.document.line - 1},
 		}}
-		if r.admit(o, implied); r.errors == errors {
+		if r.validate(o, implied); r.errors == errors {
 			r.objects = append(r.objects, o)
 		}
 	}
@@ -132,4 +130,4 @@ func (r *reader) report(finding check.Finding) {
 	}
 }
 
-func (r *reader) overwhelmed() bool { return r.errors > maxErrors }
+func (r *reader) hasTooManyErrors() bool { return r.errors > maxErrors }

@@ -12,7 +12,7 @@ import (
 const tagString = "!!str"
 
 // scalar reads a node by the YAML 1.1 rules of kubectl's library, not by those
-// of the library that parsed it. Tests hold the two readings equal.
+// of the library that parsed it. A test compares the result with kubectl's.
 func scalar(node *yaml.Node) (value any, valid bool) {
 	switch {
 	case node.Style == 0:
@@ -121,22 +121,10 @@ func keyText(node *yaml.Node) (key string, valid bool) {
 	case int64:
 		return strconv.FormatInt(value, 10), true
 	case float64:
-		return floatKey(value), true
+		asYAML := strings.NewReplacer("+Inf", ".inf", "-Inf", "-.inf", "NaN", ".nan")
+		return asYAML.Replace(strconv.FormatFloat(value, 'g', -1, 32)), true
 	}
 	return "", false
-}
-
-func floatKey(number float64) string {
-	switch key := strconv.FormatFloat(number, 'g', -1, 32); key {
-	case "+Inf":
-		return ".inf"
-	case "-Inf":
-		return "-.inf"
-	case "NaN":
-		return ".nan"
-	default:
-		return key
-	}
 }
 
 func isNull(node *yaml.Node) bool {

@@ -22,8 +22,8 @@ var serverMetadata = []string{
 	"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
 }
 
-// admit checks what identifies an object, and drops what only the server may set.
-func (r *reader) admit(o *object.Object, implied typeMeta) {
+// validate checks what identifies an object, and drops what only the server may set.
+func (r *reader) validate(o *object.Object, implied typeMeta) {
 	if implied.kind != "" {
 		for key, value := range map[string]string{"apiVersion": implied.apiVersion, "kind": implied.kind} {
 			if given := o.Content[key]; given == nil || given == "" {

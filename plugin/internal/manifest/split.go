@@ -5,16 +5,20 @@ import (
 	"slices"
 )
 
-// A node takes 150 bytes. So a document that is too long for one object is parsed
-// whole only up to this length, and with this many marks that may start a node.
+// A large List is cut into its items before it is parsed, so that the limit on an object's
+// size can be checked on the text. The parser needs up to 100 bytes of memory for each byte:
+// refusing 8 MiB of "1,1,1" takes 830 MiB if it is parsed whole, and 32 MiB this way.
+//
+// A document that is too long for one object is parsed whole only up to
+// this length, and with this many marks that may start a node.
 const (
-	maxSparse = 32 << 20
-	maxMarks  = 500_000
+	maxWholeSize = 32 << 20
+	maxMarks     = 500_000
 )
 
-// yieldPieces yields a document whole if that is safe to parse, else item by
+// splitIfLarge yields a document whole if that is safe to parse, else item by
 // item if it is a List, else as a refusal. It reports whether to go on.
-func yieldPieces(d document, yield func(document) bool) bool {
+func splitIfLarge(d document, yield func(document) bool) bool {
 	if d.refusal != nil || parsable(d.text) {
 		return yield(d)
 	}
@@ -29,23 +33,23 @@ func yieldPieces(d document, yield func(document) bool) bool {
 		return yield(tooLarge)
 	}
 	if start > 0 {
-		frame := bounded(d.without(start, end))
-		root, finding := frame.parse()
+		emptyList := refuseIfLarge(d.without(start, end))
+		root, finding := emptyList.parse()
 		if finding != nil {
-			return yield(frame.refuse(*finding))
+			return yield(emptyList.refuse(*finding))
 		}
 		if !isList(root) {
 			return yield(tooLarge)
 		}
-		if !yield(frame) {
+		if !yield(emptyList) {
 			return false
 		}
 		items.itemType = typeOfItems(root)
 	}
-	return eachItem(items, func(item document) bool { return yield(bounded(item)) })
+	return eachItem(items, func(item document) bool { return yield(refuseIfLarge(item)) })
 }
 
-func bounded(d document) document {
+func refuseIfLarge(d document) document {
 	if parsable(d.text) {
 		return d
 	}
@@ -73,14 +77,14 @@ func parsable(text []byte) bool {
 			content += 2 * bytes.Count(line, []byte(","))
 		}
 		if content > maxObject {
-			return sparse(text)
+			return hasFewNodes(text)
 		}
 	}
 	return true
 }
 
-func sparse(text []byte) bool {
-	if len(text) > maxSparse {
+func hasFewNodes(text []byte) bool {
+	if len(text) > maxWholeSize {
 		return false
 	}
 	marks := 0
