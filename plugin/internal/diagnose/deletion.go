@@ -12,20 +12,20 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// mostHolders bounds how many of them are named.
-const mostHolders = 5
+// maxBlockers limits how many of the objects that block a deletion are named.
+const maxBlockers = 5
 
 // Holders returns the first few objects whose finalizers hold up the deletion of a
 // CustomResourceDefinition or Namespace, as far as they can be seen.
 func Holders(ctx context.Context, client *kube.Client, container *object.Object) []*object.Object {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	holders, _ := listHolders(ctx, client, container)
-	return holders[:min(len(holders), mostHolders)]
+	blockers, _ := listBlockers(ctx, client, container)
+	return blockers[:min(len(blockers), maxBlockers)]
 }
 
-// listHolders returns those that it could see, even with an error.
-func listHolders(ctx context.Context, client *kube.Client, container *object.Object) ([]*object.Object, error) {
+// listBlockers returns those that it could see, even with an error.
+func listBlockers(ctx context.Context, client *kube.Client, container *object.Object) ([]*object.Object, error) {
 	query := kube.Query{MetadataOnly: true}
 	var resources []kube.Resource
 	if defined, served := kube.ResourceOf(container, ""); served {
@@ -52,22 +52,22 @@ func listHolders(ctx context.Context, client *kube.Client, container *object.Obj
 		})
 	}
 	err := group.Wait()
-	holders := slices.Concat(found...)
-	slices.SortFunc(holders, func(a, b *object.Object) int { return a.Key().Compare(b.Key()) })
-	return holders, err
+	blockers := slices.Concat(found...)
+	slices.SortFunc(blockers, func(a, b *object.Object) int { return a.Key().Compare(b.Key()) })
+	return blockers, err
 }
 
-// addHolders names what keeps a terminating CustomResourceDefinition or Namespace.
-func (q *inquiry) addHolders(ctx context.Context) {
-	holders, err := listHolders(ctx, q.client, q.Object)
+// addBlockers names what blocks the deletion of a CustomResourceDefinition or Namespace.
+func (d *diagnosis) addBlockers(ctx context.Context) {
+	blockers, err := listBlockers(ctx, d.client, d.Object)
 	if err != nil {
-		q.missed("all that it holds", err)
+		d.noteUnreadable("all that it holds", err)
 	}
-	for _, o := range holders[:min(len(holders), mostHolders)] {
-		q.Faulty = true
-		q.add(0, fmt.Sprintf("%s is waiting on finalizers: %s", o, strings.Join(o.Finalizers(), ", ")))
+	for _, o := range blockers[:min(len(blockers), maxBlockers)] {
+		d.Faulty = true
+		d.add(0, fmt.Sprintf("%s is waiting on finalizers: %s", o, strings.Join(o.Finalizers(), ", ")))
 	}
-	if more := len(holders) - mostHolders; more > 0 {
-		q.add(0, fmt.Sprintf("and %d more", more))
+	if more := len(blockers) - maxBlockers; more > 0 {
+		d.add(0, fmt.Sprintf("and %d more", more))
 	}
 }

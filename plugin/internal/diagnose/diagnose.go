@@ -1,5 +1,5 @@
 // Package diagnose finds out why an object did not become ready or did not go, from
-// its pods, events, logs and contents. It only reads, and makes do with what it may see.
+// its pods, events, logs and contents. It only reads, and skips what it may not read.
 package diagnose
 
 import (
@@ -19,11 +19,11 @@ import (
 
 // The bounds of a diagnosis.
 const (
-	timeout     = 10 * time.Second
-	mostFaults  = 2 // different ones, for one object
-	mostEvents  = 3 // for one pod, claim or controller
-	logLines    = 10
-	longestLine = 500
+	timeout       = 10 * time.Second
+	maxProblems   = 2 // different ones, for one object
+	maxEvents     = 3 // for one pod, claim or controller
+	logLines      = 10
+	maxLineLength = 500
 )
 
 // Options say what a diagnosis may show.
@@ -39,7 +39,7 @@ type Cause struct {
 	Object *object.Object
 	// Lines are indented to show what belongs together. There are none if nothing was found.
 	Lines []string
-	// Faulty is set if something is wrong, rather than just slow or out of sight.
+	// Faulty is set if something is wrong, rather than just slow or unreadable.
 	Faulty bool
 }
 
@@ -51,56 +51,56 @@ func Causes(ctx context.Context, client *kube.Client, objects []*object.Object, 
 	var group sync.WaitGroup
 	for i, o := range objects {
 		group.Go(func() {
-			q := &inquiry{Options: opts, client: client, Cause: Cause{Object: o}}
-			q.examine(ctx)
-			if len(q.unseen) > 0 {
-				q.add(0, "Could not read "+strings.Join(q.unseen, ", "))
+			d := &diagnosis{Options: opts, client: client, Cause: Cause{Object: o}}
+			d.examine(ctx)
+			if len(d.unreadable) > 0 {
+				d.add(0, "Could not read "+strings.Join(d.unreadable, ", "))
 			}
-			causes[i] = q.Cause
+			causes[i] = d.Cause
 		})
 	}
 	group.Wait()
 	return causes
 }
 
-// inquiry builds the Cause of one object.
-type inquiry struct {
+// diagnosis builds the Cause of one object.
+type diagnosis struct {
 	Options
 	Cause
 	client *kube.Client
-	// unseen names what could not be read, and why.
-	unseen []string
+	// unreadable names what could not be read, and why.
+	unreadable []string
 }
 
-func (q *inquiry) examine(ctx context.Context) {
-	switch o := q.Object; {
+func (d *diagnosis) examine(ctx context.Context) {
+	switch o := d.Object; {
 	case o.Terminating():
-		q.addHolders(ctx)
-		q.addWarnings(ctx, o)
+		d.addBlockers(ctx)
+		d.addWarnings(ctx, o)
 	case o.Is(object.Pod):
-		q.addPods(ctx, []*object.Object{o})
+		d.addPods(ctx, []*object.Object{o})
 	case o.Is(object.PersistentVolumeClaim):
-		q.addClaim(ctx, 0, o)
+		d.addClaim(ctx, 0, o)
 	case o.Is(object.Deployment, object.ReplicaSet, object.StatefulSet, object.DaemonSet, object.Job):
-		q.examineWorkload(ctx)
+		d.examineWorkload(ctx)
 	default:
-		q.addWarnings(ctx, o)
+		d.addWarnings(ctx, o)
 	}
 }
 
-// add records a statement on one line, so that nothing in it can pass for a line of ours.
-func (q *inquiry) add(depth int, text string) {
-	q.addRedacted(depth, strings.Join(strings.Fields(q.Redact(text)), " "))
+// add records a statement on one line, so that text from the cluster cannot look like a line of ours.
+func (d *diagnosis) add(depth int, text string) {
+	d.addRedacted(depth, strings.Join(strings.Fields(d.Redact(text)), " "))
 }
 
-func (q *inquiry) addRedacted(depth int, text string) {
-	if len(text) > longestLine {
-		text = strings.ToValidUTF8(text[:longestLine], "\uFFFD") + "..."
+func (d *diagnosis) addRedacted(depth int, text string) {
+	if len(text) > maxLineLength {
+		text = strings.ToValidUTF8(text[:maxLineLength], "\uFFFD") + "..."
 	}
-	q.Lines = append(q.Lines, strings.Repeat("  ", depth)+text)
+	d.Lines = append(d.Lines, strings.Repeat("  ", depth)+text)
 }
 
-func (q *inquiry) missed(what string, err error) {
+func (d *diagnosis) noteUnreadable(what string, err error) {
 	why := "unavailable"
 	switch {
 	case apierrors.IsForbidden(err):
@@ -108,19 +108,19 @@ func (q *inquiry) missed(what string, err error) {
 	case errors.Is(err, context.DeadlineExceeded):
 		why = "timed out"
 	}
-	if note := fmt.Sprintf("%s (%s)", what, why); !slices.Contains(q.unseen, note) {
-		q.unseen = append(q.unseen, note)
+	if note := fmt.Sprintf("%s (%s)", what, why); !slices.Contains(d.unreadable, note) {
+		d.unreadable = append(d.unreadable, note)
 	}
 }
 
 // list returns what can be seen of a kind.
-func (q *inquiry) list(ctx context.Context, r kube.Resource, query kube.Query) []*object.Object {
-	listing, err := q.client.List(ctx, r, query)
+func (d *diagnosis) list(ctx context.Context, r kube.Resource, query kube.Query) []*object.Object {
+	listing, err := d.client.List(ctx, r, query)
 	if err == nil {
 		err = listing.Refusal
 	}
 	if err != nil {
-		q.missed(r.Plural, err)
+		d.noteUnreadable(r.Plural, err)
 		return nil
 	}
 	return listing.Objects

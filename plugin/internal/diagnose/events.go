@@ -13,8 +13,8 @@ import (
 )
 
 // events returns those of an object, oldest first. The UID keeps out the events of an earlier object of that name.
-func (q *inquiry) events(ctx context.Context, o *object.Object) []*object.Object {
-	events := q.list(ctx, kube.Events, kube.Query{
+func (d *diagnosis) events(ctx context.Context, o *object.Object) []*object.Object {
+	events := d.list(ctx, kube.Events, kube.Query{
 		Namespace: cmp.Or(o.Namespace(), "default"), // where those of cluster-scoped objects go
 		Fields:    fields.OneTermEqualSelector("involvedObject.uid", o.UID()).String(),
 	})
@@ -38,32 +38,32 @@ func warnings(events []*object.Object, except ...string) []*object.Object {
 }
 
 // addEvents adds the latest few different events.
-func (q *inquiry) addEvents(depth int, events []*object.Object) {
+func (d *diagnosis) addEvents(depth int, events []*object.Object) {
 	var texts []string
 	for _, event := range slices.Backward(events) {
-		if text := reasonAndMessage(event.Content); len(texts) < mostEvents && !slices.Contains(texts, text) {
+		if text := reasonAndMessage(event.Content); len(texts) < maxEvents && !slices.Contains(texts, text) {
 			texts = append(texts, text)
 		}
 	}
 	for _, text := range slices.Backward(texts) {
-		q.add(depth, "Event "+text)
+		d.add(depth, "Event "+text)
 	}
 }
 
 // addWarnings is all that can be said of an object that has no pods to look at.
-func (q *inquiry) addWarnings(ctx context.Context, o *object.Object) {
-	events := warnings(q.events(ctx, o))
-	q.Faulty = q.Faulty || len(events) > 0
-	q.addEvents(0, events)
+func (d *diagnosis) addWarnings(ctx context.Context, o *object.Object) {
+	events := warnings(d.events(ctx, o))
+	d.Faulty = d.Faulty || len(events) > 0
+	d.addEvents(0, events)
 }
 
 // addClaim says why a claim has no volume. Its events count whatever their type, since FailedBinding is a normal one.
-func (q *inquiry) addClaim(ctx context.Context, depth int, claim *object.Object) {
+func (d *diagnosis) addClaim(ctx context.Context, depth int, claim *object.Object) {
 	text := name(claim) + " is not bound"
 	if class := claim.Text("spec", "storageClassName"); class != "" {
 		text += " (storage class " + class + ")"
 	}
-	q.Faulty = true
-	q.add(depth, text)
-	q.addEvents(depth+1, q.events(ctx, claim))
+	d.Faulty = true
+	d.add(depth, text)
+	d.addEvents(depth+1, d.events(ctx, claim))
 }

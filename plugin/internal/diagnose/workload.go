@@ -22,8 +22,8 @@ const (
 	daemonPodGeneration = "pod-template-generation"
 )
 
-func (q *inquiry) examineWorkload(ctx context.Context) {
-	workload := q.Object
+func (d *diagnosis) examineWorkload(ctx context.Context) {
+	workload := d.Object
 	var written metav1.LabelSelector
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(workload.Map("spec", "selector"), &written) != nil {
 		return
@@ -36,22 +36,22 @@ func (q *inquiry) examineWorkload(ctx context.Context) {
 
 	creator := workload
 	if workload.Is(object.Deployment) {
-		creator = newestReplicaSet(workload, q.list(ctx, kube.ReplicaSets, selected))
+		creator = newestReplicaSet(workload, d.list(ctx, kube.ReplicaSets, selected))
 	}
-	current, earlier := byRevision(workload, creator, q.list(ctx, kube.Pods, selected))
-	q.addRefusal(ctx, cmp.Or(creator, workload))
-	q.addPods(ctx, current)
-	if !q.Faulty && workload.Is(object.StatefulSet) {
+	current, earlier := byRevision(workload, creator, d.list(ctx, kube.Pods, selected))
+	d.addCreateFailure(ctx, cmp.Or(creator, workload))
+	d.addPods(ctx, current)
+	if !d.Faulty && workload.Is(object.StatefulSet) {
 		// Here alone an earlier revision can be the cause: it is not replaced until it is ready.
-		if q.addPods(ctx, earlier); q.Faulty {
-			q.add(0, "That pod is of an earlier revision. A StatefulSet waits for it even so; delete the pod to have it replaced.")
+		if d.addPods(ctx, earlier); d.Faulty {
+			d.add(0, "That pod is of an earlier revision. A StatefulSet waits for it even so; delete the pod to have it replaced.")
 		}
 	}
-	if !q.Faulty && workload.Is(object.Job) {
+	if !d.Faulty && workload.Is(object.Job) {
 		// A Job deletes its pods when it runs out of time, or of restarts in place.
-		events := warnings(q.events(ctx, workload), failedCreate)
-		q.Faulty = len(events) > 0
-		q.addEvents(0, events)
+		events := warnings(d.events(ctx, workload), failedCreate)
+		d.Faulty = len(events) > 0
+		d.addEvents(0, events)
 	}
 }
 
@@ -108,33 +108,33 @@ func isOutdated(workload, pod *object.Object) bool {
 
 const failedCreate = "FailedCreate"
 
-// addRefusal says why the server will not let a controller make pods: a quota, a policy, a missing ServiceAccount.
-func (q *inquiry) addRefusal(ctx context.Context, creator *object.Object) {
-	var refusal map[string]any
+// addCreateFailure says why the server will not let a controller make pods: a quota, a policy, a missing ServiceAccount.
+func (d *diagnosis) addCreateFailure(ctx context.Context, creator *object.Object) {
+	var failure map[string]any
 	if creator.Is(object.Deployment, object.ReplicaSet) {
-		refusal = condition(creator, "ReplicaFailure", "True")
+		failure = condition(creator, "ReplicaFailure", "True")
 	} else {
-		refusal = standingRefusal(q.events(ctx, creator))
+		failure = latestCreateFailure(d.events(ctx, creator))
 	}
-	if refusal != nil {
-		q.Faulty = true
-		q.add(0, name(creator)+" cannot create pods: "+reasonAndMessage(refusal))
+	if failure != nil {
+		d.Faulty = true
+		d.add(0, name(creator)+" cannot create pods: "+reasonAndMessage(failure))
 	}
 }
 
-// standingRefusal returns the latest FailedCreate, unless a pod has been made since.
-func standingRefusal(events []*object.Object) map[string]any {
-	var refusal *object.Object
+// latestCreateFailure returns the latest FailedCreate, unless a pod has been made since.
+func latestCreateFailure(events []*object.Object) map[string]any {
+	var failure *object.Object
 	for _, event := range events {
 		switch reason := event.Text("reason"); {
 		case reason == failedCreate:
-			refusal = event
-		case reason == "SuccessfulCreate" && refusal != nil && lastSeen(event).After(lastSeen(refusal)):
-			refusal = nil
+			failure = event
+		case reason == "SuccessfulCreate" && failure != nil && lastSeen(event).After(lastSeen(failure)):
+			failure = nil
 		}
 	}
-	if refusal == nil {
+	if failure == nil {
 		return nil
 	}
-	return refusal.Content
+	return failure.Content
 }

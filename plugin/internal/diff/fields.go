@@ -59,7 +59,7 @@ func (p Path) String() string {
 	return out.String()
 }
 
-// Find returns the value at the path. An item with a name is found wherever it stands.
+// Find returns the value at the path. An item with a name is found at any position.
 func (p Path) Find(value any) (any, bool) {
 	for _, step := range p {
 		var found bool
@@ -154,33 +154,29 @@ func (l *fieldList) compareMaps(path Path, before, after map[string]any) {
 		is, inAfter := after[key]
 		switch {
 		case !inAfter:
-			l.oneSided(path.Child(key), Removed, was)
+			l.oneSided(path.Child(key), Removed, was, nil)
 		case !inBefore:
-			l.oneSided(path.Child(key), Added, is)
+			l.oneSided(path.Child(key), Added, nil, is)
 		case !object.Equal(was, is):
 			l.compare(path.Child(key), was, is)
 		}
 	}
 }
 
-// oneSided lists a map or a list of named items that comes or goes by its
-// entries, so that the first annotation has the same path as any later one.
-func (l *fieldList) oneSided(path Path, kind LineKind, value any) {
-	fields, _ := value.(map[string]any)
-	items, _ := value.([]any)
+// oneSided lists a map or a list of named items that is added or removed entry by
+// entry, so that the first annotation has the same path as any later one.
+func (l *fieldList) oneSided(path Path, kind LineKind, before, after any) {
+	oldFields, _ := before.(map[string]any)
+	newFields, _ := after.(map[string]any)
+	oldItems, _ := before.([]any)
+	newItems, _ := after.([]any)
 	switch {
-	case len(positions(items)) > 0 && kind == Added:
-		l.compareLists(path, nil, items)
-	case len(positions(items)) > 0:
-		l.compareLists(path, items, nil)
-	case len(fields) > 0 && kind == Added:
-		l.compareMaps(path, nil, fields)
-	case len(fields) > 0:
-		l.compareMaps(path, fields, nil)
-	case kind == Added:
-		l.add(path, kind, nil, value)
+	case len(positions(oldItems)) > 0 || len(positions(newItems)) > 0:
+		l.compareLists(path, oldItems, newItems)
+	case len(oldFields) > 0 || len(newFields) > 0:
+		l.compareMaps(path, oldFields, newFields)
 	default:
-		l.add(path, kind, value, nil)
+		l.add(path, kind, before, after)
 	}
 }
 

@@ -60,7 +60,7 @@ func compareLines(before, after []string) []Line {
 const (
 	// exactLines is the size up to which the library's bounded search finds the shortest diff.
 	exactLines = 100
-	// anchorRounds limits how often a stretch is split again, which keeps the time near-linear.
+	// anchorRounds limits how often a range of lines is split again, which keeps the time near-linear.
 	anchorRounds = 4
 )
 
@@ -72,7 +72,7 @@ type script struct {
 	lines       []Line
 }
 
-// align emits everything up to the given ends. A long stretch is first split
+// align emits everything up to the given ends. A long range is first split
 // at lines that occur once on each side.
 func (s *script) align(leftEnd, rightEnd, rounds int) {
 	for s.left < leftEnd && s.right < rightEnd && s.before[s.left] == s.after[s.right] {
@@ -124,10 +124,10 @@ type anchor struct{ left, right int }
 
 // anchors returns the most lines that occur once on each side and in the same order.
 func anchors(before, after []string) []anchor {
-	type sighting struct{ inBefore, inAfter, right int }
-	seen := make(map[string]sighting, len(after))
+	type occurrences struct{ inBefore, inAfter, right int }
+	seen := make(map[string]occurrences, len(after))
 	for i, text := range after {
-		seen[text] = sighting{inAfter: seen[text].inAfter + 1, right: i}
+		seen[text] = occurrences{inAfter: seen[text].inAfter + 1, right: i}
 	}
 	for _, text := range before {
 		if s, found := seen[text]; found {
@@ -141,11 +141,11 @@ func anchors(before, after []string) []anchor {
 			unique = append(unique, anchor{i, s.right})
 		}
 	}
-	return longestRising(unique)
+	return longestIncreasing(unique)
 }
 
-// longestRising is patience sorting on the right-hand positions.
-func longestRising(candidates []anchor) []anchor {
+// longestIncreasing returns the longest subsequence whose right-hand positions increase, by patience sorting.
+func longestIncreasing(candidates []anchor) []anchor {
 	if len(candidates) == 0 {
 		return nil
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -33,11 +35,11 @@ func checkCRDUpgrades(writes []Write) error {
 
 // upgrade collects what is unsafe about one CRD's change.
 type upgrade struct {
-	crd, version string
-	lines        []string
+	crd   string
+	lines []string
 }
 
-// unsafeChanges returns a line for each change that could strand or invalidate stored objects.
+// unsafeChanges returns a line for each change that could make stored objects unreadable or invalid.
 func unsafeChanges(live, wanted *object.Object) []string {
 	u := &upgrade{crd: wanted.Name()}
 	if before, after := live.Text("spec", "scope"), wanted.Text("spec", "scope"); before != after {
@@ -49,9 +51,9 @@ func unsafeChanges(live, wanted *object.Object) []string {
 			u.refuse(noStoredVersionRemoved, "stored version %q removed", stored)
 		}
 	}
-	for _, u.version = range slices.Sorted(maps.Keys(before)) {
-		if schema, kept := after[u.version]; kept {
-			u.compare("^", before[u.version], schema)
+	for _, version := range slices.Sorted(maps.Keys(before)) {
+		if schema, kept := after[version]; kept {
+			u.compare(version, "^", before[version], schema)
 		}
 	}
 	return u.lines
@@ -70,39 +72,37 @@ func (u *upgrade) refuse(part, format string, args ...any) {
 		u.crd, part, fmt.Sprintf(format, args...)))
 }
 
-// compare judges a field that exists, and the fields within it.
-func (u *upgrade) compare(field string, before, after map[string]any) {
-	keywords := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(keywords)
+// compare checks a field that exists, and the fields within it.
+func (u *upgrade) compare(version, field string, before, after map[string]any) {
 	var unknown []string
-	for _, keyword := range slices.Compact(keywords) {
+	for _, keyword := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		old, now := object.Map(before, keyword), object.Map(after, keyword)
 		switch {
 		case keyword == "properties":
 			for _, name := range slices.Sorted(maps.Keys(old)) {
-				u.compareChild(field+"."+name, object.Map(old, name), object.Map(now, name))
+				u.compareChild(version, field+"."+name, object.Map(old, name), object.Map(now, name))
 			}
 		case (keyword == "items" || keyword == "additionalProperties") && old != nil:
-			u.compareChild(field+"[*]", old, now)
+			u.compareChild(version, field+"[*]", old, now)
 		default:
-			detail, understood := judge(keyword, before[keyword], after[keyword])
+			detail, understood := unsafeChange(keyword, before[keyword], after[keyword])
 			if !understood {
 				unknown = append(unknown, keyword)
 			} else if detail != "" {
-				u.refuse(changeValidator, "version %q, field %q: %s", u.version, field, detail)
+				u.refuse(changeValidator, "version %q, field %q: %s", version, field, detail)
 			}
 		}
 	}
 	if len(unknown) > 0 {
 		u.refuse(changeValidator, "version %q, field %q has unknown change, refusing to determine that change is safe (%s)",
-			u.version, field, strings.Join(unknown, ", "))
+			version, field, strings.Join(unknown, ", "))
 	}
 }
 
-func (u *upgrade) compareChild(field string, before, after map[string]any) {
+func (u *upgrade) compareChild(version, field string, before, after map[string]any) {
 	if after == nil {
-		u.refuse(noExistingFieldRemoved, "crd/%s version/%s field/%s may not be removed", u.crd, u.version, field)
+		u.refuse(noExistingFieldRemoved, "crd/%s version/%s field/%s may not be removed", u.crd, version, field)
 		return
 	}
-	u.compare(field, before, after)
+	u.compare(version, field, before, after)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// judge says what is unsafe about a change to one keyword of a schema, or "" if
+// unsafeChange says what is unsafe about a change to one keyword of a schema, or "" if
 // nothing is. It reports false for a change whose effect it cannot tell.
-func judge(keyword string, before, after any) (detail string, understood bool) {
+func unsafeChange(keyword string, before, after any) (detail string, understood bool) {
 	if object.Equal(before, after) {
 		return "", true
 	}
@@ -18,16 +18,16 @@ func judge(keyword string, before, after any) (detail string, understood bool) {
 	case "description", "title", "example", "externalDocs":
 		return "", true
 	case "default":
-		return judgeDefault(before, after), true
+		return unsafeDefault(before, after), true
 	case "enum":
-		return judgeEnum(before, after), true
+		return unsafeEnum(before, after), true
 	case "required":
 		if added := missingFrom(before, after); len(added) > 0 {
 			return fmt.Sprintf("new required fields added: %v", added), true
 		}
 		return "", true
 	case "minimum", "minLength", "minItems", "minProperties", "maximum", "maxLength", "maxItems", "maxProperties":
-		return judgeBound(keyword, before, after), true
+		return unsafeBound(keyword, before, after), true
 	case "pattern", "format", "multipleOf", "exclusiveMinimum", "exclusiveMaximum", "uniqueItems", "allOf", "anyOf", "oneOf", "not":
 		// Dropping a constraint invalidates nothing.
 		return "", isUnset(after)
@@ -70,7 +70,7 @@ func expressions(rules any) []any {
 	return stripped
 }
 
-func judgeDefault(before, after any) string {
+func unsafeDefault(before, after any) string {
 	switch {
 	case before == nil:
 		return fmt.Sprintf("new value added as default when previously no default value existed: %v", after)
@@ -80,7 +80,7 @@ func judgeDefault(before, after any) string {
 	return fmt.Sprintf("default value has been changed from %v to %v", before, after)
 }
 
-func judgeEnum(before, after any) string {
+func unsafeEnum(before, after any) string {
 	lost := missingFrom(after, before)
 	switch {
 	case isUnset(after):
@@ -92,7 +92,7 @@ func judgeEnum(before, after any) string {
 	return ""
 }
 
-func judgeBound(keyword string, before, after any) string {
+func unsafeBound(keyword string, before, after any) string {
 	side, measure := keyword[:len("min")], keyword[len("min"):]
 	name := side + "imum"
 	if measure != "imum" {

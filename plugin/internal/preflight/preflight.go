@@ -117,7 +117,7 @@ func (cs Checks) Run(ctx context.Context, c *kube.Client, writes []Write) error 
 		note(crdUpgradeSafety, checkCRDUpgrades(writes))
 	}
 	if slices.Contains(cs.enabled, permissionValidation) {
-		note(permissionValidation, checkPermissions(ctx, newReviewer(c, cs.byRules), writes))
+		note(permissionValidation, checkPermissions(ctx, &reviewer{client: c, byRules: cs.byRules}, writes))
 	}
 	if len(failures) > 0 {
 		return fmt.Errorf("preflight checks failed: %w", errors.Join(failures...))

@@ -66,10 +66,6 @@ type reviewer struct {
 	rules   memo[string, authorizationv1.SubjectRulesReviewStatus]
 }
 
-func newReviewer(c *kube.Client, byRules bool) *reviewer {
-	return &reviewer{client: c, byRules: byRules}
-}
-
 func (r *reviewer) allows(ctx context.Context, p permission) (bool, error) {
 	return r.answers.get(p, func() (bool, error) {
 		if r.byRules {

@@ -10,7 +10,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Fit takes back, in place, what Apply did that would change the meaning of a
+// Fit undoes, in place, those changes of Apply that would change the meaning of a
 // live object, restart its pods or make the update invalid. Selectors and
 // templates keep the app label that they have, or their lack of one, and pods
 // keep matching them. The outcome is the same on the next deploy.
@@ -30,8 +30,8 @@ func (l Labeller) Fit(o, live *object.Object) {
 	}
 }
 
-// eachWithLive pairs the maps at a path by position. Those that the live list
-// lacks follow its last, and all get nil if it has none.
+// eachWithLive pairs the maps at a path by position. If the live object has
+// fewer, the rest are paired with its last one, or with nil if it has none.
 func eachWithLive(path config.Path, o, live *object.Object, fit func(labels, liveLabels map[string]any)) {
 	existing := path.Maps(live.Content)
 	for i, labels := range path.Maps(o.Content) {
@@ -51,8 +51,8 @@ func (l Labeller) fitSelector(selector, live map[string]any) {
 	if _, had := live[l.App.Key]; !had && len(selector) == 1 && len(live) > 0 {
 		return
 	}
-	mirror(selector, live, l.App.Key)
-	inherit(selector, live, object.LabelApp)
+	copyKeys(selector, live, l.App.Key)
+	copyMissingKeys(selector, live, object.LabelApp)
 }
 
 // fitTemplate keeps our labels as they are in the template of an object that the app has taken over.
@@ -62,9 +62,9 @@ func (l Labeller) fitTemplate(labels, live map[string]any) {
 		// The labels are this app's, so any difference is the user's own change.
 		return
 	}
-	mirror(labels, live, l.App.Key, object.LabelAssociation)
-	mirror(labels, live, slices.Collect(maps.Keys(l.Config.AdditionalLabels()))...)
-	inherit(labels, live, object.LabelApp)
+	copyKeys(labels, live, l.App.Key, object.LabelAssociation)
+	copyKeys(labels, live, slices.Collect(maps.Keys(l.Config.AdditionalLabels()))...)
+	copyMissingKeys(labels, live, object.LabelApp)
 }
 
 // LabelRollingPods adds, in place, the labels that Fit withheld from those templates of a manifest
@@ -107,7 +107,7 @@ func (l Labeller) fitWorkload(o, live *object.Object) {
 	// Turning a label rule off cannot take a label out of an immutable field, except by replacing the object.
 	if strategy, _ := o.Annotation(object.AnnotationUpdateStrategy); !strings.HasSuffix(strategy, "-replace") {
 		if selector != nil {
-			inherit(selector, liveSelector, l.appKeys()...)
+			copyMissingKeys(selector, liveSelector, l.appKeys()...)
 		}
 		liveTemplates := immutableTemplates(live)
 		for i, template := range immutableTemplates(o) {
@@ -142,16 +142,16 @@ func copyLabel(template, from map[string]any, key string) {
 	}
 }
 
-// mirror makes labels agree with live on the keys, present or not.
-func mirror(labels, live map[string]any, keys ...string) {
+// copyKeys makes labels agree with live on the keys, present or not.
+func copyKeys(labels, live map[string]any, keys ...string) {
 	for _, key := range keys {
 		delete(labels, key)
 	}
-	inherit(labels, live, keys...)
+	copyMissingKeys(labels, live, keys...)
 }
 
-// inherit gives labels the live values of those keys that it lacks.
-func inherit(labels, live map[string]any, keys ...string) {
+// copyMissingKeys gives labels the live values of those keys that it lacks.
+func copyMissingKeys(labels, live map[string]any, keys ...string) {
 	for _, key := range keys {
 		_, has := labels[key]
 		if value, found := live[key]; found && !has {

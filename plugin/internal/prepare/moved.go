@@ -22,8 +22,8 @@ type namespacedReference struct {
 	namespace, name string
 }
 
-// leftBehind warns of references into the namespaces that are keys of moves, unless they find one of the placed objects.
-func leftBehind(o *object.Object, moves map[string]string, placed map[object.Key]*object.Object) check.Findings {
+// oldNamespaceReferences warns of references into the namespaces that are keys of moves, unless they find one of the placed objects.
+func oldNamespaceReferences(o *object.Object, moves map[string]string, placed map[object.Key]*object.Object) check.Findings {
 	var findings check.Findings
 	for _, ref := range namespacedReferences(o) {
 		target, moved := moves[ref.namespace]

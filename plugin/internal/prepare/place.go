@@ -63,7 +63,7 @@ func Place(objects []*object.Object, p Placement) ([]*object.Object, check.Findi
 		}
 	}
 	for _, o := range placed {
-		findings = append(findings, leftBehind(o, moves, seen)...)
+		findings = append(findings, oldNamespaceReferences(o, moves, seen)...)
 	}
 	return placed, findings
 }
@@ -99,7 +99,7 @@ func (p Placement) place(o, crd *object.Object) check.Findings {
 	return nil
 }
 
-// definesVersion takes a stub, which lists no versions, to define them all.
+// definesVersion takes a CRD that lists no versions to define them all.
 func definesVersion(crd *object.Object, version string) bool {
 	versions := crd.Maps("spec", "versions")
 	return len(versions) == 0 || slices.ContainsFunc(versions, func(v map[string]any) bool { return v["name"] == version })
@@ -119,44 +119,28 @@ func duplicate(o, first *object.Object) check.Finding {
 // OfflineScope is a Placement's Scope without a cluster. It takes every kind
 // to be namespaced but those that Kubernetes itself serves at cluster scope.
 func OfflineScope(kind schema.GroupVersionKind) (namespaced, known bool) {
-	return !slices.Contains(clusterKinds(kind.Group), kind.Kind), true
+	return !slices.Contains(clusterKinds[kind.Group], kind.Kind), true
 }
 
-func clusterKinds(group string) []string {
-	switch group {
-	case "":
-		return []string{"ComponentStatus", "Namespace", "Node", "PersistentVolume"}
-	case "admissionregistration.k8s.io":
-		return []string{
-			"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
-			"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration",
-		}
-	case "apiextensions.k8s.io":
-		return []string{"CustomResourceDefinition"}
-	case "apiregistration.k8s.io":
-		return []string{"APIService"}
-	case "certificates.k8s.io":
-		return []string{"CertificateSigningRequest", "ClusterTrustBundle"}
-	case "extensions", "policy":
-		return []string{"PodSecurityPolicy"}
-	case "flowcontrol.apiserver.k8s.io":
-		return []string{"FlowSchema", "PriorityLevelConfiguration"}
-	case "internal.apiserver.k8s.io":
-		return []string{"StorageVersion"}
-	case "networking.k8s.io":
-		return []string{"IngressClass", "IPAddress", "ServiceCIDR"}
-	case "node.k8s.io":
-		return []string{"RuntimeClass"}
-	case "rbac.authorization.k8s.io":
-		return []string{"ClusterRole", "ClusterRoleBinding"}
-	case "resource.k8s.io":
-		return []string{"DeviceClass", "DeviceTaintRule", "ResourceSlice"}
-	case "scheduling.k8s.io":
-		return []string{"PriorityClass"}
-	case "storage.k8s.io":
-		return []string{"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"}
-	case "storagemigration.k8s.io":
-		return []string{"StorageVersionMigration"}
-	}
-	return nil
+// clusterKinds are by API group.
+var clusterKinds = map[string][]string{
+	"": {"ComponentStatus", "Namespace", "Node", "PersistentVolume"},
+	"admissionregistration.k8s.io": {
+		"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
+		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration",
+	},
+	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
+	"apiregistration.k8s.io":       {"APIService"},
+	"certificates.k8s.io":          {"CertificateSigningRequest", "ClusterTrustBundle"},
+	"extensions":                   {"PodSecurityPolicy"},
+	"policy":                       {"PodSecurityPolicy"},
+	"flowcontrol.apiserver.k8s.io": {"FlowSchema", "PriorityLevelConfiguration"},
+	"internal.apiserver.k8s.io":    {"StorageVersion"},
+	"networking.k8s.io":            {"IngressClass", "IPAddress", "ServiceCIDR"},
+	"node.k8s.io":                  {"RuntimeClass"},
+	"rbac.authorization.k8s.io":    {"ClusterRole", "ClusterRoleBinding"},
+	"resource.k8s.io":              {"DeviceClass", "DeviceTaintRule", "ResourceSlice"},
+	"scheduling.k8s.io":            {"PriorityClass"},
+	"storage.k8s.io":               {"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
+	"storagemigration.k8s.io":      {"StorageVersionMigration"},
 }

@@ -24,8 +24,8 @@ type References struct {
 type referenceRule struct {
 	config.TemplateRule
 	targets targets
-	// homes are the kinds and namespaces that its references can lead to: keys without a name, each with its API version.
-	homes map[object.Key]string
+	// locations are the kinds and namespaces that its references can lead to: keys without a name, each with its API version.
+	locations map[object.Key]string
 }
 
 // targets are versioned objects by their bare name.
@@ -41,7 +41,7 @@ type target struct {
 func NewReferences(cfg *config.Config) *References {
 	r := &References{explicit: targets{}}
 	for _, rule := range cfg.TemplateRules() {
-		r.rules = append(r.rules, &referenceRule{TemplateRule: rule, targets: targets{}, homes: map[object.Key]string{}})
+		r.rules = append(r.rules, &referenceRule{TemplateRule: rule, targets: targets{}, locations: map[object.Key]string{}})
 	}
 	return r
 }
@@ -57,7 +57,7 @@ func (r *References) Add(versioned *object.Object, name string) {
 	})
 	for _, rule := range matched {
 		rule.targets[t.key.Name] = append(rule.targets[t.key.Name], t)
-		rule.homes[t.key.Named("")] = t.apiVersion
+		rule.locations[t.key.Named("")] = t.apiVersion
 	}
 	if len(matched) > 0 {
 		r.explicit[t.key.Name] = append(r.explicit[t.key.Name], t)
@@ -67,7 +67,7 @@ func (r *References) Add(versioned *object.Object, name string) {
 	suffixed.RemoveAnnotations(object.AnnotationVersionedKeepOriginal)
 	for _, rule := range r.rules {
 		if rule.Matches(suffixed) {
-			rule.homes[t.key.Named("")] = t.apiVersion
+			rule.locations[t.key.Named("")] = t.apiVersion
 		}
 	}
 }
@@ -108,14 +108,14 @@ func (r *References) Rewrite(o *object.Object) error {
 func (r *References) Used(o *object.Object) []object.Key {
 	var used []object.Key
 	for _, rule := range r.rules {
-		if len(rule.homes) == 0 {
+		if len(rule.locations) == 0 {
 			continue
 		}
 		for _, reference := range rule.References(o) {
 			name := object.Text(reference.Fields, reference.NameKey)
-			for home, apiVersion := range rule.homes {
-				if name != "" && fits(reference.Fields, o.Namespace(), home, apiVersion) {
-					used = append(used, home.Named(name))
+			for location, apiVersion := range rule.locations {
+				if name != "" && canReferTo(reference.Fields, o.Namespace(), location, apiVersion) {
+					used = append(used, location.Named(name))
 				}
 			}
 		}
@@ -126,7 +126,7 @@ func (r *References) Used(o *object.Object) []object.Key {
 
 func (ts targets) rewrite(reference config.Reference, namespace string) bool {
 	for _, t := range ts[object.Text(reference.Fields, reference.NameKey)] {
-		if fits(reference.Fields, namespace, t.key, t.apiVersion) {
+		if canReferTo(reference.Fields, namespace, t.key, t.apiVersion) {
 			reference.Fields[reference.NameKey] = t.version
 			return true
 		}
@@ -134,8 +134,8 @@ func (ts targets) rewrite(reference config.Reference, namespace string) bool {
 	return false
 }
 
-// fits reports whether a reference made from a namespace can mean an object of the key's kind and namespace.
-func fits(fields map[string]any, from string, key object.Key, apiVersion string) bool {
+// canReferTo reports whether a reference made from a namespace can mean an object of the key's kind and namespace.
+func canReferTo(fields map[string]any, from string, key object.Key, apiVersion string) bool {
 	if cmp.Or(object.Text(fields, "kind"), key.Kind) != key.Kind || cmp.Or(object.Text(fields, "apiVersion"), apiVersion) != apiVersion {
 		return false
 	}

@@ -26,10 +26,7 @@ func (l Labeller) UnmatchedServices(desired []*object.Object, isNew func(*object
 	var findings check.Findings
 	var pods podIndex
 	for _, service := range desired {
-		if !service.Is(object.Service) || len(l.Config.ScopingPaths(service, l.DefaultScoping)) == 0 {
-			continue
-		}
-		selector := object.StringMap(service.Content, "spec", "selector")
+		selector := l.scopedSelector(service)
 		scope, scoped := selector[l.App.Key]
 		if !scoped {
 			continue
@@ -51,6 +48,14 @@ func (l Labeller) UnmatchedServices(desired []*object.Object, isNew func(*object
 		}
 	}
 	return findings
+}
+
+// scopedSelector returns a copy of the selector of a Service that a scoping rule matches, or nil.
+func (l Labeller) scopedSelector(service *object.Object) map[string]string {
+	if !service.Is(object.Service) || len(l.Config.ScopingPaths(service, l.DefaultScoping)) == 0 {
+		return nil
+	}
+	return object.StringMap(service.Content, "spec", "selector")
 }
 
 type podLabel struct{ namespace, key, value string }
@@ -111,20 +116,20 @@ func (l Labeller) ScopedElsewhere(o *object.Object) bool {
 	return o.Is(object.Service) && scope != "" && scope != l.App.Value
 }
 
-// Scoper takes app labels out of Services' selectors where they would hide pods.
+// Scoper takes app labels out of Services' selectors where they would keep pods from being selected.
 type Scoper struct {
 	Labeller
-	// wanted are the app's pods as they will be, and present as they are.
-	wanted, present, stray func() podIndex
-	hasCustomResources     bool
+	// wanted are the app's pods as they will be, present as they are, and outside are those outside the app.
+	wanted, present, outside func() podIndex
+	hasCustomResources       bool
 }
 
 // NewScoper takes the app's fitted manifests, the live objects, and running pods outside the app.
-func (l Labeller) NewScoper(manifests []*object.Object, live map[object.Key]*object.Object, strayPods []*object.Object) *Scoper {
+func (l Labeller) NewScoper(manifests []*object.Object, live map[object.Key]*object.Object, outsidePods []*object.Object) *Scoper {
 	return &Scoper{
 		Labeller: l,
 		wanted:   sync.OnceValue(func() podIndex { return l.indexPods(manifests) }),
-		stray:    sync.OnceValue(func() podIndex { return l.indexPods(strayPods) }),
+		outside:  sync.OnceValue(func() podIndex { return l.indexPods(outsidePods) }),
 		present: sync.OnceValue(func() podIndex {
 			var workloads []*object.Object
 			for _, manifest := range manifests {
@@ -140,16 +145,13 @@ func (l Labeller) NewScoper(manifests []*object.Object, live map[object.Key]*obj
 
 // ownSelector returns what a Service selects by apart from the app label, or nil if that label is not ours to take out.
 func (s *Scoper) ownSelector(service *object.Object) map[string]string {
-	if !service.Is(object.Service) || len(s.Config.ScopingPaths(service, s.DefaultScoping)) == 0 {
-		return nil
-	}
-	selector := object.StringMap(service.Content, "spec", "selector")
+	selector := s.scopedSelector(service)
 	delete(selector, s.App.Key)
 	return selector
 }
 
 // ScopeNew decides, in place, whether a Service that is to be created selects by
-// the app's label. It returns false if only stray pods could have changed that.
+// the app's label. It returns false if only pods outside the app could have changed that.
 func (s *Scoper) ScopeNew(service *object.Object) (settled bool) {
 	selector := s.ownSelector(service)
 	if len(selector) == 0 {
@@ -157,19 +159,19 @@ func (s *Scoper) ScopeNew(service *object.Object) (settled bool) {
 	}
 	template := withoutPerPodLabels(selector)
 	selected := slices.Concat(s.wanted().matching(service.Namespace(), template), s.present().matching(service.Namespace(), template))
-	hides := slices.ContainsFunc(selected, func(pod labels.Set) bool { return pod[s.App.Key] != s.App.Value })
+	excludes := slices.ContainsFunc(selected, func(pod labels.Set) bool { return pod[s.App.Key] != s.App.Value })
 	if len(selected) == 0 {
 		// An operator makes its pods without our label.
-		hides = s.hasCustomResources || s.stray().has(service.Namespace(), selector)
+		excludes = s.hasCustomResources || s.outside().has(service.Namespace(), selector)
 	}
-	if hides {
+	if excludes {
 		delete(service.Map("spec", "selector"), s.App.Key)
 	}
-	return hides || len(selected) > 0
+	return excludes || len(selected) > 0
 }
 
-// Unscope takes another app's label out of a fitted Service's selector, in place, once that
-// label would keep it from selecting one of the workloads. Those that are created here carry this app's.
+// Unscope takes another app's label out of a fitted Service's selector, in place, if the label
+// would keep it from selecting one of the workloads. New workloads have this app's label instead.
 func (s *Scoper) Unscope(service *object.Object) {
 	selector := withoutPerPodLabels(s.ownSelector(service))
 	if !s.ScopedElsewhere(service) || len(selector) == 0 {

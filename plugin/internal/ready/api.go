@@ -2,7 +2,7 @@ package ready
 
 import "github.com/kubectlkapp/kubectl-kapp/shared/object"
 
-func checkDefinition(o *object.Object, _ Wait) State {
+func checkCRD(o *object.Object, _ Wait) State {
 	return requireTrue(o, "Established", "NamesAccepted")
 }
 

@@ -31,7 +31,7 @@ type Wait struct {
 	// object that the app only refers to is never written.
 	Manifest *object.Object
 	// BeforeChanges is the object as it was before a deploy that has changed it, or something
-	// that it follows. Otherwise it is nil. A failure that it already shows gets time to pass.
+	// that it follows. Otherwise it is nil. A failure that it already shows gets time to clear.
 	BeforeChanges *object.Object
 	// Memory may be nil, and then no condition times out.
 	Memory *Memory
@@ -55,7 +55,7 @@ func (c Checker) Check(o *object.Object, w Wait) State {
 			state = wanted
 		}
 	}
-	if o.Terminating() && !c.outcomeStands(o, w, state) {
+	if o.Terminating() && !c.outcomeCounts(o, w, state) {
 		return Deleting(o)
 	}
 	if state.Phase == Failed && c.isStale(o, state, w) {
@@ -64,13 +64,13 @@ func (c Checker) Check(o *object.Object, w Wait) State {
 	return state
 }
 
-// outcomeStands reports whether state still counts for a terminating object. A
+// outcomeCounts reports whether state still counts for a terminating object. A
 // TTL of zero deletes a run as it ends, maybe before its end was seen.
-func (c Checker) outcomeStands(o *object.Object, w Wait, state State) bool {
+func (c Checker) outcomeCounts(o *object.Object, w Wait, state State) bool {
 	switch {
 	case state.Phase == Ongoing:
 		return false
-	case isReconciler(o):
+	case isKappControllerKind(o):
 		return state.Phase == Failed
 	case o.Is(object.Pod):
 		// Deleting a running pod also ends it, and that is no outcome of its own.
@@ -82,14 +82,14 @@ func (c Checker) outcomeStands(o *object.Object, w Wait, state State) bool {
 }
 
 func (c Checker) byKind(o *object.Object, w Wait) State {
-	if isReconciler(o) {
-		return checkReconciler(o)
+	if isKappControllerKind(o) {
+		return checkKappControllerKind(o)
 	}
 	if rule := c.rule(o); rule != nil {
 		return checkRule(o, rule, w)
 	}
-	if w.Instance && isRun(o) {
-		return checkRun(o, w)
+	if check := runCheck(o); w.Instance && check != nil {
+		return check(o, w)
 	}
 	if check := c.builtIn(o); check != nil {
 		return check(o, w)
@@ -101,7 +101,7 @@ func (c Checker) byKind(o *object.Object, w Wait) State {
 func (c Checker) builtIn(o *object.Object) func(*object.Object, Wait) State {
 	switch o.GroupKind() {
 	case object.CustomResourceDefinition:
-		return checkDefinition
+		return checkCRD
 	case object.APIService:
 		return c.checkAPIService
 	case object.Pod:
@@ -132,7 +132,7 @@ func (c Checker) rule(o *object.Object) *config.WaitRule {
 
 // Awaits is false when any such object is done as soon as it is written, so that no watch is needed.
 func (c Checker) Awaits(o *object.Object) bool {
-	return c.builtIn(o) != nil || c.hasOwnRule(o) || isReconciler(o) || o.Terminating()
+	return c.builtIn(o) != nil || c.hasOwnRule(o) || isKappControllerKind(o) || o.Terminating()
 }
 
 func (c Checker) hasOwnRule(o *object.Object) bool {

@@ -42,8 +42,8 @@ func checkUnawaited(o *object.Object) State {
 	return done("")
 }
 
-// isReconciler recognises kapp-controller's kinds.
-func isReconciler(o *object.Object) bool {
+// isKappControllerKind recognises kapp-controller's kinds.
+func isKappControllerKind(o *object.Object) bool {
 	switch o.APIVersion() {
 	case "kappctrl.k14s.io/v1alpha1":
 		return o.Kind() == "App"
@@ -53,7 +53,7 @@ func isReconciler(o *object.Object) bool {
 	return false
 }
 
-func checkReconciler(o *object.Object) State {
+func checkKappControllerKind(o *object.Object) State {
 	if !isObserved(o) {
 		return awaitGeneration(o)
 	}

@@ -14,10 +14,10 @@ func Deleting(o *object.Object) State {
 		return waiting("Waiting on finalizers: %s", strings.Join(finalizers, ", "))
 	}
 	if o.Is(object.Namespace) {
-		// What holds a Namespace is named only in its conditions.
+		// Only its conditions say what keeps a Namespace from being deleted.
 		for _, kind := range []string{finalizersRemaining, "NamespaceDeletionDiscoveryFailure"} {
-			if held := findCondition(o, kind); held.isTrue() {
-				return waiting("Deleting: %s", held.cause())
+			if found := findCondition(o, kind); found.isTrue() {
+				return waiting("Deleting: %s", found.cause())
 			}
 		}
 	}

@@ -21,12 +21,12 @@ func checkDeployment(o *object.Object, w Wait) State {
 	}
 	stalled := failed("Deployment is not progressing: %s", progressing.cause())
 	written := specWritten(o)
-	if reported := timestamp(progressing, "lastUpdateTime"); reported.After(written) || written.IsZero() {
+	if reported := latest([]map[string]any{progressing}, "lastUpdateTime"); reported.After(written) || written.IsZero() {
 		return stalled
 	}
 
 	// The condition is about an earlier spec. The controller replaces it only on
-	// progress and never renews it, so this spec's deadline is kept here.
+	// progress and never renews it, so this spec's deadline is checked here.
 	state := checkRollout(o, w)
 	if state.Phase != Ongoing {
 		return state
@@ -49,18 +49,18 @@ func progressDeadline(o *object.Object) time.Duration {
 
 // specWritten returns when a writer of the spec last wrote, or the zero time.
 func specWritten(o *object.Object) time.Time {
-	var latest time.Time
-	for _, entry := range o.Maps("metadata", "managedFields") {
-		if at := timestamp(entry, "time"); at.After(latest) && object.Map(entry, "fieldsV1", "f:spec") != nil {
-			latest = at
-		}
-	}
-	return latest
+	entries := o.Maps("metadata", "managedFields")
+	return latest(slices.DeleteFunc(entries, func(entry map[string]any) bool { return object.Map(entry, "fieldsV1", "f:spec") == nil }), "time")
 }
 
-func timestamp(content map[string]any, field string) time.Time {
-	at, _ := time.Parse(time.RFC3339, object.Text(content, field))
-	return at
+// latest returns the latest time that the entries have in a field, or the zero time.
+func latest(entries []map[string]any, field string) (last time.Time) {
+	for _, entry := range entries {
+		if at, _ := time.Parse(time.RFC3339, object.Text(entry, field)); at.After(last) {
+			last = at
+		}
+	}
+	return last
 }
 
 // checkRollout goes by the status, which does not count terminating pods: old ones may still run when it is done.

@@ -21,42 +21,42 @@ func checkPod(o *object.Object, w Wait) State {
 	case "Running":
 		state := requireTrue(o, "Initialized", "Ready", "PodScheduled")
 		// A pod that always restarts has no end to wait for.
-		if policy := o.Text("spec", "restartPolicy"); w.Instance && (policy == "Never" || policy == "OnFailure") {
+		if w.Instance && RunsToEnd(o) {
 			state = waiting("Waiting to complete")
 		}
-		return explained(state, o)
+		return withReason(state, o)
 	}
-	return explained(waiting("Pending"), o)
+	return withReason(waiting("Pending"), o)
 }
 
-func explained(state State, pod *object.Object) State {
-	if obstacle := podObstacle(pod); state.Phase == Ongoing && obstacle != "" {
-		state.Message += ": " + obstacle
+func withReason(state State, pod *object.Object) State {
+	if reason := whyNotRunning(pod); state.Phase == Ongoing && reason != "" {
+		state.Message += ": " + reason
 	}
 	return state
 }
 
-// podObstacle says why a pod's containers do not run, or "" if its status does not tell.
-func podObstacle(pod *object.Object) string {
+// whyNotRunning says why a pod's containers do not run, or "" if its status does not tell.
+func whyNotRunning(pod *object.Object) string {
 	if scheduled := findCondition(pod, "PodScheduled"); scheduled.isFalse() {
 		return reasonAndMessage(scheduled)
 	}
-	var routine string
+	var starting string
 	for _, container := range slices.Concat(pod.Maps("status", "initContainerStatuses"), pod.Maps("status", "containerStatuses")) {
 		if code, _ := object.Int(container, "state", "terminated", "exitCode"); code != 0 {
 			return fmt.Sprintf("%s (message: container %s exited with code %d)",
 				object.Text(container, "state", "terminated", "reason"), object.Text(container, "name"), code)
 		}
-		switch held := condition(object.Map(container, "state", "waiting")); held.reason() {
+		switch state := condition(object.Map(container, "state", "waiting")); state.reason() {
 		case "":
 		case "ContainerCreating", "PodInitializing":
 			// Another container may have a real fault to report.
-			routine = reasonAndMessage(held)
+			starting = reasonAndMessage(state)
 		default:
-			return reasonAndMessage(held)
+			return reasonAndMessage(state)
 		}
 	}
-	return routine
+	return starting
 }
 
 func reasonAndMessage(c condition) string {

@@ -9,7 +9,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-const unblockedLead = "Allowing blocked changes to proceed: "
+const unblockedPrefix = "Allowing blocked changes to proceed: "
 
 // clockRecheck is the longest pause before a script that reads the clock runs again.
 const clockRecheck = time.Minute
@@ -54,7 +54,7 @@ func runScript(o *object.Object, script *config.WaitScript, w Wait) (State, erro
 	}
 	state := State{Phase: Ongoing, Message: result.Message, Unblocks: result.UnblockChanges}
 	if state.Unblocks {
-		state.Message = unblockedLead + state.Message
+		state.Message = unblockedPrefix + state.Message
 	}
 	if script.UsesTime() {
 		state.Recheck = clockRecheck
@@ -63,7 +63,7 @@ func runScript(o *object.Object, script *config.WaitScript, w Wait) (State, erro
 }
 
 func matchConditions(o *object.Object, matchers []config.ConditionMatcher, w Wait) State {
-	var success, unblocking, doomed condition
+	var success, unblocking, failing condition
 	var stale bool
 	var recheck time.Duration
 	earlier := w.Memory.matchedSince
@@ -96,7 +96,7 @@ func matchConditions(o *object.Object, matchers []config.ConditionMatcher, w Wai
 		case matcher.Failure && matcher.Timeout == 0:
 			return failed("%s", found.encountered("failure"))
 		case matcher.Failure:
-			doomed = found
+			failing = found
 		case matcher.Success && success == nil:
 			success = found
 		case matcher.UnblockChanges && unblocking == nil:
@@ -106,14 +106,14 @@ func matchConditions(o *object.Object, matchers []config.ConditionMatcher, w Wai
 
 	state := waiting("No failing or successful conditions found")
 	switch {
-	case doomed != nil:
-		state = waiting("%s: %s", doomed.kind(), doomed.cause())
+	case failing != nil:
+		state = waiting("%s: %s", failing.kind(), failing.cause())
 	case success != nil:
 		return done(success.encountered("successful"))
 	case stale:
 		state = awaitGeneration(o)
 	case unblocking != nil:
-		state = waiting("%sEncountered condition %s == %s: %s", unblockedLead, unblocking.kind(), unblocking.status(), unblocking.reason())
+		state = waiting("%sEncountered condition %s == %s: %s", unblockedPrefix, unblocking.kind(), unblocking.status(), unblocking.reason())
 		state.Unblocks = true
 	}
 	state.Recheck = recheckAfter(recheck)

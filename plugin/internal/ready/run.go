@@ -2,14 +2,27 @@ package ready
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// isRun reports whether objects of this kind work towards an end.
-func isRun(o *object.Object) bool {
-	return o.Is(object.Job, object.Pod) || isTektonRun(o) || isWorkflow(o)
+// runCheck returns the check for a kind whose objects run and then end, or nil for any other kind.
+func runCheck(o *object.Object) func(*object.Object, Wait) State {
+	switch kind := o.GroupKind(); {
+	case kind == object.Job:
+		return checkJob
+	case kind == object.Pod:
+		return checkPod
+	case kind.Group == "argoproj.io" && kind.Kind == "Workflow":
+		return checkWorkflow
+	case kind.Group == "tekton.dev" && slices.Contains([]string{"PipelineRun", "TaskRun", "CustomRun", "Run"}, kind.Kind):
+		return checkTektonRun
+	}
+	return nil
 }
+
+func isRun(o *object.Object) bool { return runCheck(o) != nil }
 
 // RunsToEnd reports whether creating an object starts work that is done once.
 func RunsToEnd(o *object.Object) bool {
@@ -17,44 +30,20 @@ func RunsToEnd(o *object.Object) bool {
 	return isRun(o) && (!o.Is(object.Pod) || policy == "Never" || policy == "OnFailure")
 }
 
-func isTektonRun(o *object.Object) bool {
-	switch o.Kind() {
-	case "PipelineRun", "TaskRun", "CustomRun", "Run":
-		return o.GroupKind().Group == "tekton.dev"
-	}
-	return false
-}
-
-func isWorkflow(o *object.Object) bool {
-	return o.Kind() == "Workflow" && o.GroupKind().Group == "argoproj.io"
-}
-
-func checkRun(o *object.Object, w Wait) State {
-	switch {
-	case o.Is(object.Job):
-		return checkJob(o, w)
-	case o.Is(object.Pod):
-		return checkPod(o, w)
-	case isWorkflow(o):
-		return checkWorkflow(o, w)
-	}
-	return checkTektonRun(o, w)
-}
-
-// hasEnded is false for a run that is only held: it can still be resumed.
+// hasEnded is false for a run that is only suspended: it can still be resumed.
 func hasEnded(o *object.Object) bool {
 	if o.Is(object.Pod) {
 		phase := o.Text("status", "phase")
 		return phase == podSucceeded || phase == podFailed
 	}
-	state := checkRun(o, Wait{})
+	state := runCheck(o)(o, Wait{})
 	return state.Phase != Ongoing && state.Note == ""
 }
 
-// heldByUser reports whether the spec holds a run back at the user's wish. A
+// pausedByUser reports whether the manifest itself keeps a run from starting. A
 // queue that suspends a run at admission will also resume it, so that is awaited.
-func (w Wait) heldByUser(o *object.Object, held func(*object.Object) bool) bool {
-	return held(o) && (w.Manifest == nil || held(w.Manifest))
+func (w Wait) pausedByUser(o *object.Object, paused func(*object.Object) bool) bool {
+	return paused(o) && (w.Manifest == nil || paused(w.Manifest))
 }
 
 func isSuspended(o *object.Object) bool { return o.Bool("spec", "suspend") }
@@ -73,10 +62,10 @@ func checkJob(o *object.Object, w Wait) State {
 	case failure.isTrue():
 		return failedWith(failure.reason(), failure.message())
 	case findCondition(o, "FailureTarget").isTrue():
-		// It fails as soon as its pods have stopped, held or not.
-	case w.heldByUser(o, isSuspended):
+		// It fails as soon as its pods have stopped, suspended or not.
+	case w.pausedByUser(o, isSuspended):
 		return noted("it is suspended, so it has not run to its end")
-	case w.heldByUser(o, hasNoParallelism):
+	case w.pausedByUser(o, hasNoParallelism):
 		return noted("its parallelism is 0, so it has not run to its end")
 	}
 	return waiting("Waiting to complete (%d active, %d failed, %d succeeded)",
@@ -90,7 +79,7 @@ func checkTektonRun(o *object.Object, w Wait) State {
 		return done("Completed")
 	case succeeded.isFalse():
 		return failedWith(succeeded.reason(), succeeded.message())
-	case w.heldByUser(o, isPendingRun):
+	case w.pausedByUser(o, isPendingRun):
 		return noted("it is marked as pending, so it has not started")
 	}
 	return waiting("Waiting to complete (%s)", cmp.Or(succeeded.reason(), "Pending"))
@@ -103,7 +92,7 @@ func checkWorkflow(o *object.Object, w Wait) State {
 		return done("Completed")
 	case phase == "Failed" || phase == "Error":
 		return failedWith(phase, o.Text("status", "message"))
-	case w.heldByUser(o, isSuspended):
+	case w.pausedByUser(o, isSuspended):
 		return noted("it is suspended, so it has not run to its end")
 	}
 	return waiting("Waiting to complete (%s)", cmp.Or(phase, "Pending"))

@@ -24,7 +24,7 @@ func checkStatefulSet(o *object.Object, _ Wait) State {
 	case present > wanted:
 		return waitingForReplicas(present-wanted, "deleted")
 	case updated < wanted && updatesOnDelete(o):
-		return leftForDeletion(wanted - updated)
+		return notedOnDelete(wanted - updated)
 	case updated < wanted:
 		return noted("its partition is %d, so %s", partition, oldPods(wanted-updated))
 	}
@@ -42,7 +42,7 @@ func checkDaemonSet(o *object.Object, _ Wait) State {
 	case unavailable > 0:
 		return waiting("Waiting for %d unavailable pods", unavailable)
 	case old > 0:
-		return leftForDeletion(old)
+		return notedOnDelete(old)
 	case wanted == 0:
 		return noted("it fits no node, so no pod runs")
 	}
@@ -53,7 +53,7 @@ func updatesOnDelete(o *object.Object) bool {
 	return o.Text("spec", "updateStrategy", "type") == "OnDelete"
 }
 
-func leftForDeletion(pods int64) State {
+func notedOnDelete(pods int64) State {
 	return noted("its update strategy is OnDelete, so %s until deleted", oldPods(pods))
 }
 

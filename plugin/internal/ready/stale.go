@@ -14,7 +14,7 @@ const (
 	replicaSetBackoff = 1000 * time.Second
 )
 
-// isStale reports whether o's failure is still the one that it reported before the deploy, and can pass.
+// isStale reports whether o's failure is still the one that it reported before the deploy, and may yet clear.
 func (c Checker) isStale(o *object.Object, failure State, w Wait) bool {
 	before := w.BeforeChanges
 	if before == nil || before.UID() != o.UID() || w.Instance || isRun(o) && hasEnded(o) {
@@ -70,12 +70,7 @@ func awaitRecovery(failure State, w Wait) State {
 // recoveryTime leaves room for the controller's next attempt. Controllers double
 // their pause after each failure, so it grows with the time that o has been failing.
 func recoveryTime(o *object.Object, now time.Time) time.Duration {
-	var since time.Time
-	for _, item := range o.Maps("status", "conditions") {
-		if at := timestamp(item, "lastTransitionTime"); at.After(since) {
-			since = at
-		}
-	}
+	since := latest(o.Maps("status", "conditions"), "lastTransitionTime")
 	if since.IsZero() {
 		since = now
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Phase is where an object stands, in the words of kapp's "Rs" column.
+// Phase is how far an object has come, in the words of kapp's "Rs" column.
 type Phase string
 
 // The phases. Only Ongoing is worth waiting on.

@@ -32,17 +32,15 @@ func Validate(manifest *object.Object) check.Findings {
 	return nil
 }
 
-// goal is what "kubectl wait --for" takes.
-type goal interface {
-	check(o *object.Object) State
-}
+// goal checks an object against what "kubectl wait --for" takes.
+type goal func(*object.Object) State
 
 func checkWaitFor(o *object.Object, text string) State {
 	wanted, err := parseGoal(text)
 	if err != nil {
 		return State{Phase: Errored, Message: fmt.Sprintf("Annotation %s: %s", object.AnnotationWaitFor, err)}
 	}
-	return wanted.check(o)
+	return wanted(o)
 }
 
 func parseGoal(text string) (goal, error) {
@@ -55,48 +53,39 @@ func parseGoal(text string) (goal, error) {
 		if kind == "" || status == "" {
 			return nil, errors.New("the condition's type or status is empty")
 		}
-		return conditionGoal{kind, status}, nil
+		return func(o *object.Object) State { return checkCondition(o, kind, status) }, nil
 	case "jsonpath":
 		return parsePathGoal(rest)
 	}
 	return nil, errors.New(`it starts with neither "condition=" nor "jsonpath="`)
 }
 
-// conditionGoal ignores case, as kubectl does.
-type conditionGoal struct{ kind, status string }
-
-func (g conditionGoal) check(o *object.Object) State {
+// checkCondition ignores case, as kubectl does.
+func checkCondition(o *object.Object, kind, status string) State {
 	for _, item := range o.Maps("status", "conditions") {
 		c := condition(item)
-		if !strings.EqualFold(c.kind(), g.kind) {
+		if !strings.EqualFold(c.kind(), kind) {
 			continue
 		}
-		observer := o.Map("status")
+		report := o.Map("status")
 		if _, own := c["observedGeneration"]; own {
-			observer = c
+			report = c
 		}
 		switch {
-		case lags(observer, o):
+		case isOutdated(report, o):
 			return awaitGeneration(o)
-		case !strings.EqualFold(c.status(), g.status):
-			return waiting("Condition %s is not %s (%s)", c.kind(), g.status, c.status())
+		case !strings.EqualFold(c.status(), status):
+			return waiting("Condition %s is not %s (%s)", c.kind(), status, c.status())
 		}
 		return done("")
 	}
-	return waiting("Condition %s is not set", g.kind)
+	return waiting("Condition %s is not set", kind)
 }
 
-// lags reports whether a status or condition says that it describes an earlier generation of o.
-func lags(observer map[string]any, o *object.Object) bool {
-	observed, found := object.Int(observer, "observedGeneration")
+// isOutdated reports whether a status or condition says that it describes an earlier generation of o.
+func isOutdated(report map[string]any, o *object.Object) bool {
+	observed, found := object.Int(report, "observedGeneration")
 	return found && observed < o.Generation()
-}
-
-type pathGoal struct {
-	expression string
-	path       *jsonpath.JSONPath
-	// value is empty when any will do.
-	value string
 }
 
 func parsePathGoal(text string) (goal, error) {
@@ -113,11 +102,12 @@ func parsePathGoal(text string) (goal, error) {
 	case hasValue && value == "":
 		return nil, errors.New("the value after the path is empty")
 	}
-	g := pathGoal{expression: "{." + expression + "}", path: jsonpath.New("wait-for").AllowMissingKeys(true), value: value}
-	if err := g.path.Parse(g.expression); err != nil {
+	expression = "{." + expression + "}"
+	path := jsonpath.New("wait-for").AllowMissingKeys(true)
+	if err := path.Parse(expression); err != nil {
 		return nil, fmt.Errorf("bad path: %w", err)
 	}
-	return g, nil
+	return func(o *object.Object) State { return checkPath(o, path, expression, value) }, nil
 }
 
 // cutAssignment cuts at the first "=" that is not inside a filter's brackets.
@@ -136,20 +126,20 @@ func cutAssignment(text string) (path, value string, found bool) {
 	return text, "", false
 }
 
-// check never shows what it found, which may be a secret.
-func (g pathGoal) check(o *object.Object) State {
-	if lags(o.Map("status"), o) {
+// checkPath takes any value if value is empty. It never shows what it found, which may be a secret.
+func checkPath(o *object.Object, path *jsonpath.JSONPath, expression, value string) State {
+	if isOutdated(o.Map("status"), o) {
 		return awaitGeneration(o)
 	}
 	// An error means a list that is still too short, or a parent that is still null.
-	results, err := g.path.FindResults(o.Content)
+	results, err := path.FindResults(o.Content)
 	values := slices.DeleteFunc(slices.Concat(results...), func(v reflect.Value) bool { return !v.IsValid() || v.Interface() == nil })
-	differs := func(v reflect.Value) bool { return fmt.Sprint(v.Interface()) != g.value }
+	differs := func(v reflect.Value) bool { return fmt.Sprint(v.Interface()) != value }
 	switch absent := err != nil || len(values) == 0; {
-	case g.value == "" && absent:
-		return waiting("Waiting for %s to be set", g.expression)
-	case g.value != "" && (absent || slices.ContainsFunc(values, differs)):
-		return waiting("Waiting for %s to be %s", g.expression, g.value)
+	case value == "" && absent:
+		return waiting("Waiting for %s to be set", expression)
+	case value != "" && (absent || slices.ContainsFunc(values, differs)):
+		return waiting("Waiting for %s to be %s", expression, value)
 	}
 	return done("")
 }

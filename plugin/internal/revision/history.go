@@ -9,7 +9,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// ErrIncomplete is the fault of a revision whose deploy was cut short while storing it, or that lost a Secret since.
+// ErrIncomplete is the error of a revision whose deploy was cut short while storing it, or that lost a Secret since.
 var ErrIncomplete = errors.New("some of its Secrets are missing")
 
 // Revision is one entry of a history.
@@ -80,7 +80,7 @@ func (h History) Find(number int) (Revision, bool) {
 	return Revision{}, false
 }
 
-// Needed returns the numbers of the revisions that are the way back: the
+// Needed returns the numbers of the revisions that a rollback needs: the
 // last good one, and the target of a rollback that is under way, if that is not zero.
 func (h History) Needed(rollbackTo int) []int {
 	var needed []int
@@ -93,7 +93,7 @@ func (h History) Needed(rollbackTo int) []int {
 	return needed
 }
 
-// ByNeed returns the revisions in the order in which they can be spared: oldest first, but the Needed ones last.
+// ByNeed returns the revisions in the order in which they can be deleted: oldest first, but the Needed ones last.
 func (h History) ByNeed(rollbackTo int) History {
 	var spare, needed History
 	numbers := h.Needed(rollbackTo)

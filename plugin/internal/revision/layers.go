@@ -8,8 +8,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Layer is what some of a revision's items were deployed with. A partial deploy leaves
-// the other objects as they are, with the labels of their Config and the versions of their day.
+// Layer is what some of a revision's items were deployed with. A partial deploy leaves the
+// other objects as they are, with the Config and the versions that they were deployed with.
 type Layer struct {
 	Configs  []json.RawMessage `json:"configs,omitempty"`
 	Settings Settings          `json:"settings"`
@@ -56,7 +56,7 @@ func (c *Content) addLayer(layer Layer) int {
 	return len(c.Layers) - 1
 }
 
-// layers spells out the one layer of a whole deploy.
+// layers returns Layers, or the one layer of a deploy that was not partial.
 func (c *Content) layers() []Layer {
 	if len(c.Layers) > 0 {
 		return c.Layers
@@ -77,7 +77,7 @@ func versionsOf(items []Item) (versions map[string]string) {
 	return versions
 }
 
-// AsDeployed returns the content once for each layer, as it stood when that layer's items were written.
+// AsDeployed returns the content once for each layer, as it was when that layer's items were written.
 func (c *Content) AsDeployed() []*Content {
 	var contents []*Content
 	for _, layer := range c.layers() {

@@ -36,7 +36,7 @@ func (l *loader) walk(folder string, entered map[string]bool) []string {
 	}
 	var paths []string
 	for _, entry := range entries {
-		if isHousekeeping(entry.Name()) {
+		if isIgnored(entry.Name()) {
 			continue
 		}
 		path, mode := filepath.Join(folder, entry.Name()), entry.Type()
@@ -64,8 +64,8 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// isHousekeeping recognises the second copy of each file in a mounted ConfigMap
+// isIgnored recognises the second copy of each file in a mounted ConfigMap
 // or Secret (..data), macOS's attribute files and Emacs's locks.
-func isHousekeeping(name string) bool {
+func isIgnored(name string) bool {
 	return strings.HasPrefix(name, "..") || strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#")
 }

@@ -28,7 +28,7 @@ var errOverLimit = errors.New("over a limit")
 // kustomization builds a folder as "kubectl kustomize" does, and adds the result as one file.
 func (l *loader) kustomization(folder string) {
 	name := withoutCredentials(folder)
-	disk := &watchedDisk{FileSystem: filesys.MakeFsOnDisk(), loader: loader{room: l.room}}
+	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), loader: loader{remaining: l.remaining}}
 	output, err := disk.build(folder)
 	switch {
 	case len(disk.loader.findings) > 0:
@@ -44,18 +44,18 @@ func (l *loader) kustomization(folder string) {
 		l.findings = append(l.findings, located...)
 		l.findings = append(l.findings, disk.encrypted(err)...)
 	default:
-		l.spend(name+outputSuffix, len(output))
+		l.count(name+outputSuffix, len(output))
 		l.files = append(l.files, manifest.File{Name: name + outputSuffix, Data: output, BuiltFrom: disk.loader.files})
 	}
 }
 
-// watchedDisk holds what kustomize reads to the limits, since it expands aliases without any.
-type watchedDisk struct {
+// limitedDisk applies the limits to what kustomize reads, since kustomize expands aliases without any.
+type limitedDisk struct {
 	filesys.FileSystem
 	loader loader
 }
 
-func (d *watchedDisk) build(folder string) (output []byte, err error) {
+func (d *limitedDisk) build(folder string) (output []byte, err error) {
 	defer func() {
 		// Kustomize panics on some malformed patches and lists.
 		if cause := recover(); cause != nil {
@@ -72,20 +72,16 @@ func (d *watchedDisk) build(folder string) (output []byte, err error) {
 }
 
 // ReadFile implements filesys.FileSystem.
-func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
+func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
 	if len(d.loader.findings) > 0 {
 		return nil, errOverLimit
 	}
-	file, err := os.Open(path) //nolint:gosec // Kustomize has checked the path against its root.
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(d.loader.add(relative(path), file), file.Close()); err != nil {
+	if err := d.loader.addFile(relative(path), path); err != nil {
 		return nil, err
 	}
 	read := d.loader.files[len(d.loader.files)-1]
 	if !d.loader.full() {
-		d.vet(read)
+		d.checkLimits(read)
 	}
 	if len(d.loader.findings) > 0 {
 		return nil, errOverLimit
@@ -93,7 +89,7 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 	return read.Data, nil
 }
 
-func (d *watchedDisk) vet(file manifest.File) {
+func (d *limitedDisk) checkLimits(file manifest.File) {
 	// A cluster's OpenAPI schema, for the field "openapi", is no object and is larger than one.
 	if bytes.Contains(file.Data, []byte(`"definitions"`)) && json.Valid(file.Data) {
 		return
@@ -102,17 +98,17 @@ func (d *watchedDisk) vet(file manifest.File) {
 	// Other findings may be about a generator's data, which need not be YAML.
 	d.loader.findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return !manifest.IsLimit(f.Code) })
 	if len(d.loader.findings) == 0 {
-		d.loader.spend(file.Name, max(size-len(file.Data), 0))
+		d.loader.count(file.Name, max(size-len(file.Data), 0))
 	}
 }
 
 // manifests returns the files read so far whose names say that they are YAML or JSON.
-func (d *watchedDisk) manifests() []manifest.File {
+func (d *limitedDisk) manifests() []manifest.File {
 	return slices.DeleteFunc(slices.Clone(d.loader.files), func(f manifest.File) bool { return !isManifest(f.Name) })
 }
 
 // encrypted locates the ciphertext that a failure quotes, as when a patch's target has an encrypted name.
-func (d *watchedDisk) encrypted(failure error) check.Findings {
+func (d *limitedDisk) encrypted(failure error) check.Findings {
 	if !strings.Contains(failure.Error(), manifest.CiphertextPrefix) {
 		return nil
 	}

@@ -148,7 +148,7 @@ func TestURLs(t *testing.T) {
 			t.Errorf("credentials in %s", f)
 		}
 	}
-	l := loader{room: manifest.MaxInput, timeout: time.Millisecond}
+	l := loader{remaining: manifest.MaxInput, timeout: time.Millisecond}
 	l.url(t.Context(), address("/stall"))
 	if len(l.findings) != 1 || !strings.Contains(l.findings[0].Message, "timed out after 1ms") {
 		t.Errorf("got %v", l.findings)

@@ -40,10 +40,10 @@ func Read(ctx context.Context, opts Options) ([]*object.Object, check.Findings) 
 // Load returns the files that can be read, in order, and a finding for each
 // that cannot. Past manifest.MaxInput, or once ctx ends, it returns no files.
 func Load(ctx context.Context, opts Options) ([]manifest.File, check.Findings) {
-	// Nothing can interrupt a read from a pipe or a terminal, so it is left behind instead.
+	// Nothing can interrupt a read from a pipe or a terminal, so its goroutine is abandoned instead.
 	done := make(chan *loader, 1)
 	go func() {
-		l := &loader{room: manifest.MaxInput, timeout: urlTimeout}
+		l := &loader{remaining: manifest.MaxInput, timeout: urlTimeout}
 		l.all(ctx, opts)
 		done <- l
 	}()
@@ -80,11 +80,11 @@ func isRegular(path string) bool {
 }
 
 type loader struct {
-	// room is how many more bytes may be read.
-	room     int
-	timeout  time.Duration
-	files    []manifest.File
-	findings check.Findings
+	// remaining is how many more bytes may be read.
+	remaining int
+	timeout   time.Duration
+	files     []manifest.File
+	findings  check.Findings
 }
 
 func (l *loader) all(ctx context.Context, opts Options) {
@@ -107,7 +107,7 @@ func (l *loader) all(ctx context.Context, opts Options) {
 	}
 }
 
-func (l *loader) full() bool { return l.room < 0 }
+func (l *loader) full() bool { return l.remaining < 0 }
 
 func (l *loader) stdin(stream io.Reader) {
 	if stream == nil {
@@ -124,41 +124,43 @@ func (l *loader) path(name string) {
 		l.fail("", errors.New("the file name is empty"), "check the arguments of -f")
 		return
 	}
-	switch info, err := os.Stat(name); {
+	info, err := os.Stat(name)
+	switch {
 	case err != nil:
-		l.failPath(name, err)
 	case info.IsDir():
 		l.folder(name)
-	case info.Size() > int64(l.room):
-		l.spend(name, l.room+1)
+	case info.Size() > int64(l.remaining):
+		l.count(name, l.remaining+1)
 	default:
-		l.file(name)
-	}
-}
-
-func (l *loader) file(name string) {
-	file, err := os.Open(name) //nolint:gosec // Reading the files that the user names is the job.
-	if err == nil {
-		err = errors.Join(l.add(name, file), file.Close())
+		err = l.addFile(name, name)
 	}
 	if err != nil {
 		l.failPath(name, err)
 	}
 }
 
+// addFile reads the file at a path under a name.
+func (l *loader) addFile(name, path string) error {
+	file, err := os.Open(path) //nolint:gosec // The user named it, or kustomize has checked it against its root.
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.add(name, file), file.Close())
+}
+
 // add reads a stream, which may be endless, as one file.
 func (l *loader) add(name string, stream io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(stream, int64(l.room)+1))
-	l.spend(name, len(data))
+	data, err := io.ReadAll(io.LimitReader(stream, int64(l.remaining)+1))
+	l.count(name, len(data))
 	if err == nil {
 		l.files = append(l.files, manifest.File{Name: name, Data: data})
 	}
 	return err
 }
 
-// spend counts bytes against the limit.
-func (l *loader) spend(name string, size int) {
-	if l.room -= size; l.full() {
+// count counts bytes against the limit.
+func (l *loader) count(name string, size int) {
+	if l.remaining -= size; l.full() {
 		l.findings = append(l.findings, manifest.InputTooLarge(object.Position{File: name}))
 	}
 }
