@@ -69,12 +69,15 @@ func (fs Findings) Of(severity Severity) Findings {
 }
 
 // Strict returns the findings with every warning turned into an error.
-func (fs Findings) Strict() Findings {
-	strict := slices.Clone(fs)
-	for i := range strict {
-		strict[i].Severity = Error
+func (fs Findings) Strict() Findings { return fs.WithSeverity(Error) }
+
+// WithSeverity returns a copy in which every finding has this severity.
+func (fs Findings) WithSeverity(severity Severity) Findings {
+	changed := slices.Clone(fs)
+	for i := range changed {
+		changed[i].Severity = severity
 	}
-	return strict
+	return changed
 }
 
 // Sorted returns the findings by file and line.

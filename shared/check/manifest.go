@@ -24,15 +24,14 @@ func Manifest(o *object.Object) Findings {
 	if o.Generated() {
 		findings = StableName(o)
 	}
-	empty := valueRule{want: "empty", accepts: func(value string) bool { return value == "" }}
 	for _, rule := range []valueRule{
 		{object.AnnotationNumVersions, "an integer >= 1", isPositive},
 		oneOf(object.AnnotationGenerate, "always", "on-change"),
 		oneOf(object.AnnotationForeignFields, "", "keep", "revert"),
-		empty.of(object.AnnotationNonce),
+		{object.AnnotationNonce, "empty", isEmpty},
 		{object.AnnotationRenewDuration, "a duration such as 30m or 24h", isDuration},
 		oneOf(object.AnnotationDeployLogs, "", "for-new", "for-existing", "for-new-or-existing"),
-		empty.of(object.AnnotationDisableAssociatedWait),
+		{object.AnnotationDisableAssociatedWait, "empty", isEmpty},
 		{object.AnnotationMinimumReplicas, "a number such as 2 or a percentage such as 50%", isAmount},
 	} {
 		findings = append(findings, rule.judge(o, CodeAnnotationValue)...)
@@ -72,11 +71,6 @@ type valueRule struct {
 	accepts   func(value string) bool
 }
 
-func (r valueRule) of(key string) valueRule {
-	r.key = key
-	return r
-}
-
 func oneOf(key string, values ...string) valueRule {
 	return valueRule{key, "one of '" + strings.Join(values, "', '") + "'", func(value string) bool { return slices.Contains(values, value) }}
 }
@@ -94,6 +88,8 @@ func (r valueRule) judge(o *object.Object, code Code) Findings {
 		Remedy:   "change the value, or remove the annotation",
 	}}
 }
+
+func isEmpty(value string) bool { return value == "" }
 
 func isPositive(value string) bool {
 	number, err := strconv.Atoi(value)

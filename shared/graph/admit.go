@@ -137,10 +137,7 @@ func (s *Summary) rules() map[string]bool {
 // covers reports whether the class has all of other's groups and rules.
 func (c Class) covers(other Class) bool {
 	hasAll := func(have, want []string) bool {
-		return !slices.ContainsFunc(want, func(text string) bool {
-			_, found := slices.BinarySearch(have, text)
-			return !found
-		})
+		return !slices.ContainsFunc(want, func(text string) bool { return !sortedContains(have, text) })
 	}
 	return hasAll(c.Groups, other.Groups) && hasAll(c.Rules, other.Rules)
 }
@@ -166,8 +163,7 @@ func readWrite(o, old *object.Object) write {
 func (w write) dangling(declared groupSet) []Problem {
 	declared.add(w.now.groups)
 	return slices.DeleteFunc(w.now.dangling(Upsert, declared), func(p Problem) bool {
-		_, wasThere := slices.BinarySearch(w.wasClass.Rules, p.Reason.Text)
-		return wasThere
+		return sortedContains(w.wasClass.Rules, p.Reason.Text)
 	})
 }
 

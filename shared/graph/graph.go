@@ -72,8 +72,7 @@ func (g *Graph) Freed(upsert int) []int {
 			holders = append(holders, h.holders...)
 		}
 	}
-	slices.Sort(holders)
-	return slices.DeleteFunc(slices.Compact(holders), func(holder int) bool { return !g.Downstream(holder)[upsert] })
+	return slices.DeleteFunc(sortedSet(holders), func(holder int) bool { return !g.Downstream(holder)[upsert] })
 }
 
 // Edge leads from a vertex to one that follows it. Vertices past the nodes are joins:

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -30,10 +32,7 @@ func (p *profile) is(kinds ...schema.GroupKind) bool {
 	return slices.Contains(kinds, p.key.GroupKind())
 }
 
-func (p *profile) in(group string) bool {
-	_, found := slices.BinarySearch(p.groups, group)
-	return found
-}
+func (p *profile) in(group string) bool { return sortedContains(p.groups, group) }
 
 // readProfile collects a node's groups and rules, and leaves out the malformed ones.
 func readProfile(node Node, bindings []Binding) (profile, []Problem) {
@@ -125,9 +124,15 @@ func readOptionalGroups(o *object.Object) []string {
 	return sortedSet(groups)
 }
 
-func sortedSet(texts []string) []string {
-	slices.Sort(texts)
-	return slices.Compact(texts)
+// sortedSet sorts items in place and removes repeats.
+func sortedSet[T cmp.Ordered](items []T) []T {
+	slices.Sort(items)
+	return slices.Compact(items)
+}
+
+func sortedContains(sorted []string, text string) bool {
+	_, found := slices.BinarySearch(sorted, text)
+	return found
 }
 
 // selfCycles reports the required rules that put an object before or after its own group.
@@ -189,9 +194,5 @@ func (s groupSet) has(group string) bool { return s[group] || isBuiltInGroup(gro
 
 // names returns the groups in order, with the built-in ones that every app has.
 func (s groupSet) names() []string {
-	names := slices.Clone(fixedGroups)
-	for name := range s {
-		names = append(names, name)
-	}
-	return sortedSet(names)
+	return sortedSet(slices.AppendSeq(slices.Clone(fixedGroups), maps.Keys(s)))
 }

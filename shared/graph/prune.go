@@ -29,8 +29,7 @@ func (b builder) addPruning(handovers []handover, first bool) {
 	for _, h := range handovers {
 		holders, takers = append(holders, h.holders...), append(takers, h.takers...)
 	}
-	slices.Sort(holders)
-	holders = slices.Compact(holders)
+	holders = sortedSet(holders)
 	for _, node := range holders {
 		early[node] = true
 	}

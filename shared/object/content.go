@@ -1,6 +1,9 @@
 package object
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Get returns the value at a path of map keys, and whether it is present.
 func Get(content map[string]any, path ...string) (any, bool) {
@@ -113,15 +116,7 @@ func Equal(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:
 		b, isMap := b.(map[string]any)
-		if !isMap || len(a) != len(b) {
-			return false
-		}
-		for key, value := range a {
-			if other, found := b[key]; !found || !Equal(value, other) {
-				return false
-			}
-		}
-		return true
+		return isMap && maps.EqualFunc(a, b, Equal)
 	case []any:
 		b, isList := b.([]any)
 		return isList && slices.EqualFunc(a, b, Equal)

@@ -67,6 +67,9 @@ const (
 
 	AnnotationDeployLogs           = Prefix + "deploy-logs"
 	AnnotationDeployLogsContainers = Prefix + "deploy-logs-container-names"
+
+	// AnnotationAllowCiphertext marks an object whose SOPS ciphertext is decrypted in the cluster.
+	AnnotationAllowCiphertext = Prefix + "allow-ciphertext"
 )
 
 // AnnotationLastApplied is where "kubectl apply" keeps its copy of a manifest.

@@ -53,28 +53,10 @@ type storedHistory struct {
 
 type storedMove struct {
 	Version int `json:"version"`
-	*Move
+	Move
 }
 
-func (r *Record) decodeHistory(text string) error {
-	var stored storedHistory
-	if err := decodeVersioned(text, &stored); err != nil {
-		return err
-	}
-	r.History = stored.History
-	return nil
-}
-
-func (r *Record) decodeMove(text string) error {
-	stored := storedMove{Move: &Move{}}
-	if err := decodeVersioned(text, &stored); err != nil {
-		return err
-	}
-	r.Move = stored.Move
-	return nil
-}
-
-// adoptedID is short, since a release may adopt thousands of objects. A collision only spares an object.
+// adoptedID is short, since a release may adopt thousands of objects. A collision can only keep an object from being deleted.
 func adoptedID(key object.Key) string {
 	sum := sha256.Sum256([]byte(key.String()))
 	return hex.EncodeToString(sum[:5])

@@ -111,53 +111,35 @@ func Decode(data map[string]string) (*Record, error) {
 	delete(r.kept, KeySpec)
 
 	var first error
-	read := func(key string, decode func(text string) error) {
-		text, found := data[key]
-		if !found {
-			return
-		}
-		if err := decode(text); err == nil {
-			delete(r.kept, key)
-		} else if first == nil {
-			first = &AdditionError{Key: key, Err: err}
-		}
+	r.Configs = decodeKey[storedConfig](r.kept, KeyConfig, &first).Documents
+	r.Series = decodeKey[storedSeries](r.kept, KeySeries, &first).Series
+	r.History = decodeKey[storedHistory](r.kept, KeyHistory, &first).History
+	if stored := decodeKey[*storedMove](r.kept, KeyMove, &first); stored != nil {
+		r.Move = &stored.Move
 	}
-	read(KeyConfig, r.decodeConfig)
-	read(KeySeries, r.decodeSeries)
-	read(KeyHistory, r.decodeHistory)
-	read(KeyMove, r.decodeMove)
-	read(KeySummary, r.decodeSummary)
+	r.Summary = decodeKey[*graph.Summary](r.kept, KeySummary, &first)
 	if len(r.kept) == 0 {
 		r.kept = nil
 	}
 	return r, first
 }
 
-func (r *Record) decodeConfig(text string) error {
-	var stored storedConfig
-	if err := decodeVersioned(text, &stored); err != nil {
-		return err
+// decodeKey decodes one key and removes it from data. A key that is absent or unreadable
+// gives the zero value. An unreadable one stays in data, and sets firstErr if that is nil.
+func decodeKey[T any](data map[string]string, key string, firstErr *error) T {
+	var value, zero T
+	text, found := data[key]
+	if !found {
+		return zero
 	}
-	r.Configs = stored.Documents
-	return nil
-}
-
-func (r *Record) decodeSeries(text string) error {
-	var stored storedSeries
-	if err := decodeVersioned(text, &stored); err != nil {
-		return err
+	if err := decodeVersioned(text, &value); err != nil {
+		if *firstErr == nil {
+			*firstErr = &AdditionError{Key: key, Err: err}
+		}
+		return zero
 	}
-	r.Series = stored.Series
-	return nil
-}
-
-func (r *Record) decodeSummary(text string) error {
-	var summary graph.Summary
-	if err := decodeVersioned(text, &summary); err != nil {
-		return err
-	}
-	r.Summary = &summary
-	return nil
+	delete(data, key)
+	return value
 }
 
 // decodeVersioned looks at the version first, since another version may give a field another type.
@@ -191,7 +173,7 @@ func (r *Record) Encode() (map[string]string, error) {
 		values[KeyHistory] = storedHistory{Version: formatVersion, History: r.History}
 	}
 	if r.Move != nil {
-		values[KeyMove] = storedMove{Version: formatVersion, Move: r.Move}
+		values[KeyMove] = storedMove{Version: formatVersion, Move: *r.Move}
 	}
 	data := make(map[string]string, len(r.kept)+len(values))
 	maps.Copy(data, r.kept)

@@ -5,7 +5,6 @@ package admit
 
 import (
 	"context"
-	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
@@ -118,12 +117,4 @@ func (j *judge) authorised(ctx context.Context, holders []App) (bool, error) {
 	}
 	j.confirm = true
 	return false, nil
-}
-
-func asWarnings(findings check.Findings) check.Findings {
-	warnings := slices.Clone(findings)
-	for i := range warnings {
-		warnings[i].Severity = check.Warning
-	}
-	return warnings
 }

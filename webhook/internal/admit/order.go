@@ -24,7 +24,7 @@ func (j *judge) annotations(context.Context) (check.Findings, error) {
 	}
 	if j.byAutomation() && !j.Object.HasAnnotation(object.AnnotationIdentity) {
 		// It may be a controller's copy that has no owner reference.
-		return asWarnings(findings), nil
+		return findings.WithSeverity(check.Warning), nil
 	}
 	return findings, nil
 }
@@ -52,7 +52,7 @@ func (j *judge) references(ctx context.Context) (check.Findings, error) {
 		}
 	case j.updatesDeployment() && !object.Equal(j.Object.PodTemplate(), j.Old.PodTemplate()):
 		// "kubectl rollout undo" brings back the annotations of the old revision.
-		findings = asWarnings(findings)
+		findings = findings.WithSeverity(check.Warning)
 	}
 	return findings, nil
 }

@@ -26,7 +26,7 @@ func (j *judge) joining(ctx context.Context) (check.Findings, error) {
 		fmt.Sprintf("remove the label %s and the annotation %s from it", object.LabelApp, object.AnnotationIdentity))
 	if j.updatesDeployment() && j.keepsLabel() {
 		// A second "kubectl rollout undo" restores the identity that the first one dropped.
-		return asWarnings(findings), nil
+		return findings.WithSeverity(check.Warning), nil
 	}
 	return findings, nil
 }

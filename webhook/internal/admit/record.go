@@ -62,7 +62,7 @@ func (j *judge) record(ctx context.Context) (check.Findings, error) {
 	ordering := check.Summary(now.Summary, oldSummary)
 	if !isRecord(j.Old) && !now.Spec.LastChange.IsOpen() {
 		// No deploy is starting: this is a rename or a restore.
-		ordering = asWarnings(ordering)
+		ordering = ordering.WithSeverity(check.Warning)
 	}
 	return append(findings, ordering...), nil
 }

@@ -39,7 +39,7 @@ func Unchecked(cause error) Verdict {
 
 // Lenient returns the verdict with every denial turned into a warning that says so.
 func (v Verdict) Lenient() Verdict {
-	lenient := Verdict(asWarnings(check.Findings(v)))
+	lenient := Verdict(check.Findings(v).WithSeverity(check.Warning))
 	for i, finding := range v {
 		if finding.Severity == check.Error {
 			lenient[i].Message = "Would be refused outside warn mode: " + finding.Message
