@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// admitWith puts a webhook before the writes to one resource in the test's namespace. judge returns a denial, or "".
-func admitWith(e *Env, group, resource string, judge func(context.Context, *admissionv1.AdmissionRequest) string) {
+// admitWith puts a webhook before the writes to one resource in the test's namespace. decide returns a denial, or "".
+func admitWith(e *Env, group, resource string, decide func(context.Context, *admissionv1.AdmissionRequest) string) {
 	var called atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
@@ -26,7 +26,7 @@ func admitWith(e *Env, group, resource string, judge func(context.Context, *admi
 		}
 		var denial string
 		if review.Request.Resource.Resource == resource {
-			denial = judge(r.Context(), review.Request)
+			denial = decide(r.Context(), review.Request)
 		}
 		called.Store(true)
 		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: denial == "", Result: &metav1.Status{Message: denial}}

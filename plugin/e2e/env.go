@@ -18,8 +18,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
-// patience bounds every wait. It is long because tests run on loaded machines.
-const patience = 3 * time.Minute
+// waitTimeout bounds every wait. It is long because tests run on loaded machines.
+const waitTimeout = 3 * time.Minute
 
 // Env is one test's view of the cluster. Its methods fail the test on any error.
 type Env struct {
@@ -100,7 +100,7 @@ func (e *Env) Eventually(what string, holds func() bool) {
 }
 
 func eventually(holds func() bool) bool {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for pause := 5 * time.Millisecond; !holds(); pause = min(2*pause, 250*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false

@@ -98,7 +98,7 @@ func (p *Process) Wait() Result {
 	p.env.T.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		<-p.Signal(syscall.SIGQUIT).done // Go prints its goroutines.
 		p.env.T.Fatalf("%s did not exit:\n%s", p.cmd, p.Output())
 	}

@@ -23,7 +23,7 @@ func deployValues(e *Env, values ...string) {
 
 func limitSecrets(e *Env, limit int) {
 	e.Kubectl("create", "quota", "secrets", fmt.Sprint("--hard=secrets=", limit))
-	e.Kubectl("wait", "quota/secrets", "--for=jsonpath={.status.used.secrets}", "--timeout", patience.String())
+	e.Kubectl("wait", "quota/secrets", "--for=jsonpath={.status.used.secrets}", "--timeout", waitTimeout.String())
 }
 
 // cutShort signals a command once the server has answered a matching request.

@@ -104,7 +104,7 @@ func TestSavedPlanGoesStale(t *testing.T) {
 	}
 }
 
-func TestSavedPlanOutlastsChangesToOtherFields(t *testing.T) {
+func TestSavedPlanSurvivesChangesToOtherFields(t *testing.T) {
 	e := New(t)
 	e.Deploy(documents(deploymentYAML("web", "web:1"), configMapYAML("same", "1"), configMapYAML("dropped", "1"))).Run().Exits(0)
 	savePlan(e, "app.plan", documents(deploymentYAML("web", "web:2"), configMapYAML("same", "1")))

@@ -92,7 +92,7 @@ func recordedLabel(o *unstructured.Unstructured) string {
 		LabelValue string `json:"labelValue"`
 	}
 	text, _, _ := unstructured.NestedString(o.Object, "data", "spec")
-	_ = json.Unmarshal([]byte(text), &spec) // A damaged record names no label, which the judges notice.
+	_ = json.Unmarshal([]byte(text), &spec) // A damaged record names no label, which the checks notice.
 	return spec.LabelValue
 }
 

@@ -183,7 +183,7 @@ func (w *world) perform(s step) {
 			w.violated(historyIsTrue, "drift exits %d, but %d with --all:\n%s", plain.Code, all.Code, all.Output)
 		}
 	default:
-		w.meddle(s, a, before)
+		w.interfere(s, a, before)
 	}
 }
 
@@ -219,7 +219,7 @@ func (w *world) run(s step, acting []*sequenceApp, finished func() bool, args ..
 			result.Output = first + result.Output
 		}
 	}
-	w.wantNoHarm(before, acting, result.Output, slices.Contains(args, overrideOwnership))
+	w.wantSafe(before, acting, result.Output, slices.Contains(args, overrideOwnership))
 	return result
 }
 
@@ -308,7 +308,7 @@ func (w *world) planAndApply(s step, a *sequenceApp, r release) {
 func (w *world) deployUnderQuota(s step, a *sequenceApp, r release) {
 	limit := len(w.Names("secrets", "-n", a.home)) + 1
 	w.Kubectl("create", "quota", "secrets", "-n", a.home, fmt.Sprint("--hard=secrets=", limit))
-	w.Kubectl("wait", "quota/secrets", "-n", a.home, "--for=jsonpath={.status.used.secrets}", "--timeout", patience.String())
+	w.Kubectl("wait", "quota/secrets", "-n", a.home, "--for=jsonpath={.status.used.secrets}", "--timeout", waitTimeout.String())
 	r["login"], a.hasGap = 1+s.Choice%3, true
 	result, went := w.runDeploy(step{}, a, r, nil, a.args("deploy", append(a.file(r), "-y")...)...)
 	w.Kubectl("delete", "quota", "secrets", "-n", a.home)

@@ -17,7 +17,7 @@ const (
 	CodeUnknownStrategy Code = "unknown-strategy"
 )
 
-// Manifest judges one manifest without a cluster: what it combines with
+// Manifest checks one manifest without a cluster: what it combines with
 // generateName, and the values of the annotations that take one.
 func Manifest(o *object.Object) Findings {
 	var findings Findings
@@ -34,7 +34,7 @@ func Manifest(o *object.Object) Findings {
 		{object.AnnotationDisableAssociatedWait, "empty", isEmpty},
 		{object.AnnotationMinimumReplicas, "a number such as 2 or a percentage such as 50%", isAmount},
 	} {
-		findings = append(findings, rule.judge(o, CodeAnnotationValue)...)
+		findings = append(findings, rule.check(o, CodeAnnotationValue)...)
 	}
 	return findings
 }
@@ -59,9 +59,9 @@ func StableName(o *object.Object) Findings {
 // Strategies reports unknown create, update and delete strategies, whether or not a deploy would use them.
 func Strategies(o *object.Object) Findings {
 	return slices.Concat(
-		oneOf(object.AnnotationCreateStrategy, "", "fallback-on-update", "fallback-on-update-or-noop").judge(o, CodeUnknownStrategy),
-		oneOf(object.AnnotationUpdateStrategy, "", "fallback-on-replace", "always-replace", "skip").judge(o, CodeUnknownStrategy),
-		oneOf(object.AnnotationDeleteStrategy, "", "orphan").judge(o, CodeUnknownStrategy),
+		oneOf(object.AnnotationCreateStrategy, "", "fallback-on-update", "fallback-on-update-or-noop").check(o, CodeUnknownStrategy),
+		oneOf(object.AnnotationUpdateStrategy, "", "fallback-on-replace", "always-replace", "skip").check(o, CodeUnknownStrategy),
+		oneOf(object.AnnotationDeleteStrategy, "", "orphan").check(o, CodeUnknownStrategy),
 	)
 }
 
@@ -75,7 +75,7 @@ func oneOf(key string, values ...string) valueRule {
 	return valueRule{key, "one of '" + strings.Join(values, "', '") + "'", func(value string) bool { return slices.Contains(values, value) }}
 }
 
-func (r valueRule) judge(o *object.Object, code Code) Findings {
+func (r valueRule) check(o *object.Object, code Code) Findings {
 	value, present := o.Annotation(r.key)
 	if !present || r.accepts(value) {
 		return nil
@@ -101,7 +101,7 @@ func isDuration(value string) bool {
 	return err == nil
 }
 
-// isAmount accepts any integer, since the wait holds it between 1 and the number of replicas.
+// isAmount accepts any integer, since the wait clamps it between 1 and the number of replicas.
 func isAmount(value string) bool {
 	_, err := strconv.Atoi(strings.TrimSuffix(value, "%"))
 	return err == nil

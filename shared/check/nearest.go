@@ -2,17 +2,17 @@ package check
 
 import "strings"
 
-// longestCompared bounds the work of comparing two names, which is the product of their lengths.
-const longestCompared = 256
+// maxComparedLength bounds the work of comparing two names, which is the product of their lengths.
+const maxComparedLength = 256
 
 // Nearest returns the known name that name is most likely a misspelling of, or "" when nothing is near.
 func Nearest(name string, known []string) string {
-	if len(name) > longestCompared {
+	if len(name) > maxComparedLength {
 		return ""
 	}
 	name = strings.ToLower(name)
 	stem := lastPart(name)
-	// A shared prefix such as "example.com/" must not make unlike names look near.
+	// A shared prefix such as "example.com/" must not make different names look similar.
 	limit := min(max(len(stem)/3, 1), 4)
 	nearest, sameStem := "", ""
 	for _, candidate := range known {
@@ -64,8 +64,8 @@ func distance(a, b string, limit int) int {
 	return previous[len(b)]
 }
 
-// mostSuggestions keeps thousands of unknown names from each being compared with thousands of known ones.
-const mostSuggestions = 20
+// maxSuggestions keeps thousands of unknown names from each being compared with thousands of known ones.
+const maxSuggestions = 20
 
 // suggester is Nearest for many names and one list, which it fetches when first needed.
 type suggester struct {
@@ -78,7 +78,7 @@ func (s *suggester) nearest(name string) string {
 	if s.answers == nil {
 		s.names, s.answers = s.known(), map[string]string{}
 	}
-	if _, answered := s.answers[name]; !answered && len(s.answers) < mostSuggestions {
+	if _, answered := s.answers[name]; !answered && len(s.answers) < maxSuggestions {
 		s.answers[name] = Nearest(name, s.names)
 	}
 	return s.answers[name]

@@ -18,7 +18,7 @@ const (
 	CodeDanglingGroup  Code = "dangling-group"
 )
 
-// Order builds the graph of a deploy. It is fit to deploy unless a finding is an error.
+// Order builds the graph of a deploy. It may be deployed unless a finding is an error.
 func Order(nodes []graph.Node, opts graph.Options) (*graph.Graph, Findings) {
 	g, problems := graph.Build(nodes, opts)
 	return g, explain(problems, g.Declared)
@@ -57,7 +57,7 @@ func explain(problems []graph.Problem, declared func() []string) Findings {
 			finding = Finding{
 				Code:     CodeDeleteCycle,
 				Position: problem.Reason.Position(),
-				Message:  fmt.Sprintf("Change rule %s names the object's own group, so deleting it will fail with a cycle", written(problem)),
+				Message:  fmt.Sprintf("Change rule %s names the object's own group, so deleting it will fail with a cycle", quoteAndLocate(problem)),
 				Remedy:   "remove the rule, or take the object out of that group",
 			}
 		case graph.Dangling:
@@ -72,8 +72,8 @@ func explain(problems []graph.Problem, declared func() []string) Findings {
 	return findings
 }
 
-// written quotes a group or rule, and says where it is.
-func written(problem graph.Problem) string {
+// quoteAndLocate quotes a group or rule, and says where it is.
+func quoteAndLocate(problem graph.Problem) string {
 	switch reason := problem.Reason; reason.Origin {
 	case graph.FromAnnotation:
 		return fmt.Sprintf("%q in annotation %s on resource '%s'", reason.Text, reason.Annotation, problem.Object)
@@ -95,7 +95,7 @@ func explainMalformed(problem graph.Problem) Finding {
 	return Finding{
 		Code:     code,
 		Position: problem.Reason.Position(),
-		Message:  fmt.Sprintf("Malformed change %s %s: %v", noun, written(problem), problem.Err),
+		Message:  fmt.Sprintf("Malformed change %s %s: %v", noun, quoteAndLocate(problem), problem.Err),
 		Remedy:   remedy,
 	}
 }
@@ -108,7 +108,7 @@ func explainDangling(problem graph.Problem, nearest string) Finding {
 	return Finding{
 		Code:     CodeDanglingGroup,
 		Position: problem.Reason.Position(),
-		Message:  fmt.Sprintf("Change group %q is not declared, but is named by rule %s", problem.Group, written(problem)),
+		Message:  fmt.Sprintf("Change group %q is not declared, but is named by rule %s", problem.Group, quoteAndLocate(problem)),
 		Remedy:   remedy,
 	}
 }
@@ -136,7 +136,7 @@ func explainCycle(problem graph.Problem) Finding {
 	return finding
 }
 
-// Rules judges the groups and rules of one object by themselves. It leaves out
+// Rules checks the groups and rules of one object by themselves. It leaves out
 // what was wrong with old already; old may be nil.
 func Rules(o, old *object.Object) Findings {
 	problems := graph.Inspect(o)
@@ -161,7 +161,7 @@ func Rules(o, old *object.Object) Findings {
 	return explain(problems, nil)
 }
 
-// Summary judges the summary that a deploy is about to store in place of old, which may be nil.
+// Summary checks the summary that a deploy is about to store in place of old, which may be nil.
 func Summary(s, old *graph.Summary) Findings {
 	if s == nil || s.Equal(old) {
 		return nil
@@ -169,7 +169,7 @@ func Summary(s, old *graph.Summary) Findings {
 	return explain(s.Review(old), func() []string { return graph.Groups(s) })
 }
 
-// AgainstSummary judges what o adds to old, which may be nil, against the summary of its app.
+// AgainstSummary checks what o adds to old, which may be nil, against the summary of its app.
 func AgainstSummary(o, old *object.Object, s *graph.Summary) Findings {
 	if s == nil {
 		return nil
@@ -178,7 +178,7 @@ func AgainstSummary(o, old *object.Object, s *graph.Summary) Findings {
 }
 
 // AgainstNamespace warns of the rules that o, which is in no app, adds to
-// old and whose group none of the apps around it declares. old may be nil.
+// old and whose group none of the apps in its namespace declares. old may be nil.
 func AgainstNamespace(o, old *object.Object, summaries []*graph.Summary) Findings {
 	return explain(graph.Undeclared(o, old, summaries), func() []string { return graph.Groups(summaries...) })
 }
@@ -190,5 +190,5 @@ const provisional = "Unless a deploy first updates the app's record: "
 func Provisional(f Finding) string { return provisional + f.OneLine() }
 
 // SettledBySummary recognises a warning made by Provisional. A deploy drops it,
-// because Order has judged the same rules against the new summary.
+// because Order has checked the same rules against the new summary.
 func SettledBySummary(warning string) bool { return strings.Contains(warning, provisional) }

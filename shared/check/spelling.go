@@ -85,9 +85,9 @@ func misspeltIn(o *object.Object, metadata ...string) Findings {
 
 // looksLikeOurs accepts prefixes such as kapp.k8s.io, but not those of Carvel's other tools, such as kbld.k14s.io.
 func looksLikeOurs(key string) bool {
-	const slips = 2
+	const maxTypos = 2
 	prefix := key[:strings.IndexByte(key, '/')+1]
-	return prefix == object.Prefix || strings.HasPrefix(prefix, "k") && distance(prefix, object.Prefix, slips) <= slips
+	return prefix == object.Prefix || strings.HasPrefix(prefix, "k") && distance(prefix, object.Prefix, maxTypos) <= maxTypos
 }
 
 func isKnown(key string, known []string) bool {

@@ -39,7 +39,7 @@ func (c Class) profile() (profile, []Problem) {
 	}
 	var problems []Problem
 	for i, text := range slices.Concat(c.Rules, c.OptionalRules) {
-		carried := carriedRule{reason: &Reason{Origin: FromSummary, Text: text}}
+		carried := rankedRule{reason: &Reason{Origin: FromSummary, Text: text}}
 		if i >= len(c.Rules) {
 			carried.rank = rankFirstBinding
 		}
@@ -70,16 +70,16 @@ func (p *profile) subject() string {
 
 // requiredCycles reports the cycles of required rules through the wanted profiles.
 func requiredCycles(profiles []profile, wanted func(node int) bool) []Problem {
-	n := newNetwork(len(profiles))
-	tangled := n.tangles(n.add(newRuleIndex(profiles).required()...), nil)
+	n := newDigraph(len(profiles))
+	cyclic := n.cyclicComponents(n.add(newRuleIndex(profiles).required()...), nil)
 	var problems []Problem
-	for _, loop := range n.loops(tangled, wanted) {
+	for _, loop := range n.loops(cyclic, wanted) {
 		problems = append(problems, cycle(loop, profiles, func(node int) string { return profiles[node].subject() }))
 	}
 	return problems
 }
 
-// Review judges a summary that replaces old, which may be nil. A malformed rule, a cycle among
+// Review checks a summary that replaces old, which may be nil. A malformed rule, a cycle among
 // the changes and a new rule about the upserts of an undeclared group are errors. Any other rule
 // that has lost or never had its group is a warning, the first time that it is seen.
 func (s *Summary) Review(old *Summary) []Problem {
@@ -91,7 +91,7 @@ func (s *Summary) Review(old *Summary) []Problem {
 		p, malformed := class.profile()
 		problems = append(problems, malformed...)
 		for _, group := range class.Groups {
-			// Built-in groups hold names that only the API server can judge.
+			// Built-in groups hold names that only the API server can validate.
 			if err := validateGroup(group); err != nil && !isBuiltInGroup(group) {
 				problems = append(problems, Problem{Kind: MalformedGroup, Reason: Reason{Origin: FromSummary, Text: group}, Err: err})
 			}
@@ -102,14 +102,14 @@ func (s *Summary) Review(old *Summary) []Problem {
 		if class.Op == OpDelete {
 			continue
 		}
-		// These objects bring no rule into the cluster: theirs are there already.
-		inherited := class.Op == OpSkip || class.Op == OpKeep && old == nil
+		// These objects are not written, so their rules are already in the cluster.
+		existing := class.Op == OpSkip || class.Op == OpKeep && old == nil
 		for _, rule := range p.rules {
 			text := rule.reason.Text
 			if declared.has(rule.Group) || slices.Contains(p.optionalGroups, rule.Group) || oldRules[text] && !wasDeclared.has(rule.Group) {
 				continue
 			}
-			warning := inherited || oldRules[text] || rule.Target == Delete
+			warning := existing || oldRules[text] || rule.Target == Delete
 			if i, repeated := reported[text]; repeated {
 				problems[i].Warning = problems[i].Warning && warning
 				continue
@@ -142,7 +142,7 @@ func (c Class) covers(other Class) bool {
 	return hasAll(c.Groups, other.Groups) && hasAll(c.Rules, other.Rules)
 }
 
-// write is an object as a request would leave it, and as it was.
+// write is an object after and before a request.
 type write struct {
 	now, was           profile
 	nowClass, wasClass Class
@@ -173,13 +173,13 @@ func Undeclared(o, old *object.Object, summaries []*Summary) []Problem {
 	return readWrite(o, old).dangling(declaredBy(summaries...))
 }
 
-// Admit judges what a write adds to one of the app's objects: a rule that names the upserts
+// Admit checks what a write adds to one of the app's objects: a rule that names the upserts
 // of an undeclared group, or a group or rule that closes a cycle. old may be nil.
 func (s *Summary) Admit(o, old *object.Object) []Problem {
 	w := readWrite(o, old)
-	// What a deploy announced was judged with its summary.
-	announced := func(class Class) bool { return class.Op != OpDelete && class.covers(w.nowClass) }
-	if w.wasClass.covers(w.nowClass) || slices.ContainsFunc(s.Classes, announced) {
+	// A class that is in the summary was checked when the summary was stored.
+	inSummary := func(class Class) bool { return class.Op != OpDelete && class.covers(w.nowClass) }
+	if w.wasClass.covers(w.nowClass) || slices.ContainsFunc(s.Classes, inSummary) {
 		return nil
 	}
 	problems := w.dangling(declaredBy(s))
@@ -187,18 +187,18 @@ func (s *Summary) Admit(o, old *object.Object) []Problem {
 		problems[i].Warning = false
 	}
 
-	// If the object gives up a group or rule, the class that it was in may be no more.
+	// If the object drops a group or rule, its old class may now be empty.
 	leaves := !w.nowClass.covers(w.wasClass)
 	var others []profile
 	for _, class := range s.Classes {
 		if (class.Op == OpUpsert || class.Op == OpKeep) && (!leaves || !class.covers(w.wasClass)) {
-			p, _ := class.profile() // Review has judged it.
+			p, _ := class.profile() // Review has reported its problems.
 			others = append(others, p)
 		}
 	}
 	through := func(p profile) []Problem {
 		// Inspect reports a loop of the object alone.
-		p.rules = slices.DeleteFunc(slices.Clone(p.rules), func(rule carriedRule) bool { return p.in(rule.Group) })
+		p.rules = slices.DeleteFunc(slices.Clone(p.rules), func(rule rankedRule) bool { return p.in(rule.Group) })
 		return requiredCycles(append([]profile{p}, others...), func(node int) bool { return node == 0 })
 	}
 	if cycles := through(w.now); cycles != nil && through(w.was) == nil {

@@ -5,38 +5,38 @@ import (
 	"strings"
 )
 
-// builder adds edges in order of precedence: what comes later yields to what is there.
+// builder adds edges in order of precedence: an edge that would close a cycle with earlier ones is dropped.
 type builder struct {
-	*network
+	*digraph
 	ruleIndex
 }
 
-// Build orders the nodes. The graph never has a cycle, but it is fit to deploy
+// Build orders the nodes. The graph never has a cycle, but it may be deployed
 // only if every problem is a warning.
 func Build(nodes []Node, opts Options) (*Graph, []Problem) {
-	g := &Graph{nodes: nodes, profiles: make([]profile, len(nodes)), net: newNetwork(len(nodes))}
+	g := &Graph{nodes: nodes, profiles: make([]profile, len(nodes)), net: newDigraph(len(nodes))}
 	problems := g.read(opts)
 	b := builder{g.net, newRuleIndex(g.profiles)}
 
 	problems = append(problems, b.addRequired()...)
-	b.addByRank(g.net, b.carriers(func(rule *carriedRule) bool { return rule.rank >= rankFirstBinding }))
+	b.addByRank(g.net, b.nodeRules(func(rule *rankedRule) bool { return rule.rank >= rankFirstBinding }))
 
-	claims := findSinglePodClaims(g.profiles, g.bystanders)
+	claims := findSinglePodClaims(g.profiles, g.skipped)
 	byUpdate, byDeletion := b.findHandovers(Upsert, claims), b.findHandovers(Delete, claims)
 	g.handovers = slices.Concat(byUpdate, byDeletion)
 	b.addOptional(b.inferUpserts())
 	b.addOptional(handoverLinks(byUpdate))
-	b.spareUnboundClaims()
+	b.skipUnboundClaims()
 	b.addBuiltIn(Upsert)
 
-	// Pruning outranks the order among deletions. Otherwise one Service that must
-	// go early would take every CRD, and so every custom resource, along with it.
+	// Pruning takes precedence over the order among deletions. Otherwise one Service that
+	// must be deleted early would make every CRD, and so every custom resource, go early too.
 	b.addPruning(byDeletion, opts.PruneFirst)
 
 	b.addOptional(b.inferDeletions())
 	b.addBuiltIn(Delete)
-	b.addOptional(b.keepOperators())
-	b.addOptional(b.keepAccess())
+	b.addOptional(b.deleteOperatorsLast())
+	b.addOptional(b.deletePermissionsLast())
 
 	g.in = g.net.reversed()
 	return g, problems
@@ -53,8 +53,8 @@ func (g *Graph) read(opts Options) []Problem {
 		problems = append(problems, malformed...)
 	}
 	for _, o := range opts.Bystanders {
-		p, _ := readProfile(Node{Object: o}, opts.Bindings) // Their mistakes are not this run's.
-		g.bystanders = append(g.bystanders, p)
+		p, _ := readProfile(Node{Object: o}, opts.Bindings) // This run does not write them, so their problems are not reported.
+		g.skipped = append(g.skipped, p)
 		g.declared.add(p.groups)
 	}
 	for _, binding := range opts.Bindings {
@@ -75,38 +75,41 @@ func (g *Graph) read(opts Options) []Problem {
 }
 
 // addRequired adds the required rules and reports their cycles. A cycle is broken at a
-// settled node if it has one, so that the order among the changes stays whole.
+// settled node if it has one, so that the changes keep their order.
 func (b builder) addRequired() []Problem {
 	links := b.required()
 	firstJoin := b.add(links...)
-	tangled := b.tangles(firstJoin, nil)
-	if tangled == nil {
+	cyclic := b.cyclicComponents(firstJoin, nil)
+	if cyclic == nil {
 		return nil
 	}
 	settled := func(vertex int) bool { return vertex < b.nodes && b.profiles[vertex].Settled }
-	fatal := b.tangles(firstJoin, settled)
+	cyclicChanges := b.cyclicComponents(firstJoin, settled)
 	subject := func(node int) string { return b.profiles[node].Object.String() }
 	var problems []Problem
-	for _, loop := range b.loops(fatal, nil) {
+	for _, loop := range b.loops(cyclicChanges, nil) {
 		problems = append(problems, cycle(loop, b.profiles, subject))
 	}
-	for _, loop := range b.loops(tangled, settled) {
+	for _, loop := range b.loops(cyclic, settled) {
 		problem := cycle(loop, b.profiles, subject)
 		problem.Warning = true
 		problems = append(problems, problem)
 	}
 	b.remove(links)
 
-	loose := func(node int) bool { return tangled[node] != 0 && (settled(node) || fatal != nil && fatal[node] != 0) }
-	firm := func(node int) bool { return !loose(node) }
+	// The edges of a node at which a cycle may be broken become optional. All others stay required.
+	breakable := func(node int) bool {
+		return cyclic[node] != 0 && (settled(node) || cyclicChanges != nil && cyclicChanges[node] != 0)
+	}
+	fixed := func(node int) bool { return !breakable(node) }
 	var leaving, entering []link
 	for _, l := range links {
-		firmLater := only(l.later, firm)
-		if between := (link{only(l.earlier, firm), firmLater}); !between.empty() {
+		fixedLater := filterArcs(l.later, fixed)
+		if between := (link{filterArcs(l.earlier, fixed), fixedLater}); !between.empty() {
 			b.add(between)
 		}
-		leaving = append(leaving, link{only(l.earlier, loose), firmLater})
-		entering = append(entering, link{l.earlier, only(l.later, loose)})
+		leaving = append(leaving, link{filterArcs(l.earlier, breakable), fixedLater})
+		entering = append(entering, link{l.earlier, filterArcs(l.later, breakable)})
 	}
 	b.addOptional(slices.Concat(leaving, entering))
 	return problems
@@ -122,16 +125,16 @@ func cycle(loop []Hop, profiles []profile, subject func(node int) string) Proble
 
 // addBuiltIn adds kapp's optional rules for one action.
 func (b builder) addBuiltIn(action Action) {
-	b.addByRank(b.network, b.carriers(func(rule *carriedRule) bool {
+	b.addByRank(b.digraph, b.nodeRules(func(rule *rankedRule) bool {
 		return rule.Action == action && rule.rank != rankRequired && rule.rank < rankFirstBinding
 	}))
 }
 
-// spareUnboundClaims keeps the built-in rules from waiting for storage that is unchanged and unready.
+// skipUnboundClaims keeps the built-in rules from waiting for storage that is unchanged and unready.
 // A claim may bind only once its pod exists, and finishes terminating only once its pod has gone.
-func (b builder) spareUnboundClaims() {
+func (b builder) skipUnboundClaims() {
 	storage := membership{groupStorage, Upsert}
-	b.members[storage] = only(b.members[storage], func(node int) bool {
+	b.members[storage] = filterArcs(b.members[storage], func(node int) bool {
 		return !b.profiles[node].Unchanged || b.profiles[node].Settled
 	})
 	if len(b.members[storage]) == 0 {

@@ -31,8 +31,8 @@ var (
 		groupCRDs, groupNamespaces, groupStorageClass, groupStorage, groupRoles, groupRoleBindings,
 		groupRBAC, groupPodRelated, groupServiceAccount, groupApp, groupPackageInstall,
 	}
-	// foundations are what the other namespaced objects are upserted after.
-	foundations = []string{groupPodRelated, groupRBAC, groupStorageClass, groupStorage}
+	// prerequisiteGroups are upserted before all other namespaced objects.
+	prerequisiteGroups = []string{groupPodRelated, groupRBAC, groupStorageClass, groupStorage}
 )
 
 func crdGroup(kind schema.GroupKind) string { return groupCRDs + "-" + kind.Group + "-" + kind.Kind }
@@ -45,7 +45,7 @@ func isBuiltInGroup(group string) bool {
 		strings.HasPrefix(group, groupCRDs+"-") || strings.HasPrefix(group, groupNamespaces+"-")
 }
 
-// builtInGroups goes by API group and kind, so that new API versions are covered too.
+// builtInGroups matches on API group and kind, so that new API versions are covered too.
 func builtInGroups(o *object.Object, key object.Key) []string {
 	switch key.GroupKind() {
 	case object.CustomResourceDefinition:
@@ -95,14 +95,14 @@ const (
 	rankAfterRoles
 	rankKappController
 	rankAfterStorageClass
-	rankAfterFoundations
+	rankAfterPrerequisites
 	rankFirstBinding
 )
 
 // addBuiltInRules gives p kapp's default rules. p must hold its built-in groups and no others.
 func (p *profile) addBuiltInRules() {
 	add := func(rank int, rule Rule) {
-		p.rules = append(p.rules, carriedRule{Rule: rule, rank: rank})
+		p.rules = append(p.rules, rankedRule{Rule: rule, rank: rank})
 	}
 	in := func(group string) bool { return slices.Contains(p.groups, group) }
 
@@ -110,9 +110,9 @@ func (p *profile) addBuiltInRules() {
 		add(rankAfterStorageClass, Rule{Group: groupStorageClass})
 	}
 	namespaced := p.key.Namespace != ""
-	if namespaced && !slices.ContainsFunc(foundations, in) {
-		for _, group := range foundations {
-			add(rankAfterFoundations, Rule{Group: group})
+	if namespaced && !slices.ContainsFunc(prerequisiteGroups, in) {
+		for _, group := range prerequisiteGroups {
+			add(rankAfterPrerequisites, Rule{Group: group})
 		}
 	}
 	if p.Object.HasAnnotation(object.AnnotationDisableDefaultOrder) {

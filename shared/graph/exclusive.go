@@ -141,7 +141,7 @@ func without(uses, others []exclusive) []exclusive {
 func (p *profile) transfer(claims singlePodClaims) (given, needed []exclusive) {
 	switch {
 	case p.Action == Delete && p.is(object.Job):
-		// A Job lets go by itself, and is not cut short for that.
+		// A Job frees what it holds when it ends, so it is not deleted early.
 		return nil, nil
 	case p.Action == Delete:
 		return exclusives(p.Object, claims), nil

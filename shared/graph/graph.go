@@ -9,13 +9,15 @@ import (
 // Graph is an acyclic order of nodes, which are numbered as they were given to Build.
 // It never changes, and is safe for concurrent use.
 type Graph struct {
-	nodes                []Node
-	profiles, bystanders []profile
-	net                  *network
-	in                   [][]arc
-	declared             groupSet
-	bound                []string // the groups that bindings declare whatever they match
-	handovers            []handover
+	nodes    []Node
+	profiles []profile
+	// skipped are the objects of the app that are not part of this run.
+	skipped   []profile
+	net       *digraph
+	in        [][]arc
+	declared  groupSet
+	bound     []string // the groups that bindings declare whatever they match
+	handovers []handover
 }
 
 // Nodes returns the nodes that the graph was built from.
@@ -40,7 +42,7 @@ func (g *Graph) DanglingDeletions() []Problem {
 // Before returns the nodes that a node directly follows, in order.
 func (g *Graph) Before(node int) []Dependency {
 	var dependencies []Dependency
-	g.net.neighbours(g.in, node, nil, once(nil), func(earlier int, reason *Reason) {
+	g.net.neighbours(g.in, node, nil, visitOnce(nil), func(earlier int, reason *Reason) {
 		dependencies = append(dependencies, Dependency{Node: earlier, Reason: *reason})
 	})
 	slices.SortFunc(dependencies, func(a, b Dependency) int { return cmp.Compare(a.Node, b.Node) })
@@ -102,9 +104,9 @@ func (g *Graph) Edges() iter.Seq[Edge] {
 
 // Summary returns the groups and rules of this deploy, by class.
 func (g *Graph) Summary() *Summary {
-	// Deleted members do not count, so that the summary at rest equals that of a rerun.
+	// Deleted members do not count, so that AtRest gives the same summary as running the deploy again.
 	populated := groupSet{}
-	for _, profiles := range [][]profile{g.profiles, g.bystanders} {
+	for _, profiles := range [][]profile{g.profiles, g.skipped} {
 		for i := range profiles {
 			if profiles[i].Action == Upsert {
 				populated.add(profiles[i].groups)
@@ -128,8 +130,8 @@ func (g *Graph) Summary() *Summary {
 			add(p, OpUpsert)
 		}
 	}
-	for i := range g.bystanders {
-		add(&g.bystanders[i], OpSkip)
+	for i := range g.skipped {
+		add(&g.skipped[i], OpSkip)
 	}
 	return newSummary(classes, g.bound)
 }

@@ -107,7 +107,7 @@ func (b builder) backend(service int) []int {
 	})...)
 }
 
-// inferUpserts returns the order that Kubernetes requires and the manifests make evident.
+// inferUpserts returns the order that Kubernetes requires and that can be read from the manifests.
 func (b builder) inferUpserts() []link {
 	var links []link
 	for _, r := range b.references(Upsert, boundRole, object.Role, object.ClusterRole) {
@@ -121,20 +121,20 @@ func (b builder) inferUpserts() []link {
 	const afterBackend = "the API server is pointed at a Service after the workload behind it is ready"
 	for _, r := range b.references(Upsert, calledServices, object.Service) {
 		backend := b.backend(r.target)
-		// A configuration that is there already may be what keeps an unchanged workload
-		// from starting, and its update the cure.
-		curable := slices.DeleteFunc(slices.Clone(backend), func(node int) bool {
+		// An existing configuration may be why an unchanged workload cannot start,
+		// so its update does not wait for that workload.
+		awaited := slices.DeleteFunc(slices.Clone(backend), func(node int) bool {
 			return b.profiles[node].Unchanged && !b.profiles[node].Settled
 		})
-		var fresh, existing []int
+		var created, existing []int
 		for _, node := range r.referrers {
 			if b.profiles[node].Exists {
 				existing = append(existing, node)
 			} else {
-				fresh = append(fresh, node)
+				created = append(created, node)
 			}
 		}
-		links = append(links, because(Inferred, afterBackend, backend, fresh), because(Inferred, afterBackend, curable, existing))
+		links = append(links, because(Inferred, afterBackend, backend, created), because(Inferred, afterBackend, awaited, existing))
 	}
 	return links
 }
@@ -156,8 +156,8 @@ func (b builder) afterDefinitions() []link {
 	return links
 }
 
-// afterLimits lets one deploy raise a limit and use the room. The built-in order
-// does that for workloads, but not for claims, ConfigMaps and the other foundations.
+// afterLimits lets one deploy raise a limit and then use it. The built-in order
+// does that for workloads, but not for claims, ConfigMaps and the other prerequisiteGroups.
 func (b builder) afterLimits() []link {
 	isLimit := ofKind(schema.GroupKind{Kind: "ResourceQuota"}, schema.GroupKind{Kind: "LimitRange"})
 	var links []link
@@ -171,7 +171,7 @@ func (b builder) afterLimits() []link {
 	return links
 }
 
-// inferDeletions takes away what refers to an object before the object itself.
+// inferDeletions deletes what refers to an object before the object itself.
 func (b builder) inferDeletions() []link {
 	isWebhook := ofKind(object.MutatingWebhooks, object.ValidatingWebhooks)
 	links := []link{because(Inferred, webhooksFirst,
@@ -188,9 +188,9 @@ func (b builder) inferDeletions() []link {
 		b.find(Delete, ofKind(object.APIService)), b.find(Delete, ofKind(object.Namespace))))
 }
 
-// keepOperators deletes custom resources first, since any workload may be the operator that has to
-// clear their finalizers. What it runs with stays as long; keepAccess sees to its permissions.
-func (b builder) keepOperators() []link {
+// deleteOperatorsLast deletes custom resources before workloads and what those need to run, since any
+// workload may be the operator that clears their finalizers. deletePermissionsLast covers its RBAC.
+func (b builder) deleteOperatorsLast() []link {
 	var resources, operators []int
 	for _, node := range b.find(Delete, func(p *profile) bool { return !p.Object.HasAnnotation(object.AnnotationDisableDefaultOrder) }) {
 		switch p := &b.profiles[node]; {
@@ -201,7 +201,7 @@ func (b builder) keepOperators() []link {
 			operators = append(operators, node)
 		}
 	}
-	// The resources that an operator made for these go with them, and may have finalizers too.
+	// The resources that an operator made for these are deleted with them, and may have finalizers too.
 	var links []link
 	terminating, owned := b.foreignResources()
 	resources = append(resources, terminating...)
@@ -215,7 +215,7 @@ func (b builder) keepOperators() []link {
 }
 
 // foreignResources returns the foreign custom resources that are terminating, as after
-// a delete that was cut short, and the others that have exactly one owner, by its UID.
+// a delete that was interrupted, and the others that have exactly one owner, by its UID.
 func (b builder) foreignResources() (terminating []int, owned map[string][]int) {
 	owned = map[string][]int{}
 	for node := range b.profiles {
@@ -232,9 +232,9 @@ func (b builder) foreignResources() (terminating []int, owned map[string][]int) 
 	return terminating, owned
 }
 
-// keepAccess deletes permissions after the objects that they may be needed for: the deployer's
+// deletePermissionsLast deletes permissions after the objects that they may be needed for: the deployer's
 // own rights can be part of the app, and so can those of a controller that removes finalizers.
-func (b builder) keepAccess() []link {
+func (b builder) deletePermissionsLast() []link {
 	const reason = "permissions are deleted after the objects that they may be needed for"
 	var ordinary, local, notGlobal, global []int
 	localIn := map[string][]int{}
@@ -249,7 +249,7 @@ func (b builder) keepAccess() []link {
 				localIn[p.key.Namespace] = append(localIn[p.key.Namespace], node)
 			}
 		case p.in(groupNamespaces), p.in(groupStorage):
-			// Storage may stay in use until its Namespace goes, so it must not hold that back.
+			// Storage may stay in use until its Namespace goes, so the Namespace must not wait for it.
 		default:
 			ordinary = append(ordinary, node)
 		}

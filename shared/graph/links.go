@@ -11,7 +11,7 @@ type membership struct {
 	action Action
 }
 
-// ruleIndex turns rules into links. All the objects that carry the same rule share one.
+// ruleIndex turns rules into links. All the objects with the same rule share one link.
 type ruleIndex struct {
 	profiles []profile
 	members  map[membership][]arc
@@ -28,33 +28,33 @@ func newRuleIndex(profiles []profile) ruleIndex {
 	return index
 }
 
-// carrier is a rule that applies to a node, and whose group has members.
-type carrier struct {
+// nodeRule is a rule that applies to a node, and whose group has members.
+type nodeRule struct {
 	node int
-	*carriedRule
+	*rankedRule
 }
 
-// carriers returns the rules in force whose rank is wanted, highest rank first.
-func (x ruleIndex) carriers(wanted func(rule *carriedRule) bool) []carrier {
-	var carriers []carrier
+// nodeRules returns the wanted rules that apply, highest rank first.
+func (x ruleIndex) nodeRules(wanted func(rule *rankedRule) bool) []nodeRule {
+	var applying []nodeRule
 	for node := range x.profiles {
 		p := &x.profiles[node]
 		for i := range p.rules {
 			rule := &p.rules[i]
 			if rule.Action == p.Action && wanted(rule) && x.members[membership{rule.Group, rule.Target}] != nil {
-				carriers = append(carriers, carrier{node, rule})
+				applying = append(applying, nodeRule{node, rule})
 			}
 		}
 	}
-	slices.SortStableFunc(carriers, func(a, b carrier) int { return cmp.Compare(b.rank, a.rank) })
-	return carriers
+	slices.SortStableFunc(applying, func(a, b nodeRule) int { return cmp.Compare(b.rank, a.rank) })
+	return applying
 }
 
-// links returns one link for each distinct rule, in the order of their first carriers.
-func (x ruleIndex) links(carriers []carrier) []link {
+// links returns one link for each distinct rule, in the order in which they first appear.
+func (x ruleIndex) links(applying []nodeRule) []link {
 	type bundle struct {
-		carriers []arc
-		builtIn  *Reason
+		nodes   []arc
+		builtIn *Reason
 	}
 	type use struct {
 		node int
@@ -62,22 +62,22 @@ func (x ruleIndex) links(carriers []carrier) []link {
 	}
 	var rules []Rule
 	bundles := map[Rule]*bundle{}
-	seen := make(map[use]bool, len(carriers))
-	for _, c := range carriers {
-		b := bundles[c.Rule]
+	seen := make(map[use]bool, len(applying))
+	for _, r := range applying {
+		b := bundles[r.Rule]
 		if b == nil {
-			b = &bundle{builtIn: &Reason{Origin: BuiltIn, Text: c.String()}}
-			bundles[c.Rule] = b
-			rules = append(rules, c.Rule)
+			b = &bundle{builtIn: &Reason{Origin: BuiltIn, Text: r.String()}}
+			bundles[r.Rule] = b
+			rules = append(rules, r.Rule)
 		}
-		if !seen[use{c.node, b}] {
-			seen[use{c.node, b}] = true
-			b.carriers = append(b.carriers, arc{c.node, cmp.Or(c.reason, b.builtIn)})
+		if !seen[use{r.node, b}] {
+			seen[use{r.node, b}] = true
+			b.nodes = append(b.nodes, arc{r.node, cmp.Or(r.reason, b.builtIn)})
 		}
 	}
 	links := make([]link, len(rules))
 	for i, rule := range rules {
-		links[i] = link{earlier: x.members[membership{rule.Group, rule.Target}], later: bundles[rule].carriers}
+		links[i] = link{earlier: x.members[membership{rule.Group, rule.Target}], later: bundles[rule].nodes}
 		if rule.Before {
 			links[i].earlier, links[i].later = links[i].later, links[i].earlier
 		}
@@ -86,32 +86,32 @@ func (x ruleIndex) links(carriers []carrier) []link {
 }
 
 func (x ruleIndex) required() []link {
-	return x.links(x.carriers(func(rule *carriedRule) bool { return rule.rank == rankRequired }))
+	return x.links(x.nodeRules(func(rule *rankedRule) bool { return rule.rank == rankRequired }))
 }
 
 // addByRank adds optional rules. Rules of several ranks share their links unless they conflict
 // with something; only then is the list halved, so that the higher rank wins.
-func (x ruleIndex) addByRank(n *network, carriers []carrier) {
-	if len(carriers) == 0 {
+func (x ruleIndex) addByRank(n *digraph, applying []nodeRule) {
+	if len(applying) == 0 {
 		return
 	}
-	links := x.links(carriers)
-	highest, lowest := carriers[0].rank, carriers[len(carriers)-1].rank
+	links := x.links(applying)
+	highest, lowest := applying[0].rank, applying[len(applying)-1].rank
 	if highest == lowest {
 		n.addOptional(links)
 		return
 	}
-	if n.tangles(n.add(links...), nil) == nil {
+	if n.cyclicComponents(n.add(links...), nil) == nil {
 		return
 	}
 	n.remove(links)
-	half := slices.IndexFunc(carriers, func(c carrier) bool { return c.rank <= (highest+lowest)/2 })
-	x.addByRank(n, carriers[:half])
-	x.addByRank(n, carriers[half:])
+	half := slices.IndexFunc(applying, func(r nodeRule) bool { return r.rank <= (highest+lowest)/2 })
+	x.addByRank(n, applying[:half])
+	x.addByRank(n, applying[half:])
 }
 
-// only returns the arcs whose vertex passes a test.
-func only(arcs []arc, keep func(node int) bool) []arc {
+// filterArcs returns the arcs whose vertex passes a test.
+func filterArcs(arcs []arc, keep func(node int) bool) []arc {
 	return slices.DeleteFunc(slices.Clone(arcs), func(a arc) bool { return !keep(a.vertex) })
 }
 

@@ -1,5 +1,5 @@
 // Package graph orders the changes of a deploy: by change groups and rules, by
-// kapp's built-in order, and by what the manifests make evident.
+// kapp's built-in order, and by dependencies read from the manifests.
 //
 // A rule puts one set of nodes before another. Both sets meet in a join vertex,
 // so edges grow with objects plus rules and never with their product.

@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// addOptional adds links to an acyclic network, less the pairs that would close a cycle.
+// addOptional adds links to an acyclic graph, except for the pairs that would close a cycle.
 // Where two links conflict, the earlier one wins.
-func (n *network) addOptional(links []link) {
+func (n *digraph) addOptional(links []link) {
 	links = slices.DeleteFunc(slices.Clone(links), link.empty)
 	if len(links) == 0 {
 		return
 	}
 	firstJoin := n.add(links...)
-	component := n.tangles(firstJoin, nil)
+	component := n.cyclicComponents(firstJoin, nil)
 	if component == nil {
 		return
 	}
@@ -21,16 +21,16 @@ func (n *network) addOptional(links []link) {
 
 	// Any cycle that some of the links could close lies within one component of all of them.
 	// So a link outside the components is safe, and a search need not leave its own.
-	tangleOf := slices.Clone(component[firstJoin:])
+	componentOfLink := slices.Clone(component[firstJoin:])
 	component = component[:firstJoin]
 	for i, l := range links {
-		if tangle := tangleOf[i]; tangle == 0 {
+		if id := componentOfLink[i]; id == 0 {
 			n.add(l)
 		} else {
-			n.addPart(l, func(vertex int) bool { return component[vertex] == tangle })
+			n.addPart(l, func(vertex int) bool { return component[vertex] == id })
 		}
 		for len(component) < len(n.out) {
-			component = append(component, tangleOf[i])
+			component = append(component, componentOfLink[i])
 		}
 	}
 }
@@ -39,14 +39,14 @@ func (n *network) addOptional(links []link) {
 //
 // It lines up the link's earlier nodes so that each later node can follow a prefix of the line,
 // and already precedes the rest. A chain of joins, one for each prefix, then holds all the pairs.
-func (n *network) addPart(l link, within func(vertex int) bool) {
+func (n *digraph) addPart(l link, within func(vertex int) bool) {
 	line := newLineUp(n, l.earlier, within)
 	isLater := make(map[int]bool, len(l.later))
 	for _, a := range l.later {
 		isLater[a.vertex] = true
 	}
 	// Placing a node after its descendants lets each search stop at those.
-	enter := once(within)
+	enter := visitOnce(within)
 	var descend func(vertex int)
 	descend = func(vertex int) {
 		if !enter(vertex) {
@@ -87,23 +87,23 @@ func (n *network) addPart(l link, within func(vertex int) bool) {
 // lineUp orders the earlier nodes of a link by partition refinement. The line is cut into
 // blocks. Nodes move only within their block, and none precedes a node of an earlier block.
 type lineUp struct {
-	net    *network
+	net    *digraph
 	within func(vertex int) bool
 	order  []arc
 	index  map[int]int // of a node in order
 	blocks []*block    // by index
 	// prefixes says how many nodes of the line each placed node follows. It is where a block starts.
 	prefixes map[int]int
-	// alike holds the same by a node's successors, so that the members of a group share one search.
-	alike map[string]int
+	// bySuccessors caches prefixes by a node's successors, so that the members of a group share one search.
+	bySuccessors map[string]int
 }
 
 type block struct{ start, end int }
 
-func newLineUp(n *network, earlier []arc, within func(vertex int) bool) *lineUp {
+func newLineUp(n *digraph, earlier []arc, within func(vertex int) bool) *lineUp {
 	line := &lineUp{
 		net: n, within: within, order: slices.Clone(earlier),
-		index: make(map[int]int, len(earlier)), prefixes: map[int]int{}, alike: map[string]int{},
+		index: make(map[int]int, len(earlier)), prefixes: map[int]int{}, bySuccessors: map[string]int{},
 		blocks: slices.Repeat([]*block{{end: len(earlier)}}, len(earlier)),
 	}
 	for i, a := range earlier {
@@ -124,10 +124,10 @@ func (l *lineUp) place(node int) {
 			successors = binary.AppendUvarint(successors, uint64(a.vertex))
 		}
 	}
-	prefix, known := l.alike[string(successors)]
+	prefix, known := l.bySuccessors[string(successors)]
 	if !known {
 		prefix = l.cut(node)
-		l.alike[string(successors)] = prefix
+		l.bySuccessors[string(successors)] = prefix
 	}
 	l.prefixes[node] = prefix
 }
@@ -137,7 +137,7 @@ func (l *lineUp) place(node int) {
 func (l *lineUp) cut(node int) int {
 	limit := len(l.order) // The node is known to precede the whole line from here on.
 	var found []int       // The descendants in the block that ends at limit.
-	enter := once(l.within)
+	enter := visitOnce(l.within)
 	var search func(vertex int)
 	search = func(vertex int) {
 		if !enter(vertex) {

@@ -69,7 +69,7 @@ func TestOrder(t *testing.T) {
 			nodes: []Node{node("Deployment", "web"), node("Widget", "widget"), crd(), node("Namespace", "shop"), node("Namespace", "other")},
 			want:  []string{"shop < web", "shop < widget", "crd < widget", "crd | web", "other | web"},
 		},
-		"foundations, in current API versions": {
+		"prerequisites, in current API versions": {
 			nodes: []Node{
 				node("Deployment", "web"), node("Service", "svc"), node("PodDisruptionBudget", "pdb"), node("RuntimeClass", "runtime"),
 				node("StorageClass", "class"), node("PersistentVolumeClaim", "claim"), node("Role", "role"), node("RoleBinding", "binding"),
@@ -198,7 +198,7 @@ func TestOrder(t *testing.T) {
 			},
 			want: []string{"giver < taker"},
 		},
-		"a changed quota comes before the foundations that it bounds": {
+		"a changed quota comes before the prerequisites that it bounds": {
 			nodes: []Node{
 				node("PersistentVolumeClaim", "claim"), node("ConfigMap", "cm"), node("Secret", "present", exists),
 				node("ResourceQuota", "raised", exists), node("LimitRange", "new"),

@@ -16,12 +16,13 @@ type profile struct {
 	Node
 	key    object.Key
 	groups []string // sorted
-	rules  []carriedRule
+	rules  []rankedRule
 	// optionalGroups need not be declared.
 	optionalGroups []string
 }
 
-type carriedRule struct {
+// rankedRule is a rule of one object, with its precedence and where it was written.
+type rankedRule struct {
 	Rule
 	rank int
 	// reason is nil for a built-in rule.
@@ -46,7 +47,7 @@ func readProfile(node Node, bindings []Binding) (profile, []Problem) {
 
 	var problems []Problem
 	malformed := func(kind ProblemKind, reason Reason, err error) {
-		// No edit of the input could mend a live copy, and the mistake must not make it undeletable.
+		// Editing the input cannot fix a live object, and the mistake must not prevent its deletion.
 		problems = append(problems, Problem{Kind: kind, Warning: node.Action == Delete, Object: o, Reason: reason, Err: err})
 	}
 	addGroup := func(reason Reason) {
@@ -61,13 +62,13 @@ func readProfile(node Node, bindings []Binding) (profile, []Problem) {
 			malformed(MalformedRule, reason, err)
 		} else {
 			reason.Text = rule.String()
-			p.rules = append(p.rules, carriedRule{Rule: rule, rank: rank, reason: &reason})
+			p.rules = append(p.rules, rankedRule{Rule: rule, rank: rank, reason: &reason})
 		}
 	}
 
 	for _, key := range orderingKeys(o) {
 		text, _ := o.Annotation(key)
-		reason := Reason{Origin: FromAnnotation, Text: text, Annotation: key, carrier: o}
+		reason := Reason{Origin: FromAnnotation, Text: text, Annotation: key, annotated: o}
 		if hasStem(key, object.AnnotationChangeGroup) {
 			addGroup(reason)
 		} else {
@@ -116,7 +117,7 @@ func readOptionalGroups(o *object.Object) []string {
 	list, _ := o.Annotation(object.AnnotationOptionalGroups)
 	var groups []string
 	for item := range strings.SplitSeq(list, ",") {
-		// An entry that does not expand excuses nothing, so the rule it was meant for is reported.
+		// An entry that does not expand is ignored, so the rule it was meant for is reported.
 		if group, err := expand(strings.TrimSpace(item), o); err == nil && group != "" {
 			groups = append(groups, group)
 		}

@@ -168,7 +168,7 @@ func (a app) checkCycles(g *Graph, problems []Problem) error {
 
 // checkPairs wants no pair invented, and none dropped unless it would close a cycle.
 func (a app) checkPairs(g *Graph, direct relation) error {
-	follows, tangled := direct.closure(everyNode), a.required.closure(everyNode)
+	follows, cyclic := direct.closure(everyNode), a.required.closure(everyNode)
 	unsettled := a.required.closure(func(node int) bool { return !a.nodes[node].Settled })
 	for i := range a.nodes {
 		if follows[i][i] {
@@ -183,7 +183,7 @@ func (a app) checkPairs(g *Graph, direct relation) error {
 			switch {
 			case direct[i][j] && !asked:
 				return fmt.Errorf("%d follows %d, which no rule asks", j, i)
-			case a.required[i][j] && !direct[i][j] && (amongChanges || !tangled[j][i]):
+			case a.required[i][j] && !direct[i][j] && (amongChanges || !cyclic[j][i]):
 				return fmt.Errorf("the required pair %d, %d is dropped", i, j)
 			case asked && i != j && !direct[i][j] && !follows[j][i]:
 				return fmt.Errorf("the pair %d, %d is dropped, though it closes no cycle", i, j)

@@ -39,13 +39,13 @@ func (b builder) addPruning(handovers []handover, first bool) {
 	b.addOptional(append([]link{because(Inferred, webhooksFirst, webhooks, upserts)}, handoverLinks(handovers)...))
 
 	if len(takers) > 0 {
-		// The old object keeps serving for as long as the new one could not be written anyway.
+		// The old object keeps serving until nothing else blocks the new one.
 		ahead := b.reach(b.reversed(), takers)
 		awaited := slices.DeleteFunc(slices.Clone(upserts), func(node int) bool { return !ahead[node] || isTaker[node] })
 		b.addOptional([]link{because(Inferred, "the old object stays until the new one can be written", awaited, holders)})
 	}
 
-	// Foreign objects are only awaited, but their wait should not start before their owner can go.
+	// Foreign objects are only awaited, but their wait should not start before their owner can be deleted.
 	var late []int
 	for node := range b.profiles {
 		if b.profiles[node].Action == Delete && !early[node] {

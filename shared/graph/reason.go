@@ -23,8 +23,8 @@ type Reason struct {
 	// Annotation is the key that holds the rule, if one does.
 	Annotation string
 
-	carrier  *object.Object
-	position object.Position
+	annotated *object.Object
+	position  object.Position
 }
 
 // String returns the text and its origin.
@@ -43,8 +43,8 @@ func (r Reason) String() string {
 
 // Position returns where a user wrote the rule. It may parse the manifest again.
 func (r Reason) Position() object.Position {
-	if r.carrier != nil {
-		return r.carrier.LocateAnnotation(r.Annotation)
+	if r.annotated != nil {
+		return r.annotated.LocateAnnotation(r.Annotation)
 	}
 	return r.position
 }

@@ -133,7 +133,7 @@ func readRule(text string, o *object.Object) (Rule, error) {
 	return ParseRule(expanded)
 }
 
-// Validate returns the mistakes in a binding that no object could make good.
+// Validate returns the mistakes in a binding that do not depend on the object that it matches.
 func (b Binding) Validate() []error {
 	complete := object.New(map[string]any{
 		"apiVersion": object.CustomResourceDefinition.Group + "/v1",

@@ -46,8 +46,8 @@ type Record struct {
 	// Move is nil unless the record is being moved.
 	Move *Move
 
-	// kept holds the data that was not understood, to be written back as it is.
-	kept map[string]string
+	// unknown holds the data that was not understood, to be written back as it is.
+	unknown map[string]string
 }
 
 // Series remembers the last instance of a generateName manifest, which a TTL may have removed.
@@ -100,26 +100,26 @@ func (e *AdditionError) Error() string { return "data key " + e.Key + ": " + e.E
 func (e *AdditionError) Unwrap() error { return e.Err }
 
 // Decode reads a ConfigMap's data. With a *SpecError there is no record. With an
-// *AdditionError the record is returned too, less what could not be read; one
+// *AdditionError the record is returned too, without what could not be read; one
 // about the summary is returned only if nothing else is wrong.
 func Decode(data map[string]string) (*Record, error) {
 	spec, err := decodeSpec(data[KeySpec])
 	if err != nil {
 		return nil, &SpecError{Err: err}
 	}
-	r := &Record{Spec: spec, kept: maps.Clone(data)}
-	delete(r.kept, KeySpec)
+	r := &Record{Spec: spec, unknown: maps.Clone(data)}
+	delete(r.unknown, KeySpec)
 
 	var first error
-	r.Configs = decodeKey[storedConfig](r.kept, KeyConfig, &first).Documents
-	r.Series = decodeKey[storedSeries](r.kept, KeySeries, &first).Series
-	r.History = decodeKey[storedHistory](r.kept, KeyHistory, &first).History
-	if stored := decodeKey[*storedMove](r.kept, KeyMove, &first); stored != nil {
+	r.Configs = decodeKey[storedConfig](r.unknown, KeyConfig, &first).Documents
+	r.Series = decodeKey[storedSeries](r.unknown, KeySeries, &first).Series
+	r.History = decodeKey[storedHistory](r.unknown, KeyHistory, &first).History
+	if stored := decodeKey[*storedMove](r.unknown, KeyMove, &first); stored != nil {
 		r.Move = &stored.Move
 	}
-	r.Summary = decodeKey[*graph.Summary](r.kept, KeySummary, &first)
-	if len(r.kept) == 0 {
-		r.kept = nil
+	r.Summary = decodeKey[*graph.Summary](r.unknown, KeySummary, &first)
+	if len(r.unknown) == 0 {
+		r.unknown = nil
 	}
 	return r, first
 }
@@ -175,8 +175,8 @@ func (r *Record) Encode() (map[string]string, error) {
 	if r.Move != nil {
 		values[KeyMove] = storedMove{Version: formatVersion, Move: *r.Move}
 	}
-	data := make(map[string]string, len(r.kept)+len(values))
-	maps.Copy(data, r.kept)
+	data := make(map[string]string, len(r.unknown)+len(values))
+	maps.Copy(data, r.unknown)
 	for key, value := range values {
 		text, err := json.Marshal(value)
 		if err != nil {

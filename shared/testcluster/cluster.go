@@ -27,8 +27,8 @@ const AttachVariable = "KAPP_TEST_CLUSTER"
 // With "." and a container's name added, it is the log of that container alone.
 const LogAnnotation = kubelet.LogAnnotation
 
-// patience bounds every wait. It is long because tests run on loaded machines.
-const patience = 5 * time.Minute
+// waitTimeout bounds every wait. It is long because tests run on loaded machines.
+const waitTimeout = 5 * time.Minute
 
 // Cluster is a running control plane.
 type Cluster struct {
@@ -160,7 +160,7 @@ func (c *Cluster) awaitControllers(ctx context.Context, namespace string) error 
 
 // await calls try until it succeeds.
 func await(ctx context.Context, what string, try func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := try()

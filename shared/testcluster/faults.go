@@ -75,7 +75,7 @@ func (r *Rule) apply(w http.ResponseWriter, request *http.Request, call Call, fo
 	}
 	switch r.Fault {
 	case Refused:
-		hangUp(request.Context())
+		closeConnection(request.Context())
 		panic(http.ErrAbortHandler)
 	case ServerError:
 		reject(w, call, http.StatusInternalServerError, metav1.StatusReasonInternalError)
@@ -100,7 +100,7 @@ func (r *Rule) answered(w http.ResponseWriter, response *http.Response, call Cal
 	}
 	switch r.Fault {
 	case LostResponse:
-		hangUp(response.Request.Context())
+		closeConnection(response.Request.Context())
 	case DroppedStream:
 		w.Header().Set("Content-Type", response.Header.Get("Content-Type"))
 		w.WriteHeader(response.StatusCode)
@@ -111,7 +111,7 @@ func (r *Rule) answered(w http.ResponseWriter, response *http.Response, call Cal
 	return http.ErrAbortHandler
 }
 
-func hangUp(ctx context.Context) { _ = ctx.Value(connectionKey{}).(net.Conn).Close() }
+func closeConnection(ctx context.Context) { _ = ctx.Value(connectionKey{}).(net.Conn).Close() }
 
 // reject answers as the API server would.
 func reject(w http.ResponseWriter, call Call, code int32, reason metav1.StatusReason) {

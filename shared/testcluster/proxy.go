@@ -108,7 +108,7 @@ func (p *Proxy) Listen() error {
 	server := &http.Server{
 		Handler:           http.HandlerFunc(p.serve),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{p.identity}},
-		ReadHeaderTimeout: patience,
+		ReadHeaderTimeout: waitTimeout,
 		ErrorLog:          p.forward.ErrorLog,
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, connectionKey{}, conn.(*tls.Conn).NetConn())

@@ -125,7 +125,7 @@ func (r *replica) client() (*http.Client, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(configuration.Webhooks[0].ClientConfig.CABundle)
-	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: serviceHost}}, Timeout: patience}, nil
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: serviceHost}}, Timeout: waitTimeout}, nil
 }
 
 // get makes a new connection, and also returns the serial number of the certificate that it met.

@@ -22,8 +22,8 @@ import (
 
 const (
 	manifests = "../../manifests/webhook"
-	// patience is only ever used up by a failure.
-	patience = 3 * time.Minute
+	// waitTimeout is long, since only a failing test waits for all of it.
+	waitTimeout = 3 * time.Minute
 )
 
 // What all the tests share.
@@ -77,7 +77,7 @@ func must(t testing.TB, err error) {
 // eventually returns once attempt does without an error.
 func eventually(t testing.TB, attempt func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); ; time.Sleep(100 * time.Millisecond) {
 		if err := attempt(); err == nil {
 			return
 		} else if time.Now().After(deadline) {
@@ -112,7 +112,7 @@ func newAdmin(t testing.TB) user {
 
 func (u user) run(input, program string, args ...string) outcome {
 	u.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Stdin, cmd.Env = strings.NewReader(input), []string{"HOME=" + u.home, "KUBECONFIG=" + u.kubeconfig}

@@ -1,6 +1,6 @@
 // Package admit decides whether a write may go ahead: a request and facts about
 // the cluster's apps in, a verdict out. It is a guardrail rather than a security
-// boundary, so it judges only what a write adds, and in doubt it admits.
+// boundary, so it checks only what a write adds, and admits what it cannot check.
 package admit
 
 import (
@@ -38,13 +38,13 @@ type Facts interface {
 	// Reread returns those of the holders that still hold the value, as they are now.
 	Reread(ctx context.Context, value string, holders []App) ([]App, error)
 	// Groups returns change groups that the apps recorded in a namespace declare: all
-	// those among wanted, and as many others as are worth searching for a near name.
+	// those among wanted, and any others among which to look for a similar name.
 	Groups(namespace string, wanted []string) ([]string, error)
 	// MayUpdate reports whether a user may update an app's record.
 	MayUpdate(ctx context.Context, user authenticationv1.UserInfo, app App) (bool, error)
 }
 
-// Decide judges a request. A finding whose severity is check.Error denies it.
+// Decide checks a request. A finding whose severity is check.Error denies it.
 func Decide(ctx context.Context, r Request, facts Facts) Verdict {
 	if r.Object.Terminating() || !r.changesObject() && !r.changesRecord() {
 		return nil
@@ -52,12 +52,12 @@ func Decide(ctx context.Context, r Request, facts Facts) Verdict {
 	if isCopy(r.Object) && !isOwned(r.Old) && !isRecord(r.Object) {
 		return nil
 	}
-	j := &judge{Request: r, facts: facts}
-	verdict, err := j.judge(ctx)
-	if err == nil && j.confirm {
+	c := &checker{Request: r, facts: facts}
+	verdict, err := c.runChecks(ctx)
+	if err == nil && c.needsLiveRecords {
 		// A deploy writes its objects right after its record, which the cache may not have seen yet.
-		j.live = true
-		verdict, err = j.judge(ctx)
+		c.readLive = true
+		verdict, err = c.runChecks(ctx)
 	}
 	if err != nil {
 		return Unchecked(err)
@@ -65,24 +65,25 @@ func Decide(ctx context.Context, r Request, facts Facts) Verdict {
 	return verdict
 }
 
-// judge holds the state of one decision.
-type judge struct {
+// checker holds the state of one call of Decide.
+type checker struct {
 	Request
 	facts Facts
-	// confirm is set by an objection that rests on a record. It stands only if it does so with live ones.
-	confirm, live bool
-	// found spares the steps of one pass from looking up the same records again.
+	// needsLiveRecords is set when a finding depends on a cached record, which may be out of date.
+	// The checks then run again with readLive set.
+	needsLiveRecords, readLive bool
+	// found caches the records that one run of the checks has looked up.
 	found map[string][]App
 }
 
-func (j *judge) judge(ctx context.Context) (Verdict, error) {
-	j.found = map[string][]App{}
+func (c *checker) runChecks(ctx context.Context) (Verdict, error) {
+	c.found = map[string][]App{}
 	var steps []func(context.Context) (check.Findings, error)
-	if j.changesObject() {
-		steps = append(steps, j.annotations, j.references, j.leaving, j.joining)
+	if c.changesObject() {
+		steps = append(steps, c.checkAnnotations, c.checkReferences, c.checkLeavingApp, c.checkJoiningApp)
 	}
-	if j.changesRecord() {
-		steps = append(steps, j.record)
+	if c.changesRecord() {
+		steps = append(steps, c.checkRecord)
 	}
 	var verdict Verdict
 	for _, step := range steps {
@@ -96,25 +97,25 @@ func (j *judge) judge(ctx context.Context) (Verdict, error) {
 }
 
 // holders returns the records of the app with this label value, if it is a recorded one.
-func (j *judge) holders(ctx context.Context, value string) ([]App, error) {
-	if holders, known := j.found[value]; known || !isRecordable(value) {
+func (c *checker) holders(ctx context.Context, value string) ([]App, error) {
+	if holders, known := c.found[value]; known || !isRecordable(value) {
 		return holders, nil
 	}
-	holders, err := j.facts.Holders(value)
-	if err == nil && j.live {
-		holders, err = j.facts.Reread(ctx, value, holders)
+	holders, err := c.facts.Holders(value)
+	if err == nil && c.readLive {
+		holders, err = c.facts.Reread(ctx, value, holders)
 	}
-	j.found[value] = holders
+	c.found[value] = holders
 	return holders, err
 }
 
 // authorised reports whether the user may update any of the records.
-func (j *judge) authorised(ctx context.Context, holders []App) (bool, error) {
+func (c *checker) authorised(ctx context.Context, holders []App) (bool, error) {
 	for _, app := range holders {
-		if allowed, err := j.facts.MayUpdate(ctx, j.User, app); allowed || err != nil {
+		if allowed, err := c.facts.MayUpdate(ctx, c.User, app); allowed || err != nil {
 			return allowed, err
 		}
 	}
-	j.confirm = true
+	c.needsLiveRecords = true
 	return false, nil
 }

@@ -16,7 +16,7 @@ const (
 	generatedAlphabet    = "bcdfghjklmnpqrstvwxz2456789"
 )
 
-// appLabel takes nil, as do the predicates on an old object.
+// appLabel accepts nil, as do isOwned and isRecord, since a create has no old object.
 func appLabel(o *object.Object) (string, bool) {
 	if o == nil {
 		return "", false
@@ -30,8 +30,8 @@ func isOwned(o *object.Object) bool {
 	return labelled && o.HasOwnIdentity()
 }
 
-// isCopy recognises an object that inherited its metadata. Who made it is no
-// guide: controllers' names vary by cluster, and people make copies too.
+// isCopy recognises an object that inherited its metadata. It ignores who made
+// the object: controllers' names vary by cluster, and people make copies too.
 func isCopy(o *object.Object) bool {
 	controlled := slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return owner.Controller })
 	return !o.HasOwnIdentity() && (controlled || o.HasAnnotation(object.AnnotationIdentity))
@@ -41,12 +41,12 @@ func isRecord(o *object.Object) bool {
 	return o != nil && o.Is(object.ConfigMap) && o.HasLabel(object.LabelIsApp)
 }
 
-// isRecordable is false for the values of "label:" apps, which a made-up record must not capture.
+// isRecordable is false for the values of "label:" apps, so that nobody can claim such an app by making a record for it.
 func isRecordable(value string) bool { return value != "" && strings.Trim(value, "0123456789") == "" }
 
 func (r Request) byAutomation() bool { return strings.HasPrefix(r.User.Username, "system:") }
 
-// generated goes by the name's shape: the server has filled it in before it asks.
+// generated recognises a generated name by its shape, since the API server fills it in before it calls us.
 func (r Request) generated() bool {
 	prefix := r.Object.GenerateName()
 	if r.Old != nil || prefix == "" {
@@ -64,7 +64,7 @@ func (r Request) keepsLabel() bool {
 	return value == oldValue && labelled == wasLabelled
 }
 
-// changesObject repeats the registration's last match condition, which may not have run.
+// changesObject repeats the last matchCondition of the webhook configuration, which the API server may not have evaluated.
 func (r Request) changesObject() bool {
 	now, was := watchedAnnotations(r.Object), watchedAnnotations(r.Old)
 	return !maps.Equal(now, was) || len(now) > 0 && !r.keepsLabel()

@@ -28,14 +28,14 @@ func HeldValue(r *record.Record) string {
 	return r.Spec.LabelValue
 }
 
-// record judges a write to an app's record.
-func (j *judge) record(ctx context.Context) (check.Findings, error) {
-	now, err := ReadRecord(object.StringMap(j.Object.Content, "data"))
+// checkRecord checks a write to an app's record.
+func (c *checker) checkRecord(ctx context.Context) (check.Findings, error) {
+	now, err := ReadRecord(object.StringMap(c.Object.Content, "data"))
 	var findings check.Findings
-	if err != nil && (now == nil || j.changesData(record.KeySummary)) {
+	if err != nil && (now == nil || c.changesData(record.KeySummary)) {
 		findings = check.Findings{{
 			Code: CodeUnreadableRecord, Severity: check.Warning,
-			Message: fmt.Sprintf("The app record %s cannot be checked: %v", j.Object, err),
+			Message: fmt.Sprintf("The app record %s cannot be checked: %v", c.Object, err),
 			Remedy:  "if a newer kubectl kapp wrote it, upgrade the webhook",
 		}}
 	}
@@ -44,11 +44,11 @@ func (j *judge) record(ctx context.Context) (check.Findings, error) {
 	}
 
 	var was *record.Record
-	if isRecord(j.Old) {
-		was, _ = ReadRecord(object.StringMap(j.Old.Content, "data")) // Its faults were reported when it was written.
+	if isRecord(c.Old) {
+		was, _ = ReadRecord(object.StringMap(c.Old.Content, "data")) // Its problems were reported when it was written.
 	}
 	if value := HeldValue(now); value != HeldValue(was) {
-		taken, err := j.takesValue(ctx, value)
+		taken, err := c.checkLabelValue(ctx, value)
 		if err != nil {
 			return nil, err
 		}
@@ -60,25 +60,26 @@ func (j *judge) record(ctx context.Context) (check.Findings, error) {
 		oldSummary = was.Summary
 	}
 	ordering := check.Summary(now.Summary, oldSummary)
-	if !isRecord(j.Old) && !now.Spec.LastChange.IsOpen() {
+	if !isRecord(c.Old) && !now.Spec.LastChange.IsOpen() {
 		// No deploy is starting: this is a rename or a restore.
 		ordering = ordering.WithSeverity(check.Warning)
 	}
 	return append(findings, ordering...), nil
 }
 
-func (j *judge) takesValue(ctx context.Context, value string) (check.Findings, error) {
-	holders, err := j.holders(ctx, value)
+// checkLabelValue denies a record that takes the label value of another app, unless the user may update that app.
+func (c *checker) checkLabelValue(ctx context.Context, value string) (check.Findings, error) {
+	holders, err := c.holders(ctx, value)
 	others := slices.DeleteFunc(slices.Clone(holders), func(app App) bool {
-		return app.Namespace == j.Object.Namespace() && app.Name == j.Object.Name()
+		return app.Namespace == c.Object.Namespace() && app.Name == c.Object.Name()
 	})
 	if err != nil || len(others) == 0 {
 		return nil, err
 	}
-	if allowed, err := j.authorised(ctx, others); allowed || err != nil {
+	if allowed, err := c.authorised(ctx, others); allowed || err != nil {
 		return nil, err
 	}
-	return j.refusal(CodeDuplicateRecord, others[0],
-		fmt.Sprintf("The app record %s would claim the objects of %s", j.Object, others[0]),
+	return c.refusal(CodeDuplicateRecord, others[0],
+		fmt.Sprintf("The app record %s would claim the objects of %s", c.Object, others[0]),
 		"let a deploy make a new record, with a label value of its own"), nil
 }

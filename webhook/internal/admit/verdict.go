@@ -24,12 +24,12 @@ const (
 	// shownLimit and messageLimit bound a reply, since the API server passes on one of any size.
 	shownLimit   = 10
 	messageLimit = 2000
-	// warningBudget is what the API server lets through before it cuts every warning short.
+	// warningBudget is the total size above which the API server truncates every warning.
 	warningBudget = 4000
 	warningLead   = "kapp-webhook: "
 )
 
-// Verdict is all that is wrong with a request. An empty one admits it in silence.
+// Verdict is all that is wrong with a request. An empty one admits it without a warning.
 type Verdict check.Findings
 
 // Unchecked is the verdict when the fault is the webhook's own.
@@ -61,7 +61,7 @@ func (v Verdict) Denial() string {
 	return strings.Join(lines, "\n")
 }
 
-// Warnings returns one line for each warning, as far as the API server would pass them on whole.
+// Warnings returns one line for each warning, up to the size at which the API server would truncate them.
 func (v Verdict) Warnings() []string {
 	warnings := check.Findings(v).Of(check.Warning)
 	var lines []string

@@ -16,8 +16,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/webhook/internal/admit"
 )
 
-// A deploy asks the same question for every object that it creates, so a yes
-// is remembered briefly. A no never is: a new grant works at once.
+// A deploy needs the same access review for every object that it creates, so an
+// allowed one is cached briefly. A denied one is not, so that a new grant works at once.
 const (
 	grantLifetime = 10 * time.Second
 	grantLimit    = 1024
@@ -44,7 +44,7 @@ func (f *clusterFacts) Reread(ctx context.Context, value string, holders []admit
 		if err != nil {
 			return nil, fmt.Errorf("reading the record of %s: %w", app, err)
 		}
-		decoded, _ := admit.ReadRecord(live.Data) // What cannot be read holds nothing.
+		decoded, _ := admit.ReadRecord(live.Data) // An unreadable record holds no label value.
 		if metav1.HasLabel(live.ObjectMeta, object.LabelIsApp) && admit.HeldValue(decoded) == value {
 			app.Summary = decoded.Summary
 			current = append(current, app)

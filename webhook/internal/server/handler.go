@@ -25,12 +25,12 @@ import (
 const (
 	// bodyLimit is the size from which controller-runtime would refuse a review.
 	bodyLimit = 7 << 20
-	// lookupTimeout leaves time to answer within the registration's five seconds.
+	// lookupTimeout leaves time to answer within the webhook configuration's timeout of five seconds.
 	lookupTimeout = 3 * time.Second
 )
 
-// handler answers reviews. It stands in front of controller-runtime's, which
-// denies a request that is too large or that makes the handler panic.
+// handler answers reviews. It wraps controller-runtime's handler, which would
+// deny a request that is too large or that makes the handler panic.
 type handler struct {
 	facts   admit.Facts
 	mode    Mode
@@ -58,7 +58,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	// A client that is still sending may not read the answer. If it has gone, nobody needs one.
+	// Read the rest, since a client that is still sending may not read the answer. An error means that it has gone.
 	_, _ = io.Copy(io.Discard, r.Body)
 	request := admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{UID: leadingUID(body)}}
 	response := h.respond(request, admit.Unchecked(errors.New("it is too large to review")))

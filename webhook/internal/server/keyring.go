@@ -66,9 +66,9 @@ func newPair(host string, now time.Time, lifetime time.Duration) (*keyPair, erro
 	return pair, err
 }
 
-// keyring is the content of the Secret. A rotation drops no request because a
-// certificate is trusted, as next, well before any replica serves it, and stays
-// trusted until it expires, long after the last one has stopped.
+// keyring is the content of the Secret. A rotation drops no request: the next
+// certificate is in the caBundle well before any replica serves it, and the old
+// one stays there until it expires.
 type keyring struct {
 	current, next *keyPair
 	trusted       []*x509.Certificate
@@ -76,7 +76,7 @@ type keyring struct {
 
 // readKeyring leaves out whatever is damaged or has expired.
 func readKeyring(data map[string][]byte, host string, now time.Time) keyring {
-	trusted, _ := cert.ParseCertsPEM(data[keyTrusted]) // advance trusts the two pairs again.
+	trusted, _ := cert.ParseCertsPEM(data[keyTrusted]) // If this is damaged, advance adds both pairs again.
 	return keyring{
 		current: parsePair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], host, now),
 		next:    parsePair(data[keyNextCert], data[keyNextKey], host, now),

@@ -24,7 +24,7 @@ import (
 const (
 	// recordPage is small because a record can be a megabyte.
 	recordPage = 100
-	// suggestionLimit is the most groups that are searched for a near name.
+	// suggestionLimit is the most groups that are searched for a similar name.
 	suggestionLimit = 500
 )
 
@@ -64,7 +64,7 @@ func newRecordCache() *recordCache {
 
 func (c *recordCache) run(ctx context.Context, client kubernetes.Interface, log *slog.Logger) {
 	configMaps := client.CoreV1().ConfigMaps(metav1.NamespaceAll)
-	follower{
+	listWatcher{
 		what:     "the app records",
 		selector: metav1.ListOptions{LabelSelector: object.LabelIsApp, Limit: recordPage},
 		list: func(ctx context.Context, options metav1.ListOptions) (string, error) {
@@ -106,7 +106,7 @@ func nameOf(configMap *corev1.ConfigMap) types.NamespacedName {
 
 // put stores a record, or forgets it if its data is nil or has no readable spec.
 func (c *recordCache) put(name types.NamespacedName, data map[string]string) {
-	decoded, _ := admit.ReadRecord(data) // Its writer was warned.
+	decoded, _ := admit.ReadRecord(data) // An unreadable record got a warning when it was written.
 	var now cachedRecord
 	var groups []string
 	if now.value = admit.HeldValue(decoded); decoded != nil && decoded.Summary != nil {
@@ -161,9 +161,9 @@ func (c *recordCache) countGroups(namespace string, groups []string, change int3
 	}
 }
 
-func (c *recordCache) warm() error {
+func (c *recordCache) checkSynced() error {
 	if !c.listed.Load() {
-		return errColdCache
+		return errNotSynced
 	}
 	return nil
 }
@@ -175,7 +175,7 @@ func (c *recordCache) size() int {
 }
 
 func (c *recordCache) Holders(value string) ([]admit.App, error) {
-	if err := c.warm(); err != nil {
+	if err := c.checkSynced(); err != nil {
 		return nil, err
 	}
 	c.mu.RLock()
@@ -188,7 +188,7 @@ func (c *recordCache) Holders(value string) ([]admit.App, error) {
 }
 
 func (c *recordCache) Groups(namespace string, wanted []string) ([]string, error) {
-	if err := c.warm(); err != nil {
+	if err := c.checkSynced(); err != nil {
 		return nil, err
 	}
 	c.mu.RLock()

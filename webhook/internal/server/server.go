@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// Mode says what becomes of a denial.
+// Mode says whether a denial is enforced or only a warning.
 type Mode string
 
 // The modes.
@@ -56,9 +56,9 @@ func Run(ctx context.Context, config *rest.Config, opts Options, log *slog.Logge
 
 	serving := webhook.Options{Host: opts.Host, Port: opts.Port, CertDir: opts.CertDir}
 	if opts.CertDir == "" {
-		keeper := newKeeper(client, opts, log)
-		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = keeper.certificate })
-		tasks.Go(func() error { keeper.run(ctx); return nil })
+		rotator := newCertRotator(client, opts, log)
+		serving.TLSOpts = append(serving.TLSOpts, func(c *tls.Config) { c.GetCertificate = rotator.certificate })
+		tasks.Go(func() error { rotator.run(ctx); return nil })
 	}
 	records := newRecordCache()
 	tasks.Go(func() error { records.run(ctx, client, log); return nil })
@@ -70,12 +70,12 @@ func Run(ctx context.Context, config *rest.Config, opts Options, log *slog.Logge
 	mux := server.WebhookMux()
 	mux.Handle("/metrics", metrics.handler)
 	mux.Handle("/healthz", healthz.CheckHandler{Checker: healthz.Ping})
-	mux.Handle("/readyz", healthz.CheckHandler{Checker: func(*http.Request) error { return records.warm() }})
+	mux.Handle("/readyz", healthz.CheckHandler{Checker: func(*http.Request) error { return records.checkSynced() }})
 	tasks.Go(func() error { return server.Start(ctx) })
 	return tasks.Wait()
 }
 
 var (
-	errColdCache     = errors.New("the app records are still being read")
+	errNotSynced     = errors.New("the app records are still being read")
 	errNoCertificate = errors.New("there is no certificate yet")
 )

@@ -39,7 +39,7 @@ type pageNode struct {
 	Position    string `json:"position"`
 	Delete      bool   `json:"delete"`
 	Level       int    `json:"level"`
-	// Fold is the group under which the node is drawn.
+	// Fold is the collapsible group in which the node is drawn.
 	Fold        string   `json:"fold"`
 	Groups      []string `json:"groups"`
 	Annotations []string `json:"annotations"`

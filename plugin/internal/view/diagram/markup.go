@@ -35,7 +35,7 @@ func (m *model) arrows() (arrows []arrow, joins []int) {
 	}
 	for join := len(m.nodes); join < len(m.in); join++ {
 		in, out := m.in[join], m.out[join]
-		// Edges from joins sort last among those in, and an edge to a join is last among those out.
+		// Edges between joins sort last, so only the last edge in and the last edge out can be one.
 		chained := m.isJoin(in[len(in)-1].From) || m.isJoin(out[len(out)-1].To)
 		if !chained && (len(in) == 1 || len(out) == 1) {
 			for _, earlier := range in {

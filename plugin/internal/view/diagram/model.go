@@ -16,7 +16,7 @@ type model struct {
 	in, out [][]graph.Edge
 	// level is the length of the longest chain before each node.
 	level []int
-	// children lists under each node those for which it ends that longest chain.
+	// children lists each node under the last node of its longest chain.
 	children [][]int
 	roots    []int
 }
@@ -61,7 +61,7 @@ func shortName(node graph.Node) string {
 // brief drops the long prefix of the built-in groups.
 func brief(text string) string { return printable(strings.Replace(text, graph.BuiltInPrefix, "", 1)) }
 
-// printable spells out control characters, line breaks and invisible formatting as Go escapes.
+// printable writes control characters, line breaks and invisible formatting as Go escapes.
 func printable(text string) string {
 	var result strings.Builder
 	for _, r := range text {

@@ -8,8 +8,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 )
 
-// deepestIndent is where a long chain is cut, to go on at the left margin.
-const deepestIndent = 12
+// maxIndent is where a long chain is cut, to go on at the left margin.
+const maxIndent = 12
 
 // Text draws the order as a tree. Each object appears once, under the
 // last step of the longest chain before it, with all that it waits for.
@@ -46,7 +46,7 @@ func (t *tree) countAwaited() {
 
 func (t *tree) draw(node int, branch, indent string) {
 	fmt.Fprintf(&t.text, "%s%s\n", branch, describe(t.nodes[node]))
-	isCut := len(t.children[node]) > 0 && t.level[node] > 0 && t.level[node]%deepestIndent == 0
+	isCut := len(t.children[node]) > 0 && t.level[node] > 0 && t.level[node]%maxIndent == 0
 	margin := indent + "   "
 	if len(t.children[node]) > 0 {
 		margin = indent + "│  "

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// syncPod takes a pod one step on. Each write brings the pod back for the next.
+// syncPod moves a pod one step forward. Each write triggers another call for the next step.
 func (n *Node) syncPod(ctx context.Context, pod *corev1.Pod) error {
 	pods := n.client.CoreV1().Pods(pod.Namespace)
 	if !ended(pod) {
@@ -38,7 +38,7 @@ func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
-// warn records the events that a kubelet would for the pod's troubled containers.
+// warn records the events that a kubelet would for the pod's failing containers.
 func (n *Node) warn(ctx context.Context, pod *corev1.Pod) {
 	for _, status := range containerStatuses(pod) {
 		var reason, message string

@@ -27,9 +27,9 @@ const (
 	syncTimeout = 30 * time.Second
 )
 
-// keeper keeps the serving certificate, its Secret and the caBundle in step.
+// certRotator makes and renews the serving certificate, and keeps its Secret and the caBundle up to date.
 // Replicas need no leader: every write is conditional on what was read.
-type keeper struct {
+type certRotator struct {
 	secrets                             coreclient.SecretInterface
 	configurations                      admissionclient.ValidatingWebhookConfigurationInterface
 	secretName, configurationName, host string
@@ -37,15 +37,15 @@ type keeper struct {
 	log                                 *slog.Logger
 
 	serving atomic.Pointer[keyPair]
-	// held is the Secret's last good content, to put back if it is emptied.
-	held map[string][]byte
-	// announced is the next certificate, which has been in the caBundle since announcedAt.
-	announced   *keyPair
-	announcedAt time.Time
+	// lastGood is the Secret's last good content, to put back if it is emptied.
+	lastGood map[string][]byte
+	// published is the next certificate, which has been in the caBundle since publishedAt.
+	published   *keyPair
+	publishedAt time.Time
 }
 
-func newKeeper(client kubernetes.Interface, opts Options, log *slog.Logger) *keeper {
-	return &keeper{
+func newCertRotator(client kubernetes.Interface, opts Options, log *slog.Logger) *certRotator {
+	return &certRotator{
 		secrets:        client.CoreV1().Secrets(opts.Namespace),
 		configurations: client.AdmissionregistrationV1().ValidatingWebhookConfigurations(),
 		secretName:     opts.Name + "-tls", configurationName: opts.Name, host: opts.Name + "." + opts.Namespace + ".svc",
@@ -53,14 +53,14 @@ func newKeeper(client kubernetes.Interface, opts Options, log *slog.Logger) *kee
 	}
 }
 
-func (k *keeper) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if pair := k.serving.Load(); pair != nil {
+func (r *certRotator) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	if pair := r.serving.Load(); pair != nil {
 		return &pair.Certificate, nil
 	}
 	return nil, errNoCertificate
 }
 
-func (k *keeper) run(ctx context.Context) {
+func (r *certRotator) run(ctx context.Context) {
 	changed := make(chan struct{}, 1)
 	notify := func() {
 		select {
@@ -68,20 +68,20 @@ func (k *keeper) run(ctx context.Context) {
 		default:
 		}
 	}
-	var followers sync.WaitGroup
-	defer followers.Wait()
-	followers.Go(func() { followOne(k.secretName, k.secrets.List, k.secrets.Watch, notify).run(ctx, k.log) })
-	followers.Go(func() {
-		followOne(k.configurationName, k.configurations.List, k.configurations.Watch, notify).run(ctx, k.log)
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	watches.Go(func() { watchByName(r.secretName, r.secrets.List, r.secrets.Watch, notify).run(ctx, r.log) })
+	watches.Go(func() {
+		watchByName(r.configurationName, r.configurations.List, r.configurations.Watch, notify).run(ctx, r.log)
 	})
 
 	for {
-		pause := min(k.lifetime/30, time.Minute)
-		if err := k.sync(ctx); err != nil && ctx.Err() == nil {
+		pause := min(r.lifetime/30, time.Minute)
+		if err := r.sync(ctx); err != nil && ctx.Err() == nil {
 			pause = min(pause, 2*time.Second)
 			// A conflict is another replica doing the same work.
 			if !apierrors.IsConflict(err) {
-				k.log.Error("Cannot keep the certificate", "error", err)
+				r.log.Error("Cannot keep the certificate", "error", err)
 			}
 		}
 		select {
@@ -93,12 +93,12 @@ func (k *keeper) run(ctx context.Context) {
 	}
 }
 
-// followOne selects by name, which RBAC can then be limited to.
-func followOne[List metav1.ListInterface](name string,
+// watchByName uses a field selector, so that RBAC can be limited to that one name.
+func watchByName[List metav1.ListInterface](name string,
 	list func(context.Context, metav1.ListOptions) (List, error),
 	watchFrom func(context.Context, metav1.ListOptions) (watch.Interface, error), notify func(),
-) follower {
-	return follower{
+) listWatcher {
+	return listWatcher{
 		what:     name,
 		selector: metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, name).String()},
 		list: func(ctx context.Context, options metav1.ListOptions) (string, error) {
@@ -114,46 +114,46 @@ func followOne[List metav1.ListInterface](name string,
 	}
 }
 
-func (k *keeper) sync(ctx context.Context) error {
+func (r *certRotator) sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	// The configuration is read before the Secret, so that writing an outdated bundle always conflicts.
-	configuration, err := k.configurations.Get(ctx, k.configurationName, metav1.GetOptions{})
+	configuration, err := r.configurations.Get(ctx, r.configurationName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		// It is installed last, and deleted to recover from an outage.
 		configuration = &admissionregistrationv1.ValidatingWebhookConfiguration{}
 	} else if err != nil {
 		return fmt.Errorf("reading the webhook configuration: %w", err)
 	}
-	ring, err := k.syncSecret(ctx)
+	ring, err := r.syncSecret(ctx)
 	if err != nil {
 		return err
 	}
-	if !ring.current.is(k.serving.Swap(ring.current)) {
-		k.log.Info("Serving a certificate", "expires", ring.current.Leaf.NotAfter)
+	if !ring.current.is(r.serving.Swap(ring.current)) {
+		r.log.Info("Serving a certificate", "expires", ring.current.Leaf.NotAfter)
 	}
-	if err := k.publish(ctx, configuration, k.held[keyTrusted]); err != nil {
+	if err := r.publish(ctx, configuration, r.lastGood[keyTrusted]); err != nil {
 		return err
 	}
-	if !ring.next.is(k.announced) {
-		k.announced, k.announcedAt = ring.next, time.Now()
+	if !ring.next.is(r.published) {
+		r.published, r.publishedAt = ring.next, time.Now()
 	}
 	return nil
 }
 
-func (k *keeper) syncSecret(ctx context.Context) (keyring, error) {
-	secret, err := k.secrets.Get(ctx, k.secretName, metav1.GetOptions{})
+func (r *certRotator) syncSecret(ctx context.Context) (keyring, error) {
+	secret, err := r.secrets.Get(ctx, r.secretName, metav1.GetOptions{})
 	if err != nil {
 		return keyring{}, fmt.Errorf("reading the Secret, which the manifests create empty: %w", err)
 	}
 	now := time.Now()
-	ring := readKeyring(secret.Data, k.host, now)
+	ring := readKeyring(secret.Data, r.host, now)
 	if ring.current == nil && ring.next == nil {
-		ring = readKeyring(k.held, k.host, now)
+		ring = readKeyring(r.lastGood, r.host, now)
 	}
-	// API servers learn of a new caBundle through a watch of their own, and cannot be asked whether they have.
-	trusted := ring.next.is(k.announced) && now.Sub(k.announcedAt) >= min(k.lifetime/5, time.Hour)
-	if err := ring.advance(k.host, now, k.lifetime, trusted); err != nil {
+	// There is no way to ask whether every API server has seen the new caBundle, so allow them time.
+	trusted := ring.next.is(r.published) && now.Sub(r.publishedAt) >= min(r.lifetime/5, time.Hour)
+	if err := ring.advance(r.host, now, r.lifetime, trusted); err != nil {
 		return keyring{}, fmt.Errorf("making a certificate: %w", err)
 	}
 	data, err := ring.encode()
@@ -162,15 +162,15 @@ func (k *keeper) syncSecret(ctx context.Context) (keyring, error) {
 	}
 	if !maps.EqualFunc(data, secret.Data, bytes.Equal) {
 		secret.Data = data
-		if _, err := k.secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+		if _, err := r.secrets.Update(ctx, secret, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
 			return keyring{}, fmt.Errorf("storing the certificate: %w", err)
 		}
 	}
-	k.held = data
+	r.lastGood = data
 	return ring, nil
 }
 
-func (k *keeper) publish(ctx context.Context, configuration *admissionregistrationv1.ValidatingWebhookConfiguration, bundle []byte) error {
+func (r *certRotator) publish(ctx context.Context, configuration *admissionregistrationv1.ValidatingWebhookConfiguration, bundle []byte) error {
 	outdated := false
 	for i := range configuration.Webhooks {
 		client := &configuration.Webhooks[i].ClientConfig
@@ -180,9 +180,9 @@ func (k *keeper) publish(ctx context.Context, configuration *admissionregistrati
 	if !outdated {
 		return nil
 	}
-	if _, err := k.configurations.Update(ctx, configuration, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+	if _, err := r.configurations.Update(ctx, configuration, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
 		return fmt.Errorf("setting the caBundle: %w", err)
 	}
-	k.log.Info("Set the caBundle", "configuration", k.configurationName)
+	r.log.Info("Set the caBundle", "configuration", r.configurationName)
 	return nil
 }

@@ -15,35 +15,35 @@ import (
 
 const relistPause = time.Second
 
-// follower lists and then watches. An informer would hold a whole listing in
+// listWatcher lists and then watches. An informer would hold a whole listing in
 // memory at once, and its streamed lists stall on servers with an old etcd.
-type follower struct {
+type listWatcher struct {
 	what     string
 	selector metav1.ListOptions
-	// list takes in the present state, and returns its resource version.
+	// list reads the current state, and returns its resource version.
 	list   func(context.Context, metav1.ListOptions) (string, error)
 	watch  cache.WatchFuncWithContext
 	handle func(watch.Event)
 }
 
 // run lists again whenever the watch cannot be resumed, until ctx ends.
-func (f follower) run(ctx context.Context, log *slog.Logger) {
+func (w listWatcher) run(ctx context.Context, log *slog.Logger) {
 	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
-		if err := f.once(ctx); err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) {
-			log.Error("Cannot follow "+f.what, "error", err)
+		if err := w.listAndWatch(ctx); err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) {
+			log.Error("Cannot follow "+w.what, "error", err)
 		}
 	}, relistPause, 1, true)
 }
 
-func (f follower) once(ctx context.Context) error {
-	version, err := f.list(ctx, f.selector)
+func (w listWatcher) listAndWatch(ctx context.Context) error {
+	version, err := w.list(ctx, w.selector)
 	if err != nil {
 		return err
 	}
 	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector, options.FieldSelector = f.selector.LabelSelector, f.selector.FieldSelector
-			return f.watch(ctx, options)
+			options.LabelSelector, options.FieldSelector = w.selector.LabelSelector, w.selector.FieldSelector
+			return w.watch(ctx, options)
 		},
 	})
 	if err != nil {
@@ -54,7 +54,7 @@ func (f follower) once(ctx context.Context) error {
 		if event.Type == watch.Error {
 			return apierrors.FromObject(event.Object)
 		}
-		f.handle(event)
+		w.handle(event)
 	}
 	return nil
 }

@@ -56,8 +56,8 @@ func (w *world) wantLockFirst(calls []testcluster.Call) {
 	}
 }
 
-// wantNoHarm checks what holds after any command, however it ended.
-func (w *world) wantNoHarm(before snapshot, acting []*sequenceApp, output string, takesOver bool) {
+// wantSafe checks what holds after any command, however it ended.
+func (w *world) wantSafe(before snapshot, acting []*sequenceApp, output string, takesOver bool) {
 	if strings.Contains(output, sequencePassword) {
 		w.violated(secretsStayHidden, "the output has a password")
 	}
@@ -73,19 +73,19 @@ func (w *world) wantNoHarm(before snapshot, acting []*sequenceApp, output string
 		}
 	}
 	for _, old := range before {
-		name, bystander := old.GetName(), idle[old.GetLabels()[appLabelKey]]
+		name, idleOwner := old.GetName(), idle[old.GetLabels()[appLabelKey]]
 		current := after.find(old.GetNamespace(), name)
 		gone := current == nil || current.GetUID() != old.GetUID() || current.GetDeletionTimestamp() != nil
 		cascaded := announced(old.GetNamespace()) && old.GetNamespace() != "" || announced(strings.ToLower(old.GetKind())+"s."+old.GroupVersionKind().Group)
 		switch {
 		case isBookkeeping(old), old.GetDeletionTimestamp() != nil:
-		case gone && cascaded && bystander != nil && !strings.Contains(output, name):
+		case gone && cascaded && idleOwner != nil && !strings.Contains(output, name):
 			w.violated(nothingUnannounced, "%s went with its container, and was not named", name)
 		case gone && !cascaded && !announced(name):
 			w.violated(nothingUnannounced, "%s is gone", name)
-		case gone && !cascaded && (bystander != nil || old.GetLabels()[appLabelKey] == "" && !strings.Contains(output, "Rolling back")):
+		case gone && !cascaded && (idleOwner != nil || old.GetLabels()[appLabelKey] == "" && !strings.Contains(output, "Rolling back")):
 			w.violated(oneOwner, "%s was deleted by a command of another app", name)
-		case !gone && bystander != nil && !takesOver && (!cmp.Equal(content(old), content(current)) || !maps.Equal(old.GetLabels(), current.GetLabels())):
+		case !gone && idleOwner != nil && !takesOver && (!cmp.Equal(content(old), content(current)) || !maps.Equal(old.GetLabels(), current.GetLabels())):
 			w.violated(oneOwner, "%s was changed by a command of another app", name)
 		}
 	}

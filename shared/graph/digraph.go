@@ -15,27 +15,27 @@ type link struct {
 
 func (l link) empty() bool { return len(l.earlier) == 0 || len(l.later) == 0 }
 
-// network is a directed graph whose first vertices are nodes. The rest are joins.
-type network struct {
+// digraph is a directed graph whose first vertices are nodes. The rest are joins.
+type digraph struct {
 	nodes int
 	out   [][]arc
 }
 
-func newNetwork(nodes int) *network { return &network{nodes: nodes, out: make([][]arc, nodes)} }
+func newDigraph(nodes int) *digraph { return &digraph{nodes: nodes, out: make([][]arc, nodes)} }
 
-func (n *network) addJoin() int {
+func (n *digraph) addJoin() int {
 	n.out = append(n.out, nil)
 	return len(n.out) - 1
 }
 
-func (n *network) connect(from []arc, join int) {
+func (n *digraph) connect(from []arc, join int) {
 	for _, a := range from {
 		n.out[a.vertex] = append(n.out[a.vertex], arc{join, a.reason})
 	}
 }
 
 // add gives each link a join, in order, and returns the first of them.
-func (n *network) add(links ...link) (firstJoin int) {
+func (n *digraph) add(links ...link) (firstJoin int) {
 	firstJoin = len(n.out)
 	for _, l := range links {
 		join := n.addJoin()
@@ -46,7 +46,7 @@ func (n *network) add(links ...link) (firstJoin int) {
 }
 
 // remove undoes the last call of add.
-func (n *network) remove(links []link) {
+func (n *digraph) remove(links []link) {
 	for _, l := range links {
 		for _, a := range l.earlier {
 			n.out[a.vertex] = n.out[a.vertex][:len(n.out[a.vertex])-1]
@@ -55,10 +55,10 @@ func (n *network) remove(links []link) {
 	n.out = n.out[:len(n.out)-len(links)]
 }
 
-// tangles finds the strongly connected components that have a cycle and can be reached from
+// cyclicComponents finds the strongly connected components that have a cycle and can be reached from
 // a vertex numbered first or higher. It returns each vertex's component, counted from 1 with
 // 0 for none, or nil if there is no cycle. Vertices for which skip is true are left out.
-func (n *network) tangles(first int, skip func(vertex int) bool) []int {
+func (n *digraph) cyclicComponents(first int, skip func(vertex int) bool) []int {
 	// Tarjan's algorithm. A vertex's low value is 0 before its visit, and finished after its component is known.
 	finished := len(n.out) + 1
 	low := make([]int, len(n.out))
@@ -106,8 +106,8 @@ func (n *network) tangles(first int, skip func(vertex int) bool) []int {
 }
 
 // neighbours calls found for each node that arcs lead to from a vertex, directly or through joins.
-// It passes over the vertices that enter refuses.
-func (n *network) neighbours(arcs [][]arc, from int, reason *Reason, enter func(vertex int) bool, found func(node int, reason *Reason)) {
+// It skips the vertices for which enter is false.
+func (n *digraph) neighbours(arcs [][]arc, from int, reason *Reason, enter func(vertex int) bool, found func(node int, reason *Reason)) {
 	for _, a := range arcs[from] {
 		if !enter(a.vertex) {
 			continue
@@ -123,8 +123,8 @@ func (n *network) neighbours(arcs [][]arc, from int, reason *Reason, enter func(
 	}
 }
 
-// once returns a test that passes each allowed vertex one time.
-func once(allowed func(vertex int) bool) func(vertex int) bool {
+// visitOnce returns a filter that accepts each allowed vertex only the first time.
+func visitOnce(allowed func(vertex int) bool) func(vertex int) bool {
 	seen := map[int]bool{}
 	return func(vertex int) bool {
 		if seen[vertex] || allowed != nil && !allowed(vertex) {
@@ -137,9 +137,9 @@ func once(allowed func(vertex int) bool) func(vertex int) bool {
 
 // chain returns a shortest chain of hops by which later follows earlier, starting at later,
 // or nil. If the two are the same, that is a loop.
-func (n *network) chain(later, earlier int, allowed func(vertex int) bool) []Hop {
+func (n *digraph) chain(later, earlier int, allowed func(vertex int) bool) []Hop {
 	reachedBy := map[int]arc{}
-	enter := once(allowed)
+	enter := visitOnce(allowed)
 	for queue := []int{earlier}; len(queue) > 0; queue = queue[1:] {
 		from := queue[0]
 		n.neighbours(n.out, from, nil, enter, func(node int, reason *Reason) {
@@ -158,30 +158,30 @@ func (n *network) chain(later, earlier int, allowed func(vertex int) bool) []Hop
 	return nil
 }
 
-// loopsPerTangle bounds the report when thousands of objects share one mistake.
-const loopsPerTangle = 5
+// maxLoopsPerComponent bounds the report when thousands of objects share one mistake.
+const maxLoopsPerComponent = 5
 
-// loops returns, for each tangle, shortest loops through those of its wanted nodes that no earlier loop holds.
-func (n *network) loops(component []int, wanted func(node int) bool) [][]Hop {
+// loops returns, for each component, a shortest loop through each wanted node that is in no earlier loop.
+func (n *digraph) loops(component []int, wanted func(node int) bool) [][]Hop {
 	var loops [][]Hop
 	reported := make([]bool, n.nodes)
 	counts := map[int]int{}
-	for node, tangle := range component[:min(n.nodes, len(component))] {
-		if tangle == 0 || reported[node] || counts[tangle] == loopsPerTangle || wanted != nil && !wanted(node) {
+	for node, id := range component[:min(n.nodes, len(component))] {
+		if id == 0 || reported[node] || counts[id] == maxLoopsPerComponent || wanted != nil && !wanted(node) {
 			continue
 		}
-		loop := n.chain(node, node, func(vertex int) bool { return component[vertex] == tangle })
+		loop := n.chain(node, node, func(vertex int) bool { return component[vertex] == id })
 		for _, hop := range loop {
 			reported[hop.Later] = true
 		}
-		counts[tangle]++
+		counts[id]++
 		loops = append(loops, loop)
 	}
 	return loops
 }
 
 // reversed returns the arcs that lead into each vertex, pointing back.
-func (n *network) reversed() [][]arc {
+func (n *digraph) reversed() [][]arc {
 	in := make([][]arc, len(n.out))
 	for from, arcs := range n.out {
 		for _, a := range arcs {
@@ -192,7 +192,7 @@ func (n *network) reversed() [][]arc {
 }
 
 // reach marks the nodes at the end of any path of one arc or more from the given ones.
-func (n *network) reach(arcs [][]arc, from []int) []bool {
+func (n *digraph) reach(arcs [][]arc, from []int) []bool {
 	reached := make([]bool, len(arcs))
 	for stack := slices.Clone(from); len(stack) > 0; {
 		vertex := stack[len(stack)-1]

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// meddle does what other writers do to an app's objects.
-func (w *world) meddle(s step, a *sequenceApp, live snapshot) {
+// interfere does what other writers do to an app's objects.
+func (w *world) interfere(s step, a *sequenceApp, live snapshot) {
 	kubectl := func(verb, kind, item string, args ...string) {
 		if live.find(a.namespaceOf(item), a.objectName(item)) != nil {
 			w.Kubectl(append([]string{verb, kind, a.objectName(item), "-n", a.namespaceOf(item)}, args...)...)
@@ -44,7 +44,7 @@ func (w *world) meddle(s step, a *sequenceApp, live snapshot) {
 		w.T.Fatalf("unknown action %q", s.Action)
 	}
 	if w.snapshot().find(a.namespace, a.objectName("web")) != nil {
-		w.Kubectl("rollout", "status", "deployment", a.objectName("web"), "-n", a.namespace, "--timeout", patience.String())
+		w.Kubectl("rollout", "status", "deployment", a.objectName("web"), "-n", a.namespace, "--timeout", waitTimeout.String())
 	}
 }
 
