@@ -59,7 +59,7 @@ func TestAClosedStdoutDoesNotStopADeploy(t *testing.T) {
 	e.Must(reader.Close())
 	defer writer.Close()
 	cmd := exec.CommandContext(t.Context(), Path("kapp"), "deploy", "-a", "app", "-f", "-", "-y")
-	cmd.Env, cmd.Stdin, cmd.Stdout = e.environment(), strings.NewReader(cliSettings), writer
+	cmd.Env, cmd.Stdin, cmd.Stdout = e.variables, strings.NewReader(cliSettings), writer
 	e.Must(cmd.Run())
 	e.Kapp("list", "--column", "name,lcs").Contains("app\ttrue\t")
 }

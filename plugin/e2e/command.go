@@ -5,8 +5,10 @@ package e2e
 import (
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
+	"testing"
 
 	"github.com/creack/pty"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -90,11 +92,11 @@ func (c *Command) Run() Result {
 func (c *Command) Start() *Process {
 	e := c.env
 	e.T.Helper()
-	cmd := exec.CommandContext(e.T.Context(), e.resolve(c.program))
+	cmd := exec.CommandContext(e.T.Context(), programPath(e.T, c.program))
 	for _, arg := range c.args {
 		cmd.Args = append(cmd.Args, e.Expand(arg))
 	}
-	cmd.Dir, cmd.Env, cmd.Stdin = e.Dir, append(e.environment(), c.variables...), c.stdin
+	cmd.Dir, cmd.Env, cmd.Stdin = e.Dir, slices.Concat(e.variables, c.variables), c.stdin
 	p := &Process{env: e, cmd: cmd, done: make(chan struct{})}
 	drained := make(chan struct{})
 
@@ -128,11 +130,14 @@ func (c *Command) Start() *Process {
 	return p
 }
 
-func (e *Env) resolve(program string) string {
-	e.T.Helper()
+// programPath returns the suite's copy of a program. Any other name is left to be found on PATH.
+func programPath(t testing.TB, program string) string {
+	t.Helper()
 	switch program {
 	case "kapp", "kubectl-kapp":
-		e.Must(suite.buildErr)
+		if suite.buildErr != nil {
+			t.Fatal(suite.buildErr)
+		}
 		return Path(program)
 	case "kubectl":
 		return Path(program)

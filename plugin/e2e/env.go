@@ -34,6 +34,8 @@ type Env struct {
 	Access     testcluster.Access
 	Kubeconfig string
 
+	// variables are the whole environment that a command inherits.
+	variables       []string
 	adminKubeconfig string
 	mark            testcluster.Mark
 }
@@ -52,8 +54,10 @@ func Another(t testing.TB) *Env {
 	e.CreateNamespace(e.NS)
 	admin := e.Cluster.Admin
 	admin.Namespace = e.NS
-	e.adminKubeconfig = e.writeKubeconfig(admin)
-	return e.AsUser(e.NS, "system:masters")
+	e.adminKubeconfig = writeKubeconfig(t, e.Home, admin)
+	access, err := e.Cluster.User(e.NS, "system:masters")
+	e.Must(err)
+	return withAccess(*e, access)
 }
 
 // Must fails the test if there is an error.
@@ -110,28 +114,25 @@ func eventually(holds func() bool) bool {
 	return true
 }
 
-// As returns an Env like this one in which the binary uses other access.
-func (e *Env) As(access testcluster.Access) *Env {
+// withAccess returns a copy of an Env in which the binary uses other access.
+func withAccess(e Env, access testcluster.Access) *Env {
 	e.T.Helper()
-	other := *e
 	access.Namespace = e.NS
-	other.Access, other.Kubeconfig = access, e.writeKubeconfig(access)
-	other.Mark()
-	return &other
-}
-
-// AsUser returns an Env in which the binary runs as the named user.
-func (e *Env) AsUser(name string, groups ...string) *Env {
-	e.T.Helper()
-	access, err := e.Cluster.User(e.Expand(name), groups...)
-	e.Must(err)
-	return e.As(access)
+	e.Access, e.Kubeconfig = access, writeKubeconfig(e.T, e.Home, access)
+	e.variables = []string{
+		"HOME=" + e.Home, "KUBECONFIG=" + e.Kubeconfig, "NS=" + e.NS,
+		"PATH=" + suite.bin + ":" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0",
+	}
+	e.Mark()
+	return &e
 }
 
 // Restricted returns an Env in which the binary runs as a new user, with only these rights in the test's namespace.
 func (e *Env) Restricted(rules ...[]rbacv1.PolicyRule) *Env {
 	e.T.Helper()
-	restricted := e.AsUser("$NS-" + rand.String(5))
+	access, err := e.Cluster.User(e.NS + "-" + rand.String(5))
+	e.Must(err)
+	restricted := withAccess(*e, access)
 	restricted.Grant(e.NS, rules...)
 	return restricted
 }
@@ -161,7 +162,7 @@ func (e *Env) Proxied() (*Env, *testcluster.Proxy) {
 	proxy, err := e.Cluster.Proxy(e.Access, 0)
 	e.Must(err)
 	e.T.Cleanup(proxy.Close)
-	return e.As(proxy.Access), proxy
+	return withAccess(*e, proxy.Access), proxy
 }
 
 // FinishJob ends a Job whose image holds it, once it has a pod.
@@ -170,17 +171,11 @@ func (e *Env) FinishJob(name string, succeed bool) {
 	e.Must(e.Cluster.Finish(e.T.Context(), e.NS, "job-name="+name, succeed))
 }
 
-func (e *Env) writeKubeconfig(access testcluster.Access) string {
-	e.T.Helper()
-	path := filepath.Join(e.Home, "kubeconfig-"+rand.String(8))
-	e.Must(access.WriteKubeconfig(path))
-	return path
-}
-
-// environment is all that a command inherits.
-func (e *Env) environment() []string {
-	return []string{
-		"HOME=" + e.Home, "KUBECONFIG=" + e.Kubeconfig, "NS=" + e.NS,
-		"PATH=" + suite.bin + ":" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0",
+func writeKubeconfig(t testing.TB, dir string, access testcluster.Access) string {
+	t.Helper()
+	path := filepath.Join(dir, "kubeconfig-"+rand.String(8))
+	if err := access.WriteKubeconfig(path); err != nil {
+		t.Fatal(err)
 	}
+	return path
 }

@@ -71,7 +71,7 @@ func Scripts(dir string) testscript.Params {
 
 func setUpScript(env *testscript.Env) error {
 	e := Another(env.T().(testing.TB))
-	env.Vars = append(env.Vars, e.environment()...)
+	env.Vars = append(env.Vars, e.variables...)
 	env.Values[scriptKey{}] = &script{own: e, current: e}
 	return filepath.WalkDir(env.WorkDir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -91,7 +91,7 @@ func (s *script) run(program string, args []string) int {
 		defer s.Setenv("KUBECONFIG", s.Getenv("KUBECONFIG"))
 		s.Setenv("KUBECONFIG", s.own.adminKubeconfig)
 	}
-	err := s.Exec(s.own.resolve(program), args...)
+	err := s.Exec(programPath(s.own.T, program), args...)
 	if stderr := s.ReadFile("stderr"); crashed(stderr) {
 		s.Fatalf("%s crashed", program)
 	}

@@ -140,38 +140,38 @@ func (w *world) perform(s step) {
 	exists := before.label(a) != ""
 	switch s.Action {
 	case "deploy":
-		w.deploy(s, a, r)
+		a.deploy(s, r)
 	case "deploy again":
 		if a.last != nil {
-			w.deploy(s, a, before.feasible(a, a.last))
+			a.deploy(s, before.feasible(a, a.last))
 		}
 	case "take over":
 		r["shared"] = 1 + s.Choice%3
-		w.deploy(s, a, r, overrideOwnership)
+		a.deploy(s, r, overrideOwnership)
 	case "patch":
-		w.deployPart(s, a, r, r, "--patch")
+		a.deployPart(s, r, r, "--patch")
 	case "filter":
 		r["reader"] = 1 + s.Choice%3
 		part := maps.Clone(r)
 		maps.DeleteFunc(part, func(item string, _ int) bool { return item != "reader" && item != "login" })
 		if exists {
-			w.deployPart(s, a, r, part, "--filter-kind", "Role,Secret")
+			a.deployPart(s, r, part, "--filter-kind", "Role,Secret")
 		}
 	case "fail", "fail and roll back":
-		w.failDeploy(s, a, r)
+		a.failDeploy(s, r)
 	case "rollback":
 		if exists {
-			w.rollBack(s, a)
+			a.rollBack(s)
 		}
 	case "plan and apply":
-		w.planAndApply(s, a, r)
+		a.planAndApply(s, r)
 	case "under a quota":
 		if exists && a.home == a.namespace {
-			w.deployUnderQuota(s, a, r)
+			a.deployUnderQuota(s, r)
 		}
 	case "rename", "move":
 		if exists {
-			w.rename(s, a)
+			a.rename(s)
 		}
 	case "group deploy", "group delete":
 		w.changeGroup(s, a, r, before.feasible(a.other(), s.Other))
@@ -235,7 +235,8 @@ func (w *world) runDeploy(s step, a *sequenceApp, r release, finished func() boo
 	return result, false
 }
 
-func (w *world) deploy(s step, a *sequenceApp, r release, flags ...string) {
+func (a *sequenceApp) deploy(s step, r release, flags ...string) {
+	w := a.world
 	if result, went := w.runDeploy(s, a, r, nil, a.args("deploy", slices.Concat(a.file(r), flags, []string{"-y"})...)...); went {
 		w.wantSuccess(result)
 		w.wantDeployed(a, r)
@@ -243,7 +244,8 @@ func (w *world) deploy(s step, a *sequenceApp, r release, flags ...string) {
 }
 
 // deployPart deploys a release with flags that narrow it to a part.
-func (w *world) deployPart(s step, a *sequenceApp, r, part release, flags ...string) {
+func (a *sequenceApp) deployPart(s step, r, part release, flags ...string) {
+	w := a.world
 	if result, went := w.runDeploy(s, a, part, nil, a.args("deploy", slices.Concat(a.file(r), flags, []string{"-y"})...)...); went {
 		w.wantSuccess(result)
 		w.wantManifests(a, part)
@@ -251,7 +253,8 @@ func (w *world) deployPart(s step, a *sequenceApp, r, part release, flags ...str
 	}
 }
 
-func (w *world) failDeploy(s step, a *sequenceApp, r release) {
+func (a *sequenceApp) failDeploy(s step, r release) {
+	w := a.world
 	r["check"] = w.step
 	args := a.args("deploy", append(a.file(r), "-y")...)
 	good, found := a.lastGood(a.history())
@@ -274,7 +277,8 @@ func (w *world) failDeploy(s step, a *sequenceApp, r release) {
 	a.noteRevisions(knownRevision{good.release, true})
 }
 
-func (w *world) rollBack(s step, a *sequenceApp) {
+func (a *sequenceApp) rollBack(s step) {
+	w := a.world
 	history := a.history()
 	earlier := slices.DeleteFunc(slices.Clone(history[min(1, len(history)):]), func(row historyRow) bool { return !row.succeeded })
 	if len(earlier) == 0 {
@@ -294,7 +298,8 @@ func (w *world) rollBack(s step, a *sequenceApp) {
 	a.noteRevisions(target)
 }
 
-func (w *world) planAndApply(s step, a *sequenceApp, r release) {
+func (a *sequenceApp) planAndApply(s step, r release) {
+	w := a.world
 	result, went := w.runDeploy(step{}, a, r, nil, a.args("plan", append(a.file(r), "--out", "saved.plan")...)...)
 	if !went {
 		return
@@ -305,7 +310,8 @@ func (w *world) planAndApply(s step, a *sequenceApp, r release) {
 }
 
 // deployUnderQuota leaves room for one more Secret, which the app has a better claim to than its history.
-func (w *world) deployUnderQuota(s step, a *sequenceApp, r release) {
+func (a *sequenceApp) deployUnderQuota(s step, r release) {
+	w := a.world
 	limit := len(w.Names("secrets", "-n", a.home)) + 1
 	w.Kubectl("create", "quota", "secrets", "-n", a.home, fmt.Sprint("--hard=secrets=", limit))
 	w.Kubectl("wait", "quota/secrets", "-n", a.home, "--for=jsonpath={.status.used.secrets}", "--timeout", waitTimeout.String())
@@ -319,7 +325,8 @@ func (w *world) deployUnderQuota(s step, a *sequenceApp, r release) {
 	}
 }
 
-func (w *world) rename(s step, a *sequenceApp) {
+func (a *sequenceApp) rename(s step) {
+	w := a.world
 	label, history := w.snapshot().label(a), a.history()
 	args := a.args("rename", "-y")
 	if s.Action == "rename" {
