@@ -15,7 +15,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// A group version that fails discovery is asked again this often before that is believed.
+// A group version whose discovery fails is tried this many times.
 const (
 	discoveryAttempts = 5
 	discoveryPause    = time.Second
@@ -25,26 +25,28 @@ const (
 const servingTimeout = 5 * time.Second
 
 // catalog remembers what the cluster serves.
+//
+// client-go's cached discovery is not used. It believes its files, so for six hours it gives
+// the old scope of a CRD that was replaced, and it cannot check just one group again. It also asks
+// for /api and /apis in turn, which adds a round trip to each discovery, and bypasses our retries.
 type catalog struct {
 	disk diskCache
-	// surveying admits one survey at a time. Unlike a mutex, waiting for it can be cancelled.
-	surveying chan struct{}
+	// fetching lets one caller at a time fetch a snapshot. Unlike a mutex, waiting for it can be cancelled.
+	fetching chan struct{}
 
 	mu sync.Mutex
-	// latest is nil until a survey is made, and again once it may be out of date.
-	latest   *survey
-	surveyed time.Time
-	// failure is why the last survey failed, for those that waited for it.
+	// latest is nil until a snapshot is fetched, and again once it may be out of date.
+	latest  *snapshot
+	fetched time.Time
+	// failure is why the last fetch failed, for those that waited for it.
 	failure error
 	// groups and versions read the disk cache once each.
 	groups   func() []metav1.APIGroup
 	versions map[schema.GroupVersion]func() *metav1.APIResourceList
-	// stored says which of the latest survey's group versions are on disk.
-	stored map[schema.GroupVersion]bool
 }
 
 func newCatalog(cacheDir, host string) *catalog {
-	k := &catalog{disk: newDiskCache(cacheDir, host), surveying: make(chan struct{}, 1)}
+	k := &catalog{disk: newDiskCache(cacheDir, host), fetching: make(chan struct{}, 1)}
 	k.forget()
 	return k
 }
@@ -72,7 +74,7 @@ func (c *Client) Resource(ctx context.Context, gvk schema.GroupVersionKind) (Res
 // Resources asks the server for every kind that can be listed, each in one
 // version. It also returns the group versions that failed to answer.
 func (c *Client) Resources(ctx context.Context) ([]Resource, map[schema.GroupVersion]error, error) {
-	s, err := c.surveySince(ctx, time.Now())
+	s, err := c.snapshotSince(ctx, time.Now())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,15 +101,15 @@ func (c *Client) remembered(ctx context.Context, gvk schema.GroupVersionKind) (R
 	return Resource{}, false
 }
 
-// cachedVersion trusts the disk only for Kubernetes' own stable APIs. Any other
-// may have gone, or come back with another scope, which no later request would
-// reveal before the plan is made; one small request settles that.
+// cachedVersion trusts the disk only for Kubernetes' own stable APIs. Any other may
+// have been removed, or have come back with another scope. No later request would
+// show that before the plan is made, so one small request checks it.
 func (c *Client) cachedVersion(ctx context.Context, gv schema.GroupVersion) *metav1.APIResourceList {
 	c.catalog.mu.Lock()
 	load := c.catalog.versions[gv]
 	if load == nil {
 		load = sync.OnceValue(func() *metav1.APIResourceList {
-			list := c.catalog.disk.resources(gv)
+			list := readCache[metav1.APIResourceList](c.catalog.disk, resourcesFile(gv))
 			if list == nil || isPermanent(gv) {
 				return list
 			}
@@ -127,10 +129,10 @@ func isPermanent(gv schema.GroupVersion) bool {
 	return object.IsBuiltInGroup(gv.Group) && !strings.Contains(gv.Version, "alpha") && !strings.Contains(gv.Version, "beta")
 }
 
-// discover finds a kind in a survey that ended after the given time.
+// discover finds a kind in a snapshot that was fetched after the given time.
 func (c *Client) discover(ctx context.Context, gvk schema.GroupVersionKind, since time.Time) (Resource, error) {
 	for attempts := 1; ; attempts++ {
-		s, err := c.surveySince(ctx, since)
+		s, err := c.snapshotSince(ctx, since)
 		if err != nil {
 			return Resource{}, err
 		}
@@ -146,28 +148,28 @@ func (c *Client) discover(ctx context.Context, gvk schema.GroupVersionKind, sinc
 	}
 }
 
-// surveySince lets callers that ask at the same time share one survey.
-func (c *Client) surveySince(ctx context.Context, since time.Time) (*survey, error) {
+// snapshotSince lets callers that ask at the same time share one snapshot.
+func (c *Client) snapshotSince(ctx context.Context, since time.Time) (*snapshot, error) {
 	k := c.catalog
 	select {
-	case k.surveying <- struct{}{}:
-		defer func() { <-k.surveying }()
+	case k.fetching <- struct{}{}:
+		defer func() { <-k.fetching }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	k.mu.Lock()
-	latest, surveyed, failure := k.latest, k.surveyed, k.failure
+	latest, fetched, failure := k.latest, k.fetched, k.failure
 	k.mu.Unlock()
-	if surveyed.After(since) && (latest != nil || failure != nil) {
+	if fetched.After(since) && (latest != nil || failure != nil) {
 		return latest, failure
 	}
 
-	s, err := c.survey(ctx)
+	s, err := c.fetchSnapshot(ctx)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	k.mu.Lock()
-	k.latest, k.failure, k.surveyed, k.stored = s, err, time.Now(), map[schema.GroupVersion]bool{}
+	k.latest, k.failure, k.fetched = s, err, time.Now()
 	k.mu.Unlock()
 	if err == nil {
 		c.noteCacheFailure(k.disk.storeGroups(s.groups))
@@ -176,15 +178,10 @@ func (c *Client) surveySince(ctx context.Context, since time.Time) (*survey, err
 }
 
 // findAndStore writes to disk only the groups that are asked for, so that hundreds of CRDs cost nothing.
-func (c *Client) findAndStore(s *survey, gvk schema.GroupVersionKind) (Resource, error) {
-	k := c.catalog
-	for _, gv := range candidates(gvk, func() []metav1.APIGroup { return s.groups }) {
-		k.mu.Lock()
-		store := s.resources[gv] != nil && !k.stored[gv]
-		k.stored[gv] = true
-		k.mu.Unlock()
-		if store {
-			c.noteCacheFailure(k.disk.storeResources(gv, *s.resources[gv]))
+func (c *Client) findAndStore(s *snapshot, gvk schema.GroupVersionKind) (Resource, error) {
+	for _, gv := range candidates(gvk, s.apiGroups) {
+		if _, stored := s.stored.LoadOrStore(gv, true); !stored && s.resources[gv] != nil {
+			c.noteCacheFailure(c.catalog.disk.storeResources(gv, *s.resources[gv]))
 		}
 	}
 	return s.find(gvk)

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,9 +18,7 @@ const cacheLifetime = 6 * time.Hour
 
 const groupsFile = "servergroups.json"
 
-// diskCache is one cluster's directory in kubectl's discovery cache, or "" for
-// none. client-go's own reader is not used because its misses are fetched
-// outside our retries, and its refresh rewrites every file.
+// diskCache is one cluster's directory in kubectl's discovery cache, or "" for none.
 type diskCache string
 
 func newDiskCache(cacheDir, host string) diskCache {
@@ -28,12 +26,8 @@ func newDiskCache(cacheDir, host string) diskCache {
 		return ""
 	}
 	host = strings.TrimPrefix(strings.TrimPrefix(host, "https://"), "http://")
-	safeHost := strings.Map(func(r rune) rune {
-		if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("()/.", r)) {
-			return r
-		}
-		return '_'
-	}, host)
+	// kubectl makes the same name.
+	safeHost := regexp.MustCompile(`[^(\w/.)]`).ReplaceAllString(host, "_")
 	return diskCache(filepath.Join(cacheDir, "discovery", safeHost))
 }
 
@@ -43,20 +37,10 @@ func resourcesFile(gv schema.GroupVersion) string {
 
 // groups returns the cached groups, or nil.
 func (d diskCache) groups() []metav1.APIGroup {
-	var list metav1.APIGroupList
-	if !d.read(groupsFile, &list) {
-		return nil
+	if list := readCache[metav1.APIGroupList](d, groupsFile); list != nil {
+		return list.Groups
 	}
-	return list.Groups
-}
-
-// resources returns what is cached for a group version, or nil.
-func (d diskCache) resources(gv schema.GroupVersion) *metav1.APIResourceList {
-	var list metav1.APIResourceList
-	if !d.read(resourcesFile(gv), &list) {
-		return nil
-	}
-	return &list
+	return nil
 }
 
 func (d diskCache) storeGroups(groups []metav1.APIGroup) error {
@@ -73,17 +57,21 @@ func (d diskCache) path(name string) (string, bool) {
 	return filepath.Join(string(d), name), d != "" && filepath.IsLocal(name)
 }
 
-func (d diskCache) read(name string, into any) bool {
+// readCache returns nil for a file that is missing, too old or damaged.
+func readCache[T any](d diskCache, name string) *T {
 	path, usable := d.path(name)
 	if !usable {
-		return false
+		return nil
 	}
 	info, err := os.Stat(path)
 	if err != nil || time.Since(info.ModTime()) > cacheLifetime {
-		return false
+		return nil
 	}
-	data, err := os.ReadFile(path)
-	return err == nil && json.Unmarshal(data, into) == nil
+	var value T
+	if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &value) != nil {
+		return nil
+	}
+	return &value
 }
 
 // write replaces a file in one step, since kubectl may be reading it.

@@ -22,12 +22,12 @@ import (
 )
 
 const (
-	// The server ends each watch after watchSpan, so one that is silent for longer has stalled.
-	watchSpan  = 45 * time.Second
-	watchGrace = 10 * time.Second
+	// The server ends each watch after watchTimeout, so one that is silent for longer has stalled.
+	watchTimeout = 45 * time.Second
+	watchGrace   = 10 * time.Second
 	// longestWatchPause is the most that passes between attempts to get a watch going.
 	longestWatchPause = 500 * time.Millisecond
-	// healthyWatch is how long a stream must last for its end to be no sign of trouble.
+	// healthyWatch is how long a stream must last for its end to count as normal.
 	healthyWatch = time.Second
 )
 
@@ -40,25 +40,20 @@ type Event struct {
 
 // Watch delivers every change after a listing until ctx ends, and then returns
 // nil. A Listing with only Resource and Query set makes it list first and deliver
-// what is there. It resumes after a drop, waits
-// for a kind that is not served yet, and polls if watching is not allowed. It
-// fails if nothing can be listed. deliver may be called concurrently, though
-// never for one object, and is not called once Watch has returned.
+// what is there. It resumes after a drop, waits for a kind that is not served yet,
+// and polls if watching is not allowed. It fails if nothing can be listed. deliver may
+// be called concurrently, though never for one object, and not once Watch has returned.
 func (c *Client) Watch(ctx context.Context, from *Listing, deliver func(Event)) error {
-	w := &watcher{client: c, resource: from.Resource, query: from.Query, deliver: deliver, known: map[objectName]*object.Object{}}
+	w := &watcher{client: c, resource: from.Resource, query: from.Query, deliver: deliver, known: map[object.Key]*object.Object{}}
 	w.query.optional = false
 	for _, o := range from.Objects {
-		w.known[nameOf(o)] = o
+		w.known[o.Key()] = o
 	}
 	if err := w.run(ctx, from); ctx.Err() == nil {
 		return err
 	}
 	return nil
 }
-
-type objectName struct{ namespace, name string }
-
-func nameOf(o *object.Object) objectName { return objectName{o.Namespace(), o.Name()} }
 
 type watcher struct {
 	client   *Client
@@ -68,7 +63,7 @@ type watcher struct {
 
 	// known is what the caller has been told, from which a new list's differences are worked out.
 	mu    sync.Mutex
-	known map[objectName]*object.Object
+	known map[object.Key]*object.Object
 }
 
 func (w *watcher) run(ctx context.Context, listing *Listing) error {
@@ -86,7 +81,7 @@ func (w *watcher) run(ctx context.Context, listing *Listing) error {
 			err := w.follow(ctx, listing)
 			switch {
 			case isUnwatchable(err):
-				// A first listing may have been made without asking the server, which could still allow single namespaces.
+				// The first listing may not have come from the server, which could still allow watching single namespaces.
 				polling = !first
 			case errors.Is(err, errRelist), isExpired(err), rejection.IsKindNotServed(err):
 				pause = pauses.Step()
@@ -110,7 +105,7 @@ func (w *watcher) run(ctx context.Context, listing *Listing) error {
 	}
 }
 
-// list spares discovery while waiting for a kind to appear.
+// list skips discovery while it waits for a kind to appear.
 func (w *watcher) list(ctx context.Context, awaited bool) (*Listing, error) {
 	if !awaited {
 		return w.client.List(ctx, w.resource, w.query)
@@ -151,11 +146,13 @@ func (w *watcher) follow(ctx context.Context, listing *Listing) error {
 	return err
 }
 
+// followScope opens a new stream whenever one ends. client-go's RetryWatcher would take up to
+// a second to resume where this takes 3 ms, and does not tell its caller of the faults that it retries.
 func (w *watcher) followScope(ctx context.Context, at scope) error {
 	what := "Watching " + w.resource.describeAll(at.namespace)
-	// After this many streams in a row that end at once, a list makes sure that progress is still seen.
-	const mostShortStreams = 3
-	for short := 0; short < mostShortStreams; {
+	// After this many streams in a row that end at once, it lists again, so that changes are still seen.
+	const maxShortStreams = 3
+	for short := 0; short < maxShortStreams; {
 		var body io.ReadCloser
 		err := w.client.reading(what).do(ctx, func(a *attempt) (err error) {
 			body, err = w.client.open(ctx, w.request(at), a)
@@ -187,9 +184,9 @@ func (w *watcher) request(at scope) *request {
 	req.params = url.Values{
 		"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {at.resourceVersion},
 		"labelSelector": {w.query.Labels}, "fieldSelector": {w.query.Fields},
-		"timeoutSeconds": {strconv.Itoa(int(watchSpan.Seconds()))},
+		"timeoutSeconds": {strconv.Itoa(int(watchTimeout.Seconds()))},
 	}
-	req.quiet = watchSpan + watchGrace
+	req.quiet = watchTimeout + watchGrace
 	if w.query.MetadataOnly {
 		req.accept = acceptMetadata
 	}
@@ -219,17 +216,17 @@ func (w *watcher) read(body io.Reader, at *scope) error {
 		o := w.resource.stamp(event.Object)
 		at.resourceVersion = o.ResourceVersion()
 		if event.Type != watch.Bookmark {
-			w.tell(Event{Object: o, Deleted: event.Type == watch.Deleted})
+			w.emit(Event{Object: o, Deleted: event.Type == watch.Deleted})
 		}
 	}
 }
 
-func (w *watcher) tell(event Event) {
+func (w *watcher) emit(event Event) {
 	w.mu.Lock()
 	if event.Deleted {
-		delete(w.known, nameOf(event.Object))
+		delete(w.known, event.Object.Key())
 	} else {
-		w.known[nameOf(event.Object)] = event.Object
+		w.known[event.Object.Key()] = event.Object
 	}
 	w.mu.Unlock()
 	w.deliver(event)
@@ -237,18 +234,18 @@ func (w *watcher) tell(event Event) {
 
 // reconcile delivers the differences between a new list and what was known. No stream is open meanwhile.
 func (w *watcher) reconcile(listing *Listing) {
-	listed := make(map[objectName]*object.Object, len(listing.Objects))
+	listed := make(map[object.Key]*object.Object, len(listing.Objects))
 	for _, o := range listing.Objects {
-		listed[nameOf(o)] = o
+		listed[o.Key()] = o
 	}
-	for name, old := range w.known {
-		if now := listed[name]; (now == nil || now.UID() != old.UID()) && listing.covers(name.namespace) {
-			w.tell(Event{Object: old, Deleted: true})
+	for key, old := range w.known {
+		if now := listed[key]; (now == nil || now.UID() != old.UID()) && listing.covers(key.Namespace) {
+			w.emit(Event{Object: old, Deleted: true})
 		}
 	}
 	for _, o := range listing.Objects {
-		if old := w.known[nameOf(o)]; old == nil || old.ResourceVersion() != o.ResourceVersion() || o.ResourceVersion() == "" {
-			w.tell(Event{Object: o})
+		if old := w.known[o.Key()]; old == nil || old.ResourceVersion() != o.ResourceVersion() || o.ResourceVersion() == "" {
+			w.emit(Event{Object: o})
 		}
 	}
 }

@@ -15,12 +15,16 @@ import (
 
 const discovering = "Discovering the cluster's APIs"
 
-// survey is everything that the server said it serves, at one moment.
-type survey struct {
+// snapshot is everything that the server said it serves, at one moment.
+type snapshot struct {
 	groups    []metav1.APIGroup
 	resources map[schema.GroupVersion]*metav1.APIResourceList
 	failed    map[schema.GroupVersion]error
+	// stored holds the group versions that have been written to the disk cache.
+	stored sync.Map
 }
+
+func (s *snapshot) apiGroups() []metav1.APIGroup { return s.groups }
 
 // discoveryDocument is what /api or /apis returns: aggregated discovery, or a bare index from a server without it.
 type discoveryDocument struct {
@@ -29,8 +33,8 @@ type discoveryDocument struct {
 	Versions []string                           `json:"versions"`
 }
 
-// survey asks for both halves of discovery at once.
-func (c *Client) survey(ctx context.Context) (*survey, error) {
+// fetchSnapshot asks for /api and /apis at once.
+func (c *Client) fetchSnapshot(ctx context.Context) (*snapshot, error) {
 	paths := []string{"/api", "/apis"}
 	documents := make([]discoveryDocument, len(paths))
 	err := each(ctx, len(paths), len(paths), func(ctx context.Context, i int) error {
@@ -41,24 +45,24 @@ func (c *Client) survey(ctx context.Context) (*survey, error) {
 		return nil, failed(discovering, err)
 	}
 
-	s := &survey{resources: map[schema.GroupVersion]*metav1.APIResourceList{}, failed: map[schema.GroupVersion]error{}}
-	var indexed []metav1.APIGroup
+	s := &snapshot{resources: map[schema.GroupVersion]*metav1.APIResourceList{}, failed: map[schema.GroupVersion]error{}}
+	var legacy []metav1.APIGroup
 	for _, document := range documents {
 		groups, resources, failures := discovery.SplitGroupsAndResources(apidiscoveryv2.APIGroupDiscoveryList{Items: document.Items})
 		s.groups = append(s.groups, groups.Groups...)
 		maps.Copy(s.resources, resources)
 		maps.Copy(s.failed, failures)
-		indexed = append(indexed, document.Groups...)
+		legacy = append(legacy, document.Groups...)
 		if slices.Contains(document.Versions, "v1") {
 			core := metav1.GroupVersionForDiscovery{GroupVersion: "v1", Version: "v1"}
-			indexed = append(indexed, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{core}, PreferredVersion: core})
+			legacy = append(legacy, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{core}, PreferredVersion: core})
 		}
 	}
-	return s, c.surveyEach(ctx, s, indexed)
+	return s, c.addLegacyGroups(ctx, s, legacy)
 }
 
-// surveyEach adds groups whose resources take a request per version.
-func (c *Client) surveyEach(ctx context.Context, s *survey, groups []metav1.APIGroup) error {
+// addLegacyGroups adds the groups of a server without aggregated discovery, with one request per version.
+func (c *Client) addLegacyGroups(ctx context.Context, s *snapshot, groups []metav1.APIGroup) error {
 	s.groups = append(s.groups, groups...)
 	var versions []schema.GroupVersion
 	for _, group := range groups {
@@ -122,8 +126,8 @@ func findKind(gv schema.GroupVersion, list *metav1.APIResourceList, kind string)
 }
 
 // find returns a *DiscoveryError if the kind might be in a group version that failed.
-func (s *survey) find(gvk schema.GroupVersionKind) (Resource, error) {
-	for _, gv := range candidates(gvk, func() []metav1.APIGroup { return s.groups }) {
+func (s *snapshot) find(gvk schema.GroupVersionKind) (Resource, error) {
+	for _, gv := range candidates(gvk, s.apiGroups) {
 		if r, found := findKind(gv, s.resources[gv], gvk.Kind); found {
 			return r, nil
 		}
@@ -137,7 +141,7 @@ func (s *survey) find(gvk schema.GroupVersionKind) (Resource, error) {
 }
 
 // listable returns each kind that can be listed, in the most preferred version that has it.
-func (s *survey) listable() []Resource {
+func (s *snapshot) listable() []Resource {
 	var resources []Resource
 	seen := map[schema.GroupKind]bool{}
 	for _, group := range s.groups {
