@@ -45,8 +45,8 @@ func problemOf(pod *object.Object) *problem {
 	}
 	var worst *problem
 	for _, status := range slices.Concat(pod.Maps("status", "initContainerStatuses"), pod.Maps("status", "containerStatuses")) {
-		if s := containerProblem(status); s != nil && (worst == nil || s.severity > worst.severity) {
-			worst = s
+		if p := containerProblem(status); p != nil && (worst == nil || p.severity > worst.severity) {
+			worst = p
 		}
 	}
 	switch {
@@ -72,30 +72,30 @@ func containerProblem(status map[string]any) *problem {
 	waiting, ended := object.Map(status, "state", "waiting"), object.Map(status, "state", "terminated")
 	last := object.Map(status, "lastState", "terminated")
 	restarts, _ := object.Int(status, "restartCount")
-	s := &problem{severity: broken, reason: object.Text(waiting, "reason")}
+	p := &problem{severity: broken, reason: object.Text(waiting, "reason")}
 	switch {
 	case ended != nil:
 		if code, _ := object.Int(ended, "exitCode"); code == 0 {
 			return nil
 		}
-		s.reason, s.text, s.container = object.Text(ended, "reason"), describeExit(ended), container
+		p.reason, p.text, p.container = object.Text(ended, "reason"), describeExit(ended), container
 	case object.Bool(status, "ready"):
 		return nil
-	case s.reason == "CrashLoopBackOff":
+	case p.reason == "CrashLoopBackOff":
 		// Between runs, the kubelet serves the last one's log as the present one.
-		s.text, s.container = fmt.Sprintf("is in CrashLoopBackOff: it %s, and has restarted %d times", describeExit(last), restarts), container
-	case s.reason == "ContainerCreating", s.reason == "PodInitializing":
-		s.severity, s.text = slow, "has not started: "+s.reason
+		p.text, p.container = fmt.Sprintf("is in CrashLoopBackOff: it %s, and has restarted %d times", describeExit(last), restarts), container
+	case p.reason == "ContainerCreating", p.reason == "PodInitializing":
+		p.severity, p.text = slow, "has not started: "+p.reason
 	case waiting != nil:
-		s.text = "cannot start: " + reasonAndMessage(waiting)
+		p.text = "cannot start: " + reasonAndMessage(waiting)
 	case last != nil:
-		s.reason, s.container, s.previous = "CrashLoopBackOff", container, true
-		s.text = fmt.Sprintf("is not ready and has restarted %d times: it last %s", restarts, describeExit(last))
+		p.reason, p.container, p.previous = "CrashLoopBackOff", container, true
+		p.text = fmt.Sprintf("is not ready and has restarted %d times: it last %s", restarts, describeExit(last))
 	default:
-		s.severity, s.reason, s.text, s.container = unready, "NotReady", "is running, but not ready", container
+		p.severity, p.reason, p.text, p.container = unready, "NotReady", "is running, but not ready", container
 	}
-	s.reason, s.text = container+"/"+s.reason, "container "+container+" "+s.text
-	return s
+	p.reason, p.text = container+"/"+p.reason, "container "+container+" "+p.text
+	return p
 }
 
 func describeExit(terminated map[string]any) string {
@@ -118,14 +118,14 @@ type podGroup struct {
 func groupByProblem(pods []*object.Object) []*podGroup {
 	var found []*podGroup
 	for _, pod := range slices.SortedStableFunc(slices.Values(pods), func(a, b *object.Object) int { return b.Created().Compare(a.Created()) }) {
-		s := problemOf(pod)
-		if s == nil {
+		p := problemOf(pod)
+		if p == nil {
 			continue
 		}
-		if i := slices.IndexFunc(found, func(g *podGroup) bool { return g.reason == s.reason }); i >= 0 {
+		if i := slices.IndexFunc(found, func(g *podGroup) bool { return g.reason == p.reason }); i >= 0 {
 			found[i].others++
 		} else {
-			found = append(found, &podGroup{problem: s, pod: pod})
+			found = append(found, &podGroup{problem: p, pod: pod})
 		}
 	}
 	slices.SortStableFunc(found, func(a, b *podGroup) int { return cmp.Compare(b.severity, a.severity) })

@@ -53,18 +53,18 @@ func Read(ctx context.Context, opts source.Options, namespace string) (Input, ch
 // stops a deploy, now or at a later update, or the webhook denies, is an error.
 func Files(ctx context.Context, opts source.Options, namespace string) check.Findings {
 	in, findings := Read(ctx, opts, namespace)
-	whole := findings.Err() == nil
+	complete := findings.Err() == nil
 	findings = slices.Concat(findings, in.Objects(), unknownFields(in.Manifests), in.preflightRules(), in.references())
 	for _, manifest := range in.Manifests {
 		findings = append(findings, check.Strategies(manifest)...)
 	}
 	g, ordering := in.Order(graph.Upsert)
-	if whole && ordering.Err() == nil {
+	if complete && ordering.Err() == nil {
 		findings = append(findings, check.DanglingDeletions(g)...)
 	}
 	for _, finding := range ordering {
 		if finding.Code == check.CodeDanglingGroup {
-			if !whole {
+			if !complete {
 				continue // The group may be declared in what could not be read.
 			}
 			finding.Severity = check.Error
@@ -74,7 +74,7 @@ func Files(ctx context.Context, opts source.Options, namespace string) check.Fin
 	return distinct(append(findings, in.deleteCycles()...)).Sorted()
 }
 
-// Objects judges each manifest by itself.
+// Objects checks each manifest by itself.
 func (in Input) Objects() check.Findings {
 	var findings check.Findings
 	for _, manifest := range in.Manifests {

@@ -30,7 +30,7 @@ type document struct {
 	json bool
 	// itemType is set for items that were cut out of a typed List.
 	itemType typeMeta
-	// refusal is why the text must not be parsed.
+	// refusal, if set, is reported instead of parsing the text.
 	refusal *check.Finding
 }
 

@@ -28,7 +28,7 @@ func (r *reader) reportDuplicates(node *yaml.Node) {
 	}
 }
 
-// lacksSeparator reports a map that is two objects run together. Letting the last key
+// lacksSeparator reports a map that is two objects with no --- between them. Letting the last key
 // win would drop the first object, and a deploy would then prune it.
 func (r *reader) lacksSeparator(node *yaml.Node) bool {
 	identifying := []string{"apiVersion", "kind", "metadata", "items"}

@@ -50,7 +50,7 @@ func (d document) yamlTree() (*yaml.Node, *check.Finding) {
 	if errors.Is(err, io.EOF) {
 		return nil, nil
 	}
-	// The parser stops at the end of a value. What follows must not be lost in silence.
+	// The parser stops at the end of a value. What follows must not be dropped without an error.
 	if err == nil {
 		if err = decoder.Decode(&extra); errors.Is(err, io.EOF) {
 			return tree.Content[0], nil
@@ -141,8 +141,8 @@ func (d document) isFlow() bool {
 	return hasPrefix(text, "{") || hasPrefix(text, "[")
 }
 
-// problemLine asks the older parser, which tells the line of the problem where
-// the newer tells the start of the enclosing block. It returns 0 if it finds none.
+// problemLine asks yaml/v2, which gives the line of the problem where
+// yaml/v3 gives the start of the enclosing block. It returns 0 if it finds none.
 func (d document) problemLine() int {
 	decoder := yamlv2.NewDecoder(bytes.NewReader(d.text))
 	var err error
@@ -158,7 +158,7 @@ func (d document) problemLine() int {
 	return line
 }
 
-// undecoded keeps the older parser from expanding aliases.
+// undecoded keeps yaml/v2 from expanding aliases.
 type undecoded struct{}
 
 // UnmarshalYAML ignores the document.

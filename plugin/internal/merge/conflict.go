@@ -18,7 +18,7 @@ type Conflict struct { //nolint:errname // It is a report first and an error sec
 	planned, approved *object.Object
 }
 
-// FieldConflict is a field that moved after planning. Its values are not
+// FieldConflict is a field that changed after planning. Its values are not
 // masked, and are nil where the field is absent.
 type FieldConflict struct {
 	Path                     string
@@ -37,7 +37,7 @@ func (c *Conflict) Error() string {
 	return "Failed to update due to resource conflict (approved diff no longer matches)"
 }
 
-// Reconcile prepares again a write whose object has moved from planned to
+// Reconcile prepares again a write whose object has changed from planned to
 // current. It returns the new body of the PUT, which keeps what others have
 // changed; nil if nothing is left to write; or a *Conflict.
 func Reconcile(desired, planned, current *object.Object, opts Options) (*object.Object, error) {
@@ -81,14 +81,14 @@ func (c *Conflict) findFields(root owners) {
 	}
 	moved := func(path diff.Path) bool { return path.Differs(c.planned, c.Before) }
 
-	// What the new write would overwrite unseen.
+	// Fields that changed since the plan, and that the new write would overwrite.
 	for _, f := range diff.Fields(c.Before, c.After) {
 		if moved(f.Steps) {
 			add(f.Steps, c.After)
 		}
 	}
-	// What the approved write was to change, and someone has changed otherwise.
-	// Our own write, if its response was lost, is no such thing.
+	// Fields that the approved write was to change, and that someone else has changed differently.
+	// Our own write does not count, which matters if its response was lost.
 	for _, f := range diff.Fields(c.planned, c.approved) {
 		if moved(f.Steps) && f.Steps.Differs(c.After, c.approved) && root.at(f.Steps, c.Before.Content).touchedBy(manual, controller) {
 			add(f.Steps, c.approved)

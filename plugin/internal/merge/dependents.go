@@ -112,7 +112,7 @@ func followServiceType(manifest, before, after, write *object.Object) {
 	}
 	for _, port := range manifest.Maps("spec", "ports") {
 		if number, _ := object.Int(port, "nodePort"); number != 0 {
-			return // For the server to judge.
+			return // The server will accept or refuse it.
 		}
 	}
 	for _, port := range append(after.Maps("spec", "ports"), write.Maps("spec", "ports")...) {

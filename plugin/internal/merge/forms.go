@@ -48,7 +48,7 @@ func asStored(manifest *object.Object) *object.Object {
 	}
 	data, isMap := manifest.Content["data"].(map[string]any)
 	if !isMap && manifest.Content["data"] != nil {
-		return manifest // For the server to refuse.
+		return manifest // The server will refuse it.
 	}
 	folded := make(map[string]any, len(data)+len(plain))
 	maps.Copy(folded, data)

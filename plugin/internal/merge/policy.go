@@ -193,7 +193,7 @@ func mayBeDefault(n *node) bool {
 	return len(fields) == 0 && !n.owners.inherited && !n.step.Item && n.parent.shape.form != dictionary
 }
 
-// decideStruct decides whether a map goes as a whole. If not, its fields are judged one by one.
+// decideStruct decides whether a map goes as a whole. If not, its fields are decided one by one.
 func (p *policy) decideStruct(n *node) (action, writer) {
 	live, _ := n.live.(map[string]any)
 	for key := range live {

@@ -83,7 +83,7 @@ func (c *Conflict) Rule() string {
 	return keepRule(c.Before, c.After, paths)
 }
 
-// Contest returns a warning about the controllers' values that the write replaces, or "".
+// Contest returns a warning that the write replaces values set by controllers, or "".
 func (r *Result) Contest() string {
 	var fields []string
 	var paths []diff.Path

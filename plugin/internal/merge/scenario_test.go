@@ -31,7 +31,7 @@ type scenario struct {
 	// Changes are patterns for "path: before -> after", in which * is any text.
 	Changes     []string `json:"changes"`
 	Drift       []string `json:"drift"`
-	NeedsDryRun bool     `json:"doubtful"`
+	NeedsDryRun bool     `json:"needsDryRun"`
 }
 
 // recording holds the object before the deploy, and the server's answer to its write, if any.

@@ -35,7 +35,7 @@ func (r *Result) Ignored(dryRun *object.Object) []diff.Path {
 
 // Yielding returns the sets of kept fields to drop, in the order to try them, if the server finds Write invalid.
 func (r *Result) Yielding() [][]string {
-	// Each costs a request.
+	// Each set costs a dry run.
 	const maxSingleFields = 4
 	slices.Sort(r.maybeExcluded)
 	var sets [][]string

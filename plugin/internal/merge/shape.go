@@ -52,29 +52,24 @@ const (
 // untyped describes everything in a custom resource but its metadata.
 var untyped = &shape{}
 
-var shapes = struct {
-	byKind sync.Map
-	// mutex guards byType.
-	mutex  sync.Mutex
-	byType map[reflect.Type]*shape
-}{byType: map[reflect.Type]*shape{}}
+var (
+	shapesMutex sync.Mutex
+	shapes      = map[reflect.Type]*shape{}
+)
 
 func shapeOf(kind schema.GroupVersionKind) *shape {
-	if cached, found := shapes.byKind.Load(kind); found {
-		return cached.(*shape)
-	}
-	shapes.mutex.Lock()
-	defer shapes.mutex.Unlock()
-	s := &shape{fields: map[string]*shape{"metadata": describe(reflect.TypeFor[metav1.ObjectMeta]())}}
+	shapesMutex.Lock()
+	defer shapesMutex.Unlock()
 	if t, builtIn := scheme.Scheme.AllKnownTypes()[kind]; builtIn {
-		s = describe(t)
-	} else if kind == apiextensionsv1.SchemeGroupVersion.WithKind(object.CustomResourceDefinition.Kind) {
-		s = describe(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
+		return describe(t)
 	}
-	shapes.byKind.Store(kind, s)
-	return s
+	if kind == object.CustomResourceDefinition.WithVersion("v1") {
+		return describe(reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]())
+	}
+	return &shape{fields: map[string]*shape{"metadata": describe(reflect.TypeFor[metav1.ObjectMeta]())}}
 }
 
+// describe must be called with shapesMutex held.
 func describe(t reflect.Type) *shape {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -82,11 +77,11 @@ func describe(t reflect.Type) *shape {
 	if t == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrArray]() || t == reflect.TypeFor[apiextensionsv1.JSONSchemaPropsOrBool]() {
 		t = reflect.TypeFor[apiextensionsv1.JSONSchemaProps]()
 	}
-	if s, found := shapes.byType[t]; found {
+	if s, found := shapes[t]; found {
 		return s
 	}
 	s := &shape{}
-	shapes.byType[t] = s
+	shapes[t] = s
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[resource.Quantity]():
 		s.form = quantity

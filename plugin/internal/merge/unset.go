@@ -34,7 +34,7 @@ func (m *merger) applyAction(n *node, decided action, by writer) outcome {
 	fallback := n.fallback()
 	switch isDefault := object.Equal(fallback, n.live); {
 	case (isDefault || decided == leaveToDefault) && m.policy.immutableSpec:
-		// A default that came out differently now would be refused.
+		// The server would refuse the update if the default came out differently now.
 		return kept(n)
 	case isDefault, decided == leaveToDefault && (fallback == nil || m.policy.trusting):
 		return outcome{after: n.live}

@@ -39,7 +39,7 @@ func keepsCondition(o, before *object.Object, kind string) bool {
 	return kept != nil && object.Equal(map[string]any(kept), map[string]any(findCondition(before, kind)))
 }
 
-// reportedAgain reports whether a controller has judged o anew, even if with the same result.
+// reportedAgain reports whether a controller has reported on o again, even if with the same result.
 func reportedAgain(o, before *object.Object) bool {
 	for _, item := range o.Maps("status", "conditions") {
 		now := condition(item)

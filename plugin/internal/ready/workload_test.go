@@ -60,7 +60,7 @@ func TestProgressDeadlineOfAnEarlierSpec(t *testing.T) {
 	verify(t, Checker{}, Wait{Started: noon, Now: noon.Add(10 * time.Second)}, []example{
 		{"is no failure", deployment, stalledAt("11:00:00", "unavailableReplicas: 1"),
 			State{Phase: Ongoing, Message: "Waiting for 1 unavailable replicas", Recheck: 50 * time.Second}},
-		{"does not outlast the rollout", deployment, stalledAt("11:00:00", "replicas: 1, readyReplicas: 1, updatedReplicas: 1"), done("")},
+		{"ends with the rollout", deployment, stalledAt("11:00:00", "replicas: 1, readyReplicas: 1, updatedReplicas: 1"), done("")},
 		{"of this spec fails", deployment, stalledAt("12:00:05", "unavailableReplicas: 1"), stalled},
 	})
 	verify(t, Checker{}, Wait{Started: noon, Now: noon.Add(time.Minute)}, []example{

@@ -1,4 +1,4 @@
-// Package workload finds what the cluster has made of an app's workloads. Labels
+// Package workload finds the pods and other children of an app's workloads. Labels
 // do not always tell: the pods of a workload that an app has taken over have none
 // of ours, or those of the app that it came from.
 package workload

@@ -75,7 +75,7 @@ scenarios:
   - 'metadata.annotations["example.com/audited"] by auditor'
   - spec.replicas by kubectl
   - 'spec.template.metadata.annotations["kubectl.kubernetes.io/restartedAt"] by kubectl-rollout'
-  doubtful: true
+  needsDryRun: true
 - name: replicas stay when the manifest drops them
   first: *deployment
   with: {spec: {replicas: 2}}
@@ -86,7 +86,7 @@ scenarios:
   then: [[scale, --replicas=5]]
   changes: ['spec.replicas: 5 -> 2']
   drift: [spec.replicas by kubectl]
-  doubtful: true
+  needsDryRun: true
 - name: hand edits are reverted
   first: *deployment
   then:
@@ -103,7 +103,7 @@ scenarios:
   - spec.revisionHistoryLimit by kubectl-patch
   - spec.template.spec.containers[name=main].env[name=DEBUG] by kubectl-set
   - spec.template.spec.containers[name=main].livenessProbe by kubectl-patch
-  doubtful: true
+  needsDryRun: true
 - name: keep leaves hand edits
   first: *deployment
   then: [[label, by=hand], [set env, DEBUG=1]]
@@ -121,11 +121,11 @@ scenarios:
   then: [[patch, -p, '{"spec":{"template":{"spec":{"automountServiceAccountToken":null}}}}']]
   changes: ['spec.template.spec.automountServiceAccountToken: null -> false']
   drift: ['spec.template.spec.automountServiceAccountToken by ']
-  doubtful: true
+  needsDryRun: true
 - name: a field that the server drops settles
   first: *deployment
   with: {spec: {noSuchField: 1}}
-  doubtful: true
+  needsDryRun: true
 - name: strategy type
   first: *deployment
   next: {spec: {strategy: {type: Recreate}}}
@@ -137,13 +137,13 @@ scenarios:
   changes:
   - spec.template.spec.containers[name=main].readinessProbe.httpGet.*
   - 'spec.template.spec.containers[name=main].readinessProbe.tcpSocket.port: null -> 80'
-  doubtful: true
+  needsDryRun: true
 - name: volume source
   first: *deployment
   with: {spec: {template: {spec: {volumes: [{name: v, configMap: {name: c}}]}}}}
   next: {spec: {template: {spec: {volumes: [{name: v, emptyDir: {}}]}}}}
   changes: ['spec.template.spec.volumes[name=v].configMap.*', 'spec.template.spec.volumes[name=v].emptyDir: null -> {}']
-  doubtful: true
+  needsDryRun: true
 - name: pull policy follows the tag
   first: *deployment
   next: {spec: {template: {spec: {containers: [{name: main, image: "example.com/it:latest"}]}}}}
@@ -170,7 +170,7 @@ scenarios:
   with: {spec: {template: {spec: {serviceAccountName: a}}}}
   next: {spec: {template: {spec: {serviceAccountName: null}}}}
   changes: ['spec.template.spec.serviceAccount: "a" -> null', 'spec.template.spec.serviceAccountName: "a" -> null']
-  doubtful: true
+  needsDryRun: true
 - name: reordered variables
   first: *deployment
   with: {spec: {template: {spec: {containers: [{name: main, image: "i:1", env: [{name: A, value: a}, {name: B, value: b}]}]}}}}
@@ -204,7 +204,7 @@ scenarios:
   with: *noOriginal
   next: {data: {a: "3", b: null}}
   changes: ['data.a: "1" -> "3"', 'data.b: "2" -> null']
-  doubtful: true
+  needsDryRun: true
 - name: no original, normalised
   first: {apiVersion: v1, kind: ResourceQuota, spec: {hard: {count/foos.example.com: 1000, requests.storage: 1024Mi}}}
   with: *noOriginal
@@ -214,13 +214,13 @@ scenarios:
   with: {spec: {minReadySeconds: 3}}
   next: {spec: {minReadySeconds: null}}
   changes: ['metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]: * -> null', 'spec.minReadySeconds: 3 -> null']
-  doubtful: true
+  needsDryRun: true
 - name: adopted from server-side apply
   by: [apply, --server-side]
   first: *deployment
   next: {spec: {strategy: {type: Recreate}}}
   changes: ['spec.strategy.rollingUpdate.*', 'spec.strategy.type: "RollingUpdate" -> "Recreate"']
-  doubtful: true
+  needsDryRun: true
 - name: adopted from kubectl create
   by: [create]
   first: *deployment
@@ -231,7 +231,7 @@ scenarios:
   first: *deployment
   next: *image
   changes: [*imageChange]
-  doubtful: true
+  needsDryRun: true
 - name: a field is dropped after adoption from Helm
   by: [create, --field-manager=helm]
   first: *configmap
@@ -285,7 +285,7 @@ scenarios:
   then: [[patch, -p, '{"spec":{"selector":{"debug":"x"}}}']]
   changes: ['spec.selector.debug: "x" -> null']
   drift: [spec.selector.debug by kubectl-patch]
-  doubtful: true
+  needsDryRun: true
 - name: a Job keeps its selector
   first: *job
   next: *label
@@ -322,7 +322,7 @@ scenarios:
   first: *secret
   next: {stringData: {code: canary-two}}
   changes: ['data.code: *']
-  doubtful: true
+  needsDryRun: true
 - name: a secret moves to data
   first: *secret
   next: {stringData: {code: null}, data: {code: Y2FuYXJ5LW9uZQ==}}
@@ -335,13 +335,13 @@ scenarios:
   first: *secret
   next: {stringData: {code: canary-two}}
   changes: ['data.code: *', 'metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]: * -> null']
-  doubtful: true
+  needsDryRun: true
 - name: the last key is replaced by hand
   first: {apiVersion: v1, kind: ConfigMap, data: {a: "1"}}
   then: [[patch, -p, '{"data":{"a":null,"z":"1"}}']]
   changes: ['data.a: null -> "1"', 'data.z: "1" -> null']
   drift: ['data.a by ', data.z by kubectl-patch]
-  doubtful: true
+  needsDryRun: true
 - name: finalizers and owners
   first: *configmap
   with: {metadata: {finalizers: [example.com/old]}}
@@ -353,14 +353,14 @@ scenarios:
   then: [[patch, --type=json, -p, '[{"op":"add","path":"/rules/0/resourceNames","value":["x"]}]']]
   changes: ['rules[0].resourceNames: ["x"] -> null']
   drift: [rules by kubectl-patch]
-  doubtful: true
+  needsDryRun: true
 - name: an atomic list that a controller tunes
   first: *widget
   then: [[patch, --type=merge, --field-manager=canary, -p, '{"spec":{"routes":[{"host":"a","weight":20}]}}']]
   with: {spec: {routes: [{host: a, weight: 50}]}}
   changes: ['spec.routes[0].weight: 20 -> 50']
   drift: [spec.routes by canary]
-  doubtful: true
+  needsDryRun: true
 - name: keep leaves a list that a controller tunes
   first: *widget
   then: [[patch, --type=merge, --field-manager=canary, -p, '{"spec":{"routes":[{"host":"a","weight":20}]}}']]
@@ -375,7 +375,7 @@ scenarios:
   then: [[patch, --field-manager=platform, -p, '{"imagePullSecrets":[{"name":"theirs"}]}']]
   changes: ['imagePullSecrets*']
   drift: [imagePullSecrets by platform]
-  doubtful: true
+  needsDryRun: true
 - name: selectors that AKS adds to a webhook
   first:
     apiVersion: admissionregistration.k8s.io/v1
@@ -401,7 +401,7 @@ scenarios:
   drift:
   - spec.template.spec.containers[name=main].env[name=A].value by tuner
   - 'spec.template.spec.containers[name=main].env[name=A].valueFrom.fieldRef.fieldPath by '
-  doubtful: true
+  needsDryRun: true
 - name: a key goes that kapp wrote under another name
   first: *secret
   then: [[patch, --type=json, -p, '[{"op":"replace","path":"/metadata/managedFields/0/manager","value":"deployer"}]']]
@@ -435,7 +435,7 @@ scenarios:
   first: *widget
   next: {spec: {routes: [{host: b}], ports: [{port: 80, note: x}]}}
   changes: ['spec.ports[0].note: null -> "x"', 'spec.routes[0].host: "a" -> "b"']
-  doubtful: true
+  needsDryRun: true
 - name: subjects keep their defaulted group
   first:
     apiVersion: rbac.authorization.k8s.io/v1
@@ -444,7 +444,7 @@ scenarios:
     subjects: [{kind: User, name: a}]
   next: {subjects: [{kind: ServiceAccount, name: s}, {kind: User, name: a}]}
   changes: ['subjects[name=s]: null -> *']
-  doubtful: true
+  needsDryRun: true
 - name: a status without a subresource survives
   first: *widget
   then: [[patch, --type=merge, --field-manager=operator, -p, '{"status":{"phase":"Done"}}']]
@@ -453,7 +453,7 @@ scenarios:
 - name: a pruned field of a custom resource settles
   first: *widget
   with: {spec: {pruned: x}}
-  doubtful: true
+  needsDryRun: true
 - name: an injected CA bundle follows its webhook
   first:
     apiVersion: admissionregistration.k8s.io/v1
@@ -511,4 +511,4 @@ scenarios:
   then: [[deploy]]
   next: {spec: {template: {spec: {containers: [{name: main, image: "i:1"}]}}}}
   changes: ['spec.template.spec.containers[name=main].readinessProbe.*']
-  doubtful: true
+  needsDryRun: true
