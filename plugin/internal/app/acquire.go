@@ -7,10 +7,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -20,90 +19,87 @@ var ErrStale = errors.New("another run changed the app since it was read")
 // interruptGrace lets a write that takes the lock finish after an interrupt, so that the lock is known and can be released.
 const interruptGrace = 5 * time.Second
 
-// draft turns a copy of the record into what the opening write should store.
-type draft func(cm *object.Object) error
+// edit turns a copy of the record into what the opening write should store.
+type edit func(cm *object.Object) error
 
-// acquire takes the lock with the write that stores the draft. If another run is
+// acquire takes the lock with the write that stores the edited record. If another run is
 // in the way, it waits for that to end and returns ErrStale: even a holder that
 // was killed may have written objects since the caller looked.
-func (l *lease) acquire(ctx context.Context, prepare draft, onWait func(holder string)) error {
+func (l *lease) acquire(ctx context.Context, prepare edit, onWait func(holder string)) error {
 	a := l.app
 	rival := a.stored
 	if a.Holder() == "" {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		// With ErrStale, each of these returns the record that was in the way, if there is one.
 		var err error
-		if rival, err = l.take(ctx, prepare); !errors.Is(err, ErrStale) {
+		switch {
+		case a.stored == nil:
+			rival, err = l.takeNew(ctx, nil, prepare)
+		case a.moves():
+			rival, err = l.takeMoved(ctx, prepare)
+		default:
+			rival, err = l.takeExisting(ctx, prepare)
+		}
+		if !errors.Is(err, ErrStale) {
 			return err
 		}
 	}
-	if _, err := a.outlast(ctx, rival, onWait); err != nil {
+	if _, err := a.store.awaitUnlocked(ctx, a.String(), rival, onWait); err != nil {
 		return err
 	}
 	return ErrStale
 }
 
-// take returns, with ErrStale, the record that was in the way, if there is one.
-func (l *lease) take(ctx context.Context, prepare draft) (rival *object.Object, err error) {
-	a := l.app
-	switch {
-	case a.stored == nil:
-		return l.takeNew(ctx, nil, prepare)
-	case !a.moves():
-		return l.takeExisting(ctx, prepare)
-	}
-	return l.takeMoved(ctx, prepare)
-}
-
-func (l *lease) takeExisting(ctx context.Context, prepare draft) (rival *object.Object, err error) {
-	ctx, cancel := kube.Outlive(ctx, interruptGrace)
+func (l *lease) takeExisting(ctx context.Context, prepare edit) (rival *object.Object, err error) {
+	ctx, cancel := kube.WithGrace(ctx, interruptGrace)
 	defer cancel()
-	read := l.app.stored
-	for base, conflicts := read, 1; ; conflicts++ {
+	read, s := l.app.stored, l.app.store
+	var sent time.Time
+	write := func(base *object.Object) (*object.Object, error) {
 		cm := base.DeepCopy()
 		if err := errors.Join(prepare(cm), l.mark(cm)); err != nil {
 			return nil, err
 		}
-		sent := time.Now()
-		stored, err := l.app.update(ctx, cm)
-		if err == nil {
-			l.accept(stored, sent)
-		}
-		if !isOvertaken(err) || conflicts == mostConflicts {
-			return nil, err
-		}
-		switch base, err = l.app.reread(ctx, read); {
-		case err != nil:
-			return nil, err
-		case l.marks(base):
-			l.accept(base, sent) // The response was lost.
-			return nil, nil
-		case base == nil || isLocked(base) || !sameData(base, read):
-			return base, ErrStale
-		}
+		sent = time.Now()
+		return s.update(ctx, cm)
 	}
+	stored, err := s.client.Urgent(recordTimeout).RetryOnConflict(ctx, kube.ConfigMaps, read, write, func(current *object.Object, _ error) (*object.Object, error) {
+		switch current = ifSame(current, read); {
+		case l.marks(current):
+			return nil, nil // The response was lost.
+		case current == nil || isLocked(current) || !sameData(current, read):
+			rival = current
+			return nil, ErrStale
+		}
+		return current, nil
+	})
+	if err == nil {
+		l.accept(stored, sent)
+	}
+	return rival, err
 }
 
 // takeNew creates the record. Two first deploys may choose different names, so
 // each looks at the other name afterwards: at least one of them sees the other, and withdraws.
-func (l *lease) takeNew(ctx context.Context, from *object.Object, prepare draft) (rival *object.Object, err error) {
-	ctx, cancel := kube.Outlive(ctx, interruptGrace)
+func (l *lease) takeNew(ctx context.Context, from *object.Object, prepare edit) (rival *object.Object, err error) {
+	ctx, cancel := kube.WithGrace(ctx, interruptGrace)
 	defer cancel()
 	a := l.app
 	name, otherName := a.recordName(), a.Name()
 	if name == otherName {
-		otherName = a.suffixedName()
+		otherName = a.ref.suffixedName()
 	}
-	for range mostConflicts {
+	for range mostAttempts {
 		cm := newRecord(a.Namespace(), name, from)
 		if err := errors.Join(prepare(cm), l.mark(cm)); err != nil {
 			return nil, err
 		}
 		sent := time.Now()
-		stored, err := a.create(ctx, cm)
+		stored, err := a.store.create(ctx, cm)
 		if apierrors.IsAlreadyExists(err) {
-			rival, err := a.get(ctx, name)
+			rival, err := a.store.get(ctx, a.Namespace(), name)
 			return rival, cmp.Or(err, ErrStale)
 		}
 		if err != nil {
@@ -111,7 +107,7 @@ func (l *lease) takeNew(ctx context.Context, from *object.Object, prepare draft)
 		}
 		l.accept(stored, sent)
 
-		if rival, err = a.rivalAt(ctx, otherName, from); rival == nil && err == nil {
+		if rival, err = a.store.rivalAt(ctx, a.Namespace(), otherName, from); rival == nil && err == nil {
 			return nil, nil
 		}
 		if err := errors.Join(err, l.removeRecord(ctx)); err != nil {
@@ -119,7 +115,7 @@ func (l *lease) takeNew(ctx context.Context, from *object.Object, prepare draft)
 		}
 		// If both withdrew, a pause of random length lets one go first.
 		time.Sleep(rand.N(lockPollInterval)) //nolint:gosec // Only jitter.
-		if rival, err = a.rivalAt(ctx, otherName, from); rival != nil || err != nil {
+		if rival, err = a.store.rivalAt(ctx, a.Namespace(), otherName, from); rival != nil || err != nil {
 			return rival, cmp.Or(err, ErrStale)
 		}
 	}
@@ -127,8 +123,8 @@ func (l *lease) takeNew(ctx context.Context, from *object.Object, prepare draft)
 }
 
 // rivalAt returns the record of that name, unless it is the one being moved.
-func (a *App) rivalAt(ctx context.Context, name string, moving *object.Object) (*object.Object, error) {
-	cm, err := a.get(ctx, name)
+func (s store) rivalAt(ctx context.Context, namespace, name string, moving *object.Object) (*object.Object, error) {
+	cm, err := s.get(ctx, namespace, name)
 	if !isRecord(cm) || moving != nil && cm.UID() == moving.UID() {
 		return nil, err
 	}

@@ -4,13 +4,13 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -32,25 +32,26 @@ type Ref struct {
 	Suffixed bool
 }
 
-// App is an app as it was when last read. It need not exist.
+func (r Ref) suffixedName() string { return r.Name + record.NameSuffix }
+
+// App is an app as it was when it was read, and never changes. It need not exist.
 type App struct {
-	client *kube.Client
-	ref    Ref
+	store store
+	ref   Ref
 	// selector is set only for a label: app.
 	selector labels.Selector
 
-	// stored is the record's ConfigMap, or nil. After Succeed it is the previous app's.
+	// stored is the record's ConfigMap, or nil. For an app that succeeds another, it is the other's.
 	stored *object.Object
-	// record is replaced, never edited, so that a session can write while others read.
-	record atomic.Pointer[record.Record]
+	record *record.Record
 	// unreadable is what Decode said of stored.
 	unreadable error
 	// leftover is the old copy of a record whose move was cut short.
 	leftover *object.Object
 	// movedAway is the record under this name, if it is only what a rename that was cut short left behind.
 	movedAway *movedRecord
-	// taken holds the record's possible names that other ConfigMaps have, and avoided those that the input has.
-	taken, avoided []string
+	// taken holds the record's possible names that other ConfigMaps have, in the cluster or in the input.
+	taken []string
 }
 
 // Open reads an app's record. An app that does not exist is no error, and has a new label value.
@@ -64,11 +65,7 @@ func Open(ctx context.Context, c *kube.Client, ref Ref) (*App, error) {
 	if ref.Namespace == "" {
 		return nil, errors.New("Expected non-empty namespace")
 	}
-	a := &App{client: c, ref: ref}
-	if err := a.load(ctx); err != nil {
-		return nil, err
-	}
-	return a, nil
+	return load(ctx, store{c}, ref)
 }
 
 func labelled(c *kube.Client, ref Ref, text string) (*App, error) {
@@ -79,67 +76,67 @@ func labelled(c *kube.Client, ref Ref, text string) (*App, error) {
 	if selector.Empty() {
 		return nil, errors.New("Expected a label selector after 'label:', since an empty one matches everything in the cluster")
 	}
-	a := &App{client: c, ref: ref, selector: selector}
-	a.ref.Name = selector.String()
-	var spec record.Spec
-	if label, err := a.Label(); err == nil {
-		spec.LabelKey, spec.LabelValue = label.Key, label.Value
+	ref.Name = selector.String()
+	label, _ := exactLabel(selector)
+	return &App{store: store{c}, ref: ref, selector: selector, record: &record.Record{Spec: record.Spec{LabelKey: label.Key, LabelValue: label.Value}}}, nil
+}
+
+// exactLabel returns the one label that a selector asks for. If it asks for anything else, that is the usual key without a value.
+func exactLabel(selector labels.Selector) (label object.AppLabel, exact bool) {
+	if requirements, _ := selector.Requirements(); len(requirements) == 1 {
+		key := requirements[0].Key()
+		if value, exact := selector.RequiresExactMatch(key); exact {
+			return object.AppLabel{Key: key, Value: value}, true
+		}
 	}
-	a.record.Store(&record.Record{Spec: spec})
-	return a, nil
+	return object.AppLabel{Key: object.LabelApp}, false
 }
 
 // load reads both names that the record may have, at once.
-func (a *App) load(ctx context.Context) error {
-	names := []string{a.suffixedName(), a.ref.Name}
+func load(ctx context.Context, s store, ref Ref) (*App, error) {
+	names := []string{ref.suffixedName(), ref.Name}
 	found := make([]*object.Object, len(names))
 	var group errgroup.Group
 	for i, name := range names {
 		group.Go(func() (err error) {
-			found[i], err = a.get(ctx, name)
+			found[i], err = s.get(ctx, ref.Namespace, name)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return err
+		return nil, err
 	}
 
-	a.stored, a.leftover, a.movedAway, a.taken, a.unreadable = nil, nil, nil, nil, nil
+	a := &App{store: s, ref: ref}
 	for _, cm := range found {
 		switch {
 		case cm == nil:
 		case !isRecord(cm):
 			a.taken = append(a.taken, cm.Name())
 		case a.stored == nil:
-			a.adopt(cm)
+			a = a.with(cm)
 		case recordsSameApp(cm, a.stored):
 			a.leftover = cm
 		}
 	}
-	if err := a.followMove(ctx); err != nil {
-		return err
+	if err := followMove(ctx, a); err != nil {
+		return nil, err
 	}
 	if a.stored == nil {
-		a.record.Store(&record.Record{Spec: record.Spec{
+		a.record = &record.Record{Spec: record.Spec{
 			LabelKey:   object.LabelApp,
 			LabelValue: strconv.FormatInt(time.Now().UnixNano(), 10),
 			UsedGKs:    &[]schema.GroupKind{},
-		}})
+		}}
 	}
-	return a.specError()
+	return a, a.specError()
 }
 
-func (a *App) get(ctx context.Context, name string) (*object.Object, error) {
-	return a.client.Get(ctx, kube.ConfigMaps, a.ref.Namespace, name)
-}
-
-func (a *App) adopt(cm *object.Object) {
+// with returns the app as it is with a given record.
+func (a App) with(cm *object.Object) *App {
 	decoded, err := record.Decode(dataOf(cm))
-	if decoded == nil {
-		decoded = &record.Record{}
-	}
-	a.stored, a.unreadable = cm, err
-	a.record.Store(decoded)
+	a.stored, a.record, a.unreadable = cm, cmp.Or(decoded, &record.Record{}), err
+	return &a
 }
 
 func (a *App) specError() error {
@@ -149,8 +146,6 @@ func (a *App) specError() error {
 	}
 	return nil
 }
-
-func (a *App) suffixedName() string { return a.ref.Name + record.NameSuffix }
 
 // Exists reports whether there is a record. A label: app always exists.
 func (a *App) Exists() bool { return a.stored != nil || !a.Recorded() }
@@ -177,43 +172,42 @@ func (a *App) Selector() string {
 	if !a.Recorded() {
 		return a.selector.String()
 	}
-	label, err := a.Label()
-	if err != nil {
+	if a.specError() != nil {
 		return object.LabelApp + ",!" + object.LabelApp // Matches nothing.
 	}
-	return label.String()
+	return a.Label().String()
 }
 
 // Label returns the label that a deploy gives the app's objects.
-func (a *App) Label() (object.AppLabel, error) {
+func (a *App) Label() object.AppLabel { return a.record.Spec.Label() }
+
+// CheckLabel fails for a label: app whose selector cannot be put on objects. Such an app can only be read and deleted.
+func (a *App) CheckLabel() error {
 	if a.Recorded() {
-		return a.Record().Spec.Label(), a.specError()
+		return nil
 	}
-	if requirements, _ := a.selector.Requirements(); len(requirements) == 1 {
-		key := requirements[0].Key()
-		if value, exact := a.selector.RequiresExactMatch(key); exact {
-			return object.AppLabel{Key: key, Value: value}, nil
-		}
+	if _, exact := exactLabel(a.selector); !exact {
+		return fmt.Errorf("Expected label selector '%s' to be exactly one key=value, which a deploy can put on objects", a.selector)
 	}
-	return object.AppLabel{}, fmt.Errorf("Expected label selector '%s' to be exactly one key=value, which a deploy can put on objects", a.selector)
+	return nil
 }
 
-// Record returns the record as last read or written, which must not be modified. It is never nil.
-func (a *App) Record() *record.Record { return a.record.Load() }
+// Record returns the record, which must not be modified. It is never nil.
+func (a *App) Record() *record.Record { return a.record }
 
-// Labels returns the labels of the record itself.
-func (a *App) Labels() map[string]string {
+// UID returns that of the record, or "" if there is none.
+func (a *App) UID() string {
 	if a.stored == nil {
-		return map[string]string{}
+		return ""
 	}
-	return a.stored.Labels()
+	return a.stored.UID()
 }
 
 // NotFound returns the error for an app that does not exist, naming the namespaces that have one of that name.
 func (a *App) NotFound(ctx context.Context) error {
 	message := a.String() + " does not exist"
 	// Any failure costs only the hint.
-	listing, err := a.client.List(ctx, kube.ConfigMaps, kube.Query{Labels: object.LabelIsApp, MetadataOnly: true})
+	listing, err := a.store.client.List(ctx, kube.ConfigMaps, kube.Query{Labels: object.LabelIsApp, MetadataOnly: true})
 	if err != nil {
 		return errors.New(message)
 	}

@@ -19,18 +19,18 @@ func TestLifeOfAnApp(t *testing.T) {
 	first := f.open("shop")
 	f.wantError(first.NotFound(ctx), "App 'shop' (namespace: "+f.ns+") does not exist")
 	opening := deploying()
-	opening.Labels, opening.KeepChanges = map[string]string{"team": "a"}, 2
+	opening.Labels = map[string]string{"team": "a"}
 	f.run(first, opening)
-	_, err := f.begin(f.open("shop"), opening).Finish(ctx, false, nil)
+	_, err := f.begin(f.open("shop"), opening).Finish(ctx, failed)
 	f.must(err)
-	if pruned := f.run(f.open("shop"), opening); pruned != 1 {
-		t.Errorf("pruned %d changes", pruned)
+	if pruned, err := f.begin(f.open("shop"), opening).Finish(ctx, Closing{Successful: true, KeepChanges: 2}); pruned != 1 || err != nil {
+		t.Errorf("pruned %d changes: %v", pruned, err)
 	}
 	f.wantRecords("shop")
 	f.wantHistory("shop", "ok failed")
 
 	a := f.open("shop.apps.k14s.io")
-	label, _ := first.Label()
+	label := first.Label()
 	if owner, err := Owner(ctx, f.client, f.ns, label); err != nil || owner.Name() != "shop" || a.Selector() != label.String() {
 		t.Errorf("the owner of %s is %v: %v", label, owner, err)
 	}
@@ -43,7 +43,7 @@ func TestLifeOfAnApp(t *testing.T) {
 	_, err = a.Pending(map[string]string{"team": "b"})
 	f.wantError(err, "Expected label 'team' value to remain same")
 
-	f.must(f.begin(a, Opening{Change: &record.Change{Description: "delete"}, Deleting: true}).Remove(ctx))
+	f.must(f.begin(a, Opening{Change: &record.Change{Description: "delete"}}).Remove(ctx))
 	f.wantRecords()
 	if left, err := f.configMaps.List(ctx, metav1.ListOptions{LabelSelector: labelIsChange}); err != nil || len(left.Items) > 0 {
 		t.Errorf("the history outlived the app: %v", err)
@@ -57,9 +57,8 @@ func TestRecordTakesAFreeName(t *testing.T) {
 	f.run(f.open("taken"), deploying())
 
 	f.run(f.open("wanted"), deploying())
-	before, moving := f.open("wanted").Selector(), f.open("wanted")
-	moving.Avoid("wanted")
-	f.run(moving, deploying())
+	before := f.open("wanted").Selector()
+	f.run(f.open("wanted").Avoiding("wanted"), deploying())
 
 	f.wantRecords("taken.apps.k14s.io", "wanted.apps.k14s.io")
 	f.wantHistory("wanted", "ok ok")
@@ -67,9 +66,7 @@ func TestRecordTakesAFreeName(t *testing.T) {
 		t.Error("the unrelated ConfigMap, or the moved app's label, changed")
 	}
 
-	cornered := f.open("cornered")
-	cornered.Avoid("cornered", "cornered.apps.k14s.io")
-	_, err = cornered.Pending(nil)
+	_, err = f.open("cornered").Avoiding("cornered", "cornered.apps.k14s.io").Pending(nil)
 	f.wantError(err, "no name left")
 	_, err = f.open("Shop").Pending(nil)
 	f.wantError(err, "valid ConfigMap name")
@@ -81,9 +78,7 @@ func TestRecordMoves(t *testing.T) {
 	f.run(f.open("other"), deploying())
 	selector := f.open("first").Selector()
 
-	second := f.open("second")
-	second.Succeed(f.open("first"))
-	f.run(second, Opening{})
+	f.run(f.open("second").Succeeding(f.open("first")), Opening{})
 	f.wantRecords("other", "second")
 
 	migrating, err := Open(ctx, f.client, Ref{Name: "second", Namespace: f.ns, Suffixed: true})
@@ -93,9 +88,9 @@ func TestRecordMoves(t *testing.T) {
 	}
 	f.run(migrating, Opening{})
 
-	f.wantError(f.open("second").Rename(ctx, "other", "", nil), "already exists")
-	f.wantError(f.open("second").Rename(ctx, "", "default", nil), "forbidden")
-	f.must(f.open("second").Rename(ctx, "third", "", nil))
+	f.wantError(Rename(ctx, f.open("second"), "other", "", nil), "already exists")
+	f.wantError(Rename(ctx, f.open("second"), "", "default", nil), "forbidden")
+	f.must(Rename(ctx, f.open("second"), "third", "", nil))
 	f.wantRecords("other", "third.apps.k14s.io")
 	f.wantHistory("third", "ok")
 	if _, marked := f.stored("third.apps.k14s.io").Annotations[annotationSuffixed]; !marked || f.open("third").Selector() != selector {
@@ -113,7 +108,7 @@ func TestMoveThatWasCutShortIsFinished(t *testing.T) {
 		f.must(err)
 	}
 	f.run(f.open("new"), Opening{})
-	f.must(f.open("old").Rename(t.Context(), "new", "", nil))
+	f.must(Rename(t.Context(), f.open("old"), "new", "", nil))
 	f.wantRecords("new.apps.k14s.io")
 }
 
@@ -121,7 +116,7 @@ func TestRefusedRecordLeavesNoHistory(t *testing.T) {
 	f := setUp(t)
 	f.run(f.open("shop"), deploying())
 	f.proxy.Add(testcluster.Rule{Match: testcluster.Matching("update", "configmaps", "shop"), Fault: testcluster.Expired})
-	_, err := f.open("shop").Begin(t.Context(), deploying())
+	_, err := Begin(t.Context(), f.open("shop"), deploying())
 	f.wantError(err, "injected fault")
 	f.wantRecords("shop")
 	f.wantHistory("shop", "ok")
@@ -138,8 +133,8 @@ func TestOversizeAdditionsAreLeftOut(t *testing.T) {
 		r.Configs = []json.RawMessage{json.RawMessage(`"` + huge + `"`)}
 	}
 	f.run(f.open("shop"), opening)
-	if a := f.open("shop"); len(notes) != 2 || f.stored("shop").Data[record.KeySummary] != "" || a.Alters(opening.Edit) {
-		t.Errorf("noted %q; the same edit again alters the record: %t", notes, a.Alters(opening.Edit))
+	if a := f.open("shop"); len(notes) != 2 || f.stored("shop").Data[record.KeySummary] != "" || Alters(a.Record(), opening.Edit) {
+		t.Errorf("noted %q; the same edit again alters the record: %t", notes, Alters(a.Record(), opening.Edit))
 	}
 }
 
@@ -154,7 +149,7 @@ func TestForeignDataSurvivesOrIsRefused(t *testing.T) {
 	}
 
 	f.tamper("shop", func(cm *corev1.ConfigMap) { cm.Data[record.KeyConfig] = newer })
-	_, err := f.open("shop").Begin(t.Context(), deploying())
+	_, err := Begin(t.Context(), f.open("shop"), deploying())
 	f.wantError(err, "unknown format version 2; upgrade kubectl-kapp")
 
 	f.tamper("shop", func(cm *corev1.ConfigMap) { cm.Data[record.KeySpec] = "{" })
@@ -166,11 +161,10 @@ func TestLabelledApp(t *testing.T) {
 	f := setUp(t)
 	a := f.open("label:tier=web")
 	f.run(a, deploying())
-	if label, err := a.Label(); err != nil || label != (object.AppLabel{Key: "tier", Value: "web"}) || len(f.proxy.Calls()) > 0 {
+	if label, err := a.Label(), a.CheckLabel(); err != nil || label != (object.AppLabel{Key: "tier", Value: "web"}) || len(f.proxy.Calls()) > 0 {
 		t.Errorf("the label is %s after %d requests: %v", label, len(f.proxy.Calls()), err)
 	}
-	_, err := f.open("label:tier").Label()
-	f.wantError(err, "exactly one key=value")
-	_, err = Open(t.Context(), f.client, Ref{Name: "label:"})
+	f.wantError(f.open("label:tier").CheckLabel(), "exactly one key=value")
+	_, err := Open(t.Context(), f.client, Ref{Name: "label:"})
 	f.wantError(err, "matches everything")
 }

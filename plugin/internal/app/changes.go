@@ -23,7 +23,7 @@ const (
 	changeInfix = "-change-"
 )
 
-// Change is an entry of an app's history. One that cannot be read has only a name and a start.
+// Change is an app change: the entry that kapp logs for each deploy. One that cannot be read has only a name and a start.
 type Change struct {
 	Name string
 	record.Change
@@ -31,12 +31,12 @@ type Change struct {
 	stored *object.Object
 }
 
-// Changes returns the app's history, newest first.
-func (a *App) Changes(ctx context.Context) ([]Change, error) {
-	if a.stored == nil {
+// Changes returns the app changes, newest first.
+func (h History) Changes(ctx context.Context) ([]Change, error) {
+	if h.app.stored == nil {
 		return nil, nil
 	}
-	stored, err := a.listChanges(ctx, a.Namespace())
+	stored, err := h.listChanges(ctx, h.app.Namespace())
 	if err != nil {
 		return nil, err
 	}
@@ -50,15 +50,15 @@ func (a *App) Changes(ctx context.Context) ([]Change, error) {
 	return changes, nil
 }
 
-func (a *App) listChanges(ctx context.Context, namespace string) ([]*object.Object, error) {
-	return listConfigMaps(ctx, a.client, kube.Query{Namespace: namespace, Labels: labelIsChange + "," + a.historyLabel().String()})
+func (h History) listChanges(ctx context.Context, namespace string) ([]*object.Object, error) {
+	return listConfigMaps(ctx, h.app.store.client, kube.Query{Namespace: namespace, Labels: labelIsChange + "," + h.changeLabel().String()})
 }
 
-func (a *App) historyLabel() object.AppLabel {
-	if name := appName(a.stored); !a.stored.HasAnnotation(annotationChangesByLabel) && isLabelValue(name) {
+func (h History) changeLabel() object.AppLabel {
+	if name := appName(h.app.stored); !h.app.stored.HasAnnotation(annotationChangesByLabel) && isLabelValue(name) {
 		return object.AppLabel{Key: labelChangeApp, Value: name}
 	}
-	return object.AppLabel{Key: labelChangeAppLabel, Value: a.Record().Spec.LabelValue}
+	return object.AppLabel{Key: labelChangeAppLabel, Value: h.app.record.Spec.LabelValue}
 }
 
 func decodeChange(cm *object.Object) Change {
@@ -70,8 +70,8 @@ func decodeChange(cm *object.Object) Change {
 }
 
 // DeleteChanges deletes entries that Changes returned.
-func (a *App) DeleteChanges(ctx context.Context, changes []Change) error {
-	return a.deleteAll(ctx, storedChanges(changes), recordWrite())
+func (h History) DeleteChanges(ctx context.Context, changes []Change) error {
+	return h.app.store.deleteAll(ctx, storedChanges(changes), recordWrite())
 }
 
 func storedChanges(changes []Change) []*object.Object {
@@ -91,12 +91,12 @@ func newChangeName(app string) string {
 	return prefix[:min(len(prefix), longestPrefix)] + rand.String(randomLength)
 }
 
-func (a *App) newChange(spec record.Spec) (*object.Object, error) {
-	cm := newConfigMap(a.Namespace(), spec.LastChangeName)
+func (h History) newChange(spec record.Spec) (*object.Object, error) {
+	cm := newConfigMap(h.app.Namespace(), spec.LastChangeName)
 	cm.SetLabel(labelIsChange, "")
 	cm.SetLabel(labelChangeAppLabel, spec.LabelValue)
-	if isLabelValue(a.Name()) {
-		cm.SetLabel(labelChangeApp, a.Name())
+	if isLabelValue(h.app.Name()) {
+		cm.SetLabel(labelChangeApp, h.app.Name())
 	}
 	return cm, setChange(cm, spec.LastChange)
 }
@@ -105,24 +105,4 @@ func setChange(cm *object.Object, change record.Change) error {
 	text, err := json.Marshal(change)
 	object.Set(cm.Content, string(text), "data", record.KeySpec)
 	return err
-}
-
-func (a *App) rewriteChange(ctx context.Context, stored *object.Object, change record.Change) error {
-	cm := stored.DeepCopy()
-	if err := setChange(cm, change); err != nil {
-		return err
-	}
-	return a.overwrite(ctx, cm)
-}
-
-// closeAbandoned gives the app change of a run that was killed the outcome that its record now has.
-func (a *App) closeAbandoned(ctx context.Context, namespace string, spec record.Spec) error {
-	if spec.LastChangeName == "" {
-		return nil
-	}
-	cm, err := a.client.Get(ctx, kube.ConfigMaps, namespace, spec.LastChangeName)
-	if cm == nil || !cm.HasLabel(labelIsChange) {
-		return err
-	}
-	return a.rewriteChange(ctx, cm, spec.LastChange)
 }

@@ -1,11 +1,8 @@
 package app
 
 import (
-	"context"
 	"strings"
-	"time"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -14,13 +11,6 @@ const (
 	// annotationChangesByLabel says that the history is found by label value. Old records lack it, and go by name.
 	annotationChangesByLabel = object.Prefix + "app-changes-use-app-label"
 	annotationSuffixed       = object.Prefix + "is-configmap-migrated"
-)
-
-const (
-	// recordPatience is how long a request that the lock depends on may go unanswered, on a responsive cluster.
-	recordPatience = 6 * time.Second
-	// mostConflicts bounds the rereading of a record that something keeps touching.
-	mostConflicts = 10
 )
 
 func isRecord(cm *object.Object) bool { return cm != nil && cm.HasLabel(object.LabelIsApp) }
@@ -70,30 +60,3 @@ func newRecord(namespace, name string, from *object.Object) *object.Object {
 	}
 	return cm
 }
-
-// create, update and remove write a record. They skip the rate limit, since the lock depends on them.
-func (a *App) create(ctx context.Context, cm *object.Object) (*object.Object, error) {
-	return a.client.Urgent(kube.WriteTimeout).Create(ctx, kube.ConfigMaps, cm, recordWrite())
-}
-
-func (a *App) update(ctx context.Context, cm *object.Object) (*object.Object, error) {
-	return a.client.Urgent(kube.WriteTimeout).Update(ctx, kube.ConfigMaps, cm, recordWrite())
-}
-
-func (a *App) remove(ctx context.Context, cm *object.Object) error {
-	options := recordWrite()
-	options.IfUnchanged = true
-	_, err := a.client.Urgent(kube.WriteTimeout).Delete(ctx, kube.ConfigMaps, cm, options)
-	return err
-}
-
-// reread returns the current copy of a record, or nil if it is gone or another has its name.
-func (a *App) reread(ctx context.Context, cm *object.Object) (*object.Object, error) {
-	current, err := a.client.Urgent(recordPatience).Get(ctx, kube.ConfigMaps, cm.Namespace(), cm.Name())
-	if current == nil || current.UID() != cm.UID() {
-		return nil, err
-	}
-	return current, nil
-}
-
-func recordWrite() kube.WriteOptions { return kube.WriteOptions{AwaitWebhook: true} }

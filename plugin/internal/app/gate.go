@@ -16,16 +16,14 @@ func (s *Session) Gate(ctx context.Context) (kube.Permit, error) {
 	return s.lease.gate(ctx)
 }
 
-// Lost is closed when the lock is known to be gone.
-func (s *Session) Lost() <-chan struct{} {
-	if s.lease == nil {
-		return nil
+// WhileHeld returns a context that also ends once the lock is known to be gone, with ErrLockLost as its cause.
+func (s *Session) WhileHeld(ctx context.Context) (context.Context, context.CancelFunc) {
+	held, stop := context.WithCancelCause(ctx)
+	if s.lease != nil {
+		context.AfterFunc(s.lease.held, func() { stop(s.lease.loss()) })
 	}
-	return s.lease.lost
+	return held, func() { stop(nil) }
 }
-
-// Loss says why, once Lost is closed.
-func (s *Session) Loss() error { return s.lease.loss() }
 
 // gate admits a write for as long as the lock is sure to stand.
 func (l *lease) gate(ctx context.Context) (kube.Permit, error) {
@@ -41,7 +39,7 @@ func (l *lease) gate(ctx context.Context) (kube.Permit, error) {
 		}
 		select {
 		case <-renewal:
-		case <-l.lost:
+		case <-l.held.Done():
 		case <-ctx.Done():
 			return kube.Permit{}, ctx.Err()
 		}
@@ -53,4 +51,11 @@ func (l *lease) extend() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.writeTime = kube.WriteTimeout
+}
+
+// writeOptions are those of a write that needs the lock.
+func (l *lease) writeOptions() kube.WriteOptions {
+	options := recordWrite()
+	options.Gate = l.gate
+	return options
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -28,8 +27,8 @@ const (
 	// abandonedAfter is how long a lock stands without a renewal, and longestLease what a slow cluster can make of that.
 	abandonedAfter = overdueAfter + leastWriteTime + writeMargin
 	longestLease   = 2 * time.Minute
-	// hopelessAfter is how long one renewal may take, and how long renewals may fail once the lock has run out.
-	hopelessAfter = 45 * time.Second
+	// renewalTimeout is how long one renewal may take, and how long renewals may fail once the lock has run out.
+	renewalTimeout = 45 * time.Second
 )
 
 // ErrLockLost means that another run may now be changing the app.
@@ -54,10 +53,9 @@ type lease struct {
 	// renewal is closed, and replaced, by each such write.
 	renewal chan struct{}
 
-	lost chan struct{}
-	// cause is set before lost is closed.
-	cause    error
-	loseOnce sync.Once
+	// held ends once the lock is known to be lost, and its cause says how.
+	held context.Context
+	end  context.CancelCauseFunc
 	// stopRenewing returns once no renewal is under way.
 	stopRenewing func()
 }
@@ -75,11 +73,12 @@ func localUser() string {
 }
 
 func newLease(a *App, operation string) *lease {
+	held, end := context.WithCancelCause(context.Background())
 	return &lease{
 		app:       a,
 		lock:      record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, localUser(), os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
 		writeTime: leastWriteTime,
-		renewal:   make(chan struct{}), lost: make(chan struct{}), stopRenewing: func() {},
+		renewal:   make(chan struct{}), held: held, end: end, stopRenewing: func() {},
 	}
 }
 
@@ -114,7 +113,7 @@ func (l *lease) measure(sent time.Time) {
 func (l *lease) client() *kube.Client {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.app.client.Urgent(min(recordPatience+2*l.latency, kube.WriteTimeout))
+	return l.app.store.client.Urgent(min(recordTimeout+2*l.latency, kube.WriteTimeout))
 }
 
 func (l *lease) marks(cm *object.Object) bool {
@@ -147,22 +146,12 @@ func (l *lease) age() (age, duration time.Duration) {
 }
 
 func (l *lease) lose(cause error) error {
-	l.loseOnce.Do(func() {
-		l.cause = fmt.Errorf("%w: %w", ErrLockLost, cause)
-		close(l.lost)
-	})
-	return l.cause
+	l.end(fmt.Errorf("%w: %w", ErrLockLost, cause))
+	return l.loss()
 }
 
 // loss returns nil unless the lock is known to be lost.
-func (l *lease) loss() error {
-	select {
-	case <-l.lost:
-		return l.cause
-	default:
-		return nil
-	}
-}
+func (l *lease) loss() error { return context.Cause(l.held) }
 
 // loseTo explains a loss by what the record now holds.
 func (l *lease) loseTo(current *object.Object) error {
@@ -191,7 +180,7 @@ func (l *lease) renew(ctx context.Context) {
 	for {
 		select {
 		case <-time.After(checkEvery):
-		case <-l.lost:
+		case <-l.held.Done():
 			return
 		case <-ctx.Done():
 			return
@@ -200,7 +189,7 @@ func (l *lease) renew(ctx context.Context) {
 			continue
 		}
 		err := l.renewOnce(ctx)
-		if age, duration := l.age(); err != nil && ctx.Err() == nil && age > duration+hopelessAfter {
+		if age, duration := l.age(); err != nil && ctx.Err() == nil && age > duration+renewalTimeout {
 			_ = l.lose(fmt.Errorf("it could not be renewed: %w", err)) // The gate reports it.
 		}
 	}
@@ -208,7 +197,7 @@ func (l *lease) renew(ctx context.Context) {
 
 // renewOnce changes only the lock's annotation.
 func (l *lease) renewOnce(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, hopelessAfter)
+	ctx, cancel := context.WithTimeout(ctx, renewalTimeout)
 	defer cancel()
 	return l.whileHeld(ctx, func(cm *object.Object) error {
 		if err := l.mark(cm); err != nil {
@@ -247,7 +236,7 @@ func (l *lease) abandon(ctx context.Context) error {
 // removeRecord deletes the record, and the lock with it.
 func (l *lease) removeRecord(ctx context.Context) error {
 	l.stopRenewing()
-	return l.whileHeld(ctx, func(cm *object.Object) error { return l.app.remove(ctx, cm) }, nil)
+	return l.whileHeld(ctx, func(cm *object.Object) error { return l.app.store.remove(ctx, cm) }, nil)
 }
 
 // whileHeld tries a conditional write on a copy of the record, and again on a
@@ -256,21 +245,17 @@ func (l *lease) removeRecord(ctx context.Context) error {
 func (l *lease) whileHeld(ctx context.Context, write func(cm *object.Object) error, landed func(current *object.Object) bool) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	for conflicts := 1; ; conflicts++ {
-		err := write(l.stored.DeepCopy())
-		if !isOvertaken(err) || conflicts == mostConflicts {
-			return err
-		}
-		current, err := l.app.reread(ctx, l.stored)
-		switch {
-		case err != nil:
-			return err
+	writeCopy := func(cm *object.Object) (*object.Object, error) { return nil, write(cm.DeepCopy()) }
+	client := l.app.store.client.Urgent(recordTimeout)
+	_, err := client.RetryOnConflict(ctx, kube.ConfigMaps, l.stored, writeCopy, func(current *object.Object, _ error) (*object.Object, error) {
+		switch current = ifSame(current, l.stored); {
 		case l.marks(current):
 			l.stored = current
+			return current, nil
 		case landed != nil && landed(current):
-			return nil
-		default:
-			return l.loseTo(current)
+			return nil, nil
 		}
-	}
+		return nil, l.loseTo(current)
+	})
+	return err
 }

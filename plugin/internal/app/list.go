@@ -6,15 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubectlkapp/kubectl-kapp/shared/record"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
 // List returns the apps of a namespace, or of all if it is empty, whose records
 // match a label selector. They are sorted by namespace and name. One whose
-// record cannot be read is included, and its Label method says what is wrong.
+// record cannot be read is included, and selects no object.
 func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*App, error) {
 	query := kube.Query{Namespace: namespace, Labels: object.LabelIsApp}
 	if selector != "" {
@@ -30,10 +29,8 @@ func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*A
 	})
 	var apps []*App
 	for _, cm := range records {
-		a := &App{client: c, ref: Ref{Name: appName(cm), Namespace: cm.Namespace()}}
-		if len(apps) == 0 || apps[len(apps)-1].ref != a.ref {
-			a.adopt(cm)
-			apps = append(apps, a)
+		if ref := refOf(locationOf(cm)); len(apps) == 0 || apps[len(apps)-1].ref != ref {
+			apps = append(apps, App{store: store{c}, ref: ref}.with(cm))
 		}
 	}
 	// Of the two records of a rename that is under way, the new one counts.
@@ -50,7 +47,7 @@ func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*A
 func Owner(ctx context.Context, c *kube.Client, namespace string, label object.AppLabel) (*App, error) {
 	apps, err := List(ctx, c, namespace, "")
 	for _, a := range apps {
-		if a.Record().Spec.Label() == label {
+		if a.Label() == label {
 			return a, nil
 		}
 	}

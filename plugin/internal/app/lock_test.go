@@ -28,7 +28,7 @@ func TestLostResponsesChangeNothing(t *testing.T) {
 			f.run(f.open("shop"), deploying())
 			f.wantRecords("shop")
 			f.wantHistory("shop", "ok ok")
-			f.must(f.begin(f.open("shop"), Opening{Change: &record.Change{}, Deleting: true}).Remove(t.Context()))
+			f.must(f.begin(f.open("shop"), Opening{Change: &record.Change{}}).Remove(t.Context()))
 			f.wantRecords()
 		})
 	}
@@ -45,8 +45,8 @@ func TestOnlyOneFirstDeployWins(t *testing.T) {
 		for i, a := range rivals {
 			running.Go(func() {
 				var s *Session
-				if s, errs[i] = a.Begin(t.Context(), deploying()); errs[i] == nil {
-					_, errs[i] = s.Finish(t.Context(), true, nil)
+				if s, errs[i] = Begin(t.Context(), a, deploying()); errs[i] == nil {
+					_, errs[i] = s.Finish(t.Context(), succeeded)
 				}
 			})
 		}
@@ -55,7 +55,7 @@ func TestOnlyOneFirstDeployWins(t *testing.T) {
 			t.Fatalf("round %d ended with %v", round, errs)
 		}
 		f.wantHistory(name, "ok")
-		f.must(f.begin(f.open(name), Opening{Deleting: true}).Remove(t.Context()))
+		f.must(f.begin(f.open(name), Opening{}).Remove(t.Context()))
 		f.wantRecords()
 	}
 }
@@ -66,7 +66,7 @@ func TestOnlyAnotherRunMakesAPlanStale(t *testing.T) {
 	first, second := f.open("shop"), f.open("shop")
 	f.tamper("shop", func(cm *corev1.ConfigMap) { cm.Labels["audited"] = "yes" })
 	f.run(first, deploying())
-	if _, err := second.Begin(t.Context(), deploying()); !errors.Is(err, ErrStale) || f.stored("shop").Labels["audited"] != "yes" {
+	if _, err := Begin(t.Context(), second, deploying()); !errors.Is(err, ErrStale) || f.stored("shop").Labels["audited"] != "yes" {
 		t.Errorf("Begin: %v; the labels are %q", err, f.stored("shop").Labels)
 	}
 	f.wantRecords("shop")
@@ -79,10 +79,10 @@ func TestRenewedLockIsRespected(t *testing.T) {
 	f.proxy.Add(testcluster.Rule{Match: testcluster.Matching("update", "", "shop"), Fault: testcluster.LostResponse})
 
 	waiter := f.another().open("shop")
-	patience, cancel := context.WithTimeout(t.Context(), abandonedAfter+renewEvery)
+	briefly, cancel := context.WithTimeout(t.Context(), abandonedAfter+renewEvery)
 	defer cancel()
 	var holders []string
-	err := waiter.AwaitUnlocked(patience, func(holder string) { holders = append(holders, holder) })
+	_, err := AwaitUnlocked(briefly, waiter, func(holder string) { holders = append(holders, holder) })
 	if !errors.Is(err, context.DeadlineExceeded) || len(holders) != 1 || !strings.HasPrefix(holders[0], "deploy by ") {
 		t.Errorf("waited for %q: %v", holders, err)
 	}
@@ -92,9 +92,10 @@ func TestRenewedLockIsRespected(t *testing.T) {
 
 	_, err = s.Gate(t.Context())
 	f.must(err)
-	_, err = s.Finish(t.Context(), true, nil)
+	_, err = s.Finish(t.Context(), succeeded)
 	f.must(err)
-	f.must(waiter.AwaitUnlocked(t.Context(), nil))
+	waiter, err = AwaitUnlocked(t.Context(), waiter, nil)
+	f.must(err)
 	f.run(waiter, deploying())
 	f.wantHistory("shop", "ok ok")
 }
@@ -102,12 +103,12 @@ func TestRenewedLockIsRespected(t *testing.T) {
 func TestHolderThatIsCutOffPausesAndThenStops(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
 	s := f.begin(f.open("shop"), deploying())
-	<-s.changeLog.opened
+	s.history.wait()
 	f.proxy.Close()
 
 	other := f.another()
-	waiter := other.open("shop")
-	f.must(waiter.AwaitUnlocked(ctx, nil))
+	waiter, err := AwaitUnlocked(ctx, other.open("shop"), nil)
+	f.must(err)
 	other.wantHistory("shop", "failed")
 	next := other.begin(waiter, deploying())
 
@@ -117,13 +118,15 @@ func TestHolderThatIsCutOffPausesAndThenStops(t *testing.T) {
 		t.Errorf("with its renewal overdue, Gate = %v", err)
 	}
 	f.must(f.proxy.Listen())
-	<-s.Lost()
-	f.wantError(s.Loss(), "now held by deploy")
-	if _, err := s.Finish(ctx, true, nil); !errors.Is(err, ErrLockLost) {
+	held, stop := s.WhileHeld(ctx)
+	defer stop()
+	<-held.Done()
+	f.wantError(context.Cause(held), "now held by deploy")
+	if _, err := s.Finish(ctx, succeeded); !errors.Is(err, ErrLockLost) {
 		t.Errorf("Finish = %v", err)
 	}
 
-	_, err := next.Finish(ctx, true, nil)
+	_, err = next.Finish(ctx, succeeded)
 	f.must(err)
 	f.wantRecords("shop")
 	f.wantHistory("shop", "ok failed")
@@ -134,9 +137,9 @@ func TestInterruptDuringTheOpeningWriteStillUnlocks(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	f.proxy.Add(testcluster.Rule{Match: isWrite, After: func(testcluster.Call) { interrupt() }})
-	s, err := f.open("shop").Begin(ctx, deploying())
+	s, err := Begin(ctx, f.open("shop"), deploying())
 	f.must(err)
-	_, err = s.Finish(t.Context(), false, nil)
+	_, err = s.Finish(t.Context(), failed)
 	f.must(err)
 	f.wantRecords("shop")
 	f.wantHistory("shop", "failed")

@@ -85,22 +85,23 @@ func (f *fixture) open(name string) *App {
 }
 
 func deploying() Opening {
-	return Opening{Change: &record.Change{Description: "update"}, KeepChanges: 200}
+	return Opening{Change: &record.Change{Description: "update"}, LogChange: true, Operation: "deploy"}
 }
+
+var succeeded, failed = Closing{Successful: true, KeepChanges: 200}, Closing{KeepChanges: 200}
 
 func (f *fixture) begin(a *App, o Opening) *Session {
 	f.Helper()
-	s, err := a.Begin(f.Context(), o)
+	s, err := Begin(f.Context(), a, o)
 	f.must(err)
 	return s
 }
 
-// run begins and finishes a session, and returns how many changes it pruned.
-func (f *fixture) run(a *App, o Opening) int {
+// run begins and finishes a session.
+func (f *fixture) run(a *App, o Opening) {
 	f.Helper()
-	pruned, err := f.begin(a, o).Finish(f.Context(), true, nil)
+	_, err := f.begin(a, o).Finish(f.Context(), succeeded)
 	f.must(err)
-	return pruned
 }
 
 func (f *fixture) stored(name string) *corev1.ConfigMap {
@@ -136,7 +137,7 @@ func (f *fixture) wantRecords(want ...string) {
 // wantHistory checks the outcomes of an app's changes, newest first.
 func (f *fixture) wantHistory(name, want string) {
 	f.Helper()
-	changes, err := f.open(name).Changes(f.Context())
+	changes, err := f.open(name).History().Changes(f.Context())
 	f.must(err)
 	var got []string
 	for _, change := range changes {

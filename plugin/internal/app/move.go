@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -42,8 +40,8 @@ func refOf(location record.Location) Ref {
 	return Ref{Name: strings.TrimSuffix(location.Name, record.NameSuffix), Namespace: location.Namespace}
 }
 
-// followMove looks at the other end of an unfinished move.
-func (a *App) followMove(ctx context.Context) error {
+// followMove looks at the other end of an unfinished move, for an app that is being loaded.
+func followMove(ctx context.Context, a *App) error {
 	if a.stored == nil || a.Record().Move == nil {
 		return nil
 	}
@@ -52,7 +50,7 @@ func (a *App) followMove(ctx context.Context) error {
 	if other == locationOf(a.stored) {
 		other = move.To
 	}
-	cm, err := a.client.Get(ctx, kube.ConfigMaps, other.Namespace, other.Name)
+	cm, err := a.store.get(ctx, other.Namespace, other.Name)
 	switch {
 	case err != nil:
 		return fmt.Errorf("%s has a rename that was cut short: %w", a, err)
@@ -66,7 +64,7 @@ func (a *App) followMove(ctx context.Context) error {
 }
 
 // takeMoved does steps 1 to 3, and so takes the lock on the new record.
-func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Object, err error) {
+func (l *lease) takeMoved(ctx context.Context, prepare edit) (rival *object.Object, err error) {
 	a := l.app
 	move := &record.Move{From: locationOf(a.stored), To: record.Location{Namespace: a.Namespace(), Name: a.recordName()}}
 	unmoved := dataOf(a.stored)
@@ -78,9 +76,7 @@ func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Obj
 	old.startRenewing(ctx)
 	defer old.stopRenewing()
 
-	write := recordWrite()
-	write.Gate = old.gate
-	if err = cmp.Or(a.copyHistory(ctx, move.From.Namespace, write), ctx.Err()); err == nil {
+	if err = cmp.Or(a.History().copyFrom(ctx, move.From.Namespace, old.writeOptions()), ctx.Err()); err == nil {
 		rival, err = l.takeNew(ctx, from, func(cm *object.Object) error {
 			if refOf(move.From) != refOf(move.To) {
 				// A group knows its apps by name, and would delete one that it does not know.
@@ -92,15 +88,14 @@ func (l *lease) takeMoved(ctx context.Context, prepare draft) (rival *object.Obj
 	}
 	switch {
 	case err == nil:
-		a.leftover = from
 		return nil, nil
 	case rejection.IsTransient(err) || ctx.Err() != nil:
 		// The new record may exist all the same, so the note stays.
 		return nil, errors.Join(err, old.abandon(context.WithoutCancel(ctx)))
 	case move.From.Namespace != move.To.Namespace:
 		// The copies are of no use, but do no harm if they stay.
-		copies, _, _ := a.entries(ctx, move.To.Namespace, true)
-		_ = a.deleteAll(ctx, copies, write)
+		copies, _, _ := a.History().entries(ctx, move.To.Namespace, true)
+		_ = a.store.deleteAll(ctx, copies, old.writeOptions())
 	}
 	return rival, errors.Join(err, old.release(ctx, unmoved, func(*object.Object) bool { return true }))
 }
@@ -116,50 +111,8 @@ func noteMove(cm *object.Object, move *record.Move) error {
 	return err
 }
 
-// copyHistory makes the history in a namespace that of the app where it now is. It is harmless to repeat.
-func (a *App) copyHistory(ctx context.Context, from string, w kube.WriteOptions) error {
-	stays := from == a.Namespace()
-	if stays && a.historyLabel().Key == labelChangeAppLabel {
-		return nil
-	}
-	entries, unseen, err := a.entries(ctx, from, stays)
-	if err == nil && !stays && a.Record().History.HasRevisions {
-		err = unseen
-	}
-	if err == nil {
-		err = each(entries, secretConcurrency, func(_ int, entry *object.Object) error { return a.copyEntry(ctx, entry, w) })
-	}
-	if err != nil {
-		return fmt.Errorf("Moving the app's history to namespace '%s': %w", a.Namespace(), err)
-	}
-	return nil
-}
-
-func (a *App) copyEntry(ctx context.Context, entry *object.Object, w kube.WriteOptions) (err error) {
-	// An app from an old kapp finds its app changes by its name, which is about to change.
-	byName := entry.Is(object.ConfigMap) && !entry.HasLabel(labelChangeAppLabel)
-	if byName {
-		entry.SetLabel(labelChangeAppLabel, a.Record().Spec.LabelValue)
-	}
-	if entry.Namespace() == a.Namespace() {
-		if byName {
-			_, err = a.client.Update(ctx, kube.ConfigMaps, entry, w)
-		}
-		return err
-	}
-	entry.SetNamespace(a.Namespace())
-	for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "managedFields"} {
-		object.Remove(entry.Content, "metadata", field)
-	}
-	if _, err = a.client.Create(ctx, resourceOf(entry), entry, w); apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
-}
-
 // clearMove removes what is at the other end of a move: that is step 4, or else the undoing of step 2.
-func (s *Session) clearMove(ctx context.Context) error {
-	a := s.app
+func clearMove(ctx context.Context, a *App, locked kube.WriteOptions, note func(text string)) error {
 	move := a.Record().Move
 	var namespaces []string
 	if move != nil {
@@ -169,7 +122,7 @@ func (s *Session) clearMove(ctx context.Context) error {
 		namespaces = append(namespaces, a.leftover.Namespace())
 		// An earlier version of the plugin made no note, and created the new record before it copied.
 		if move == nil {
-			if err := a.copyHistory(ctx, a.leftover.Namespace(), s.writeOptions()); err != nil {
+			if err := a.History().copyFrom(ctx, a.leftover.Namespace(), locked); err != nil {
 				return err
 			}
 		}
@@ -179,24 +132,24 @@ func (s *Session) clearMove(ctx context.Context) error {
 		if namespace == a.Namespace() {
 			continue
 		}
-		if err := s.removeHistory(ctx, namespace); err != nil {
+		if err := a.History().remove(ctx, namespace, locked, note); err != nil {
 			return err
 		}
 	}
 	if a.leftover == nil {
 		return nil
 	}
-	_, err := a.client.Delete(ctx, kube.ConfigMaps, a.leftover, s.writeOptions())
+	_, err := a.store.client.Delete(ctx, kube.ConfigMaps, a.leftover, locked)
 	return err
 }
 
 // CheckSoleOwner fails if another record in the namespace has the app's label,
 // as one does after a rename by kapp or an earlier version of the plugin was cut short.
-func (a *App) CheckSoleOwner(ctx context.Context) error {
+func CheckSoleOwner(ctx context.Context, a *App) error {
 	if a.stored == nil {
 		return nil
 	}
-	apps, err := List(ctx, a.client, a.Namespace(), "")
+	apps, err := List(ctx, a.store.client, a.Namespace(), "")
 	for _, other := range apps {
 		if other.Name() != a.Name() && !a.Vacates(other.stored) && recordsSameApp(other.stored, a.stored) {
 			return fmt.Errorf("%s shares its objects with app '%s', since a rename was cut short; run that rename again first", a, other.Name())

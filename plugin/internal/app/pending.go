@@ -14,21 +14,33 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// Avoid keeps the record off the names of the input's ConfigMaps in its namespace.
-func (a *App) Avoid(names ...string) { a.avoided = append(a.avoided, names...) }
+// Avoiding returns the app with its record kept off the names of the input's ConfigMaps in its namespace.
+func (a App) Avoiding(names ...string) *App {
+	a.taken = slices.Concat(a.taken, names)
+	return &a
+}
 
-// Succeed makes an absent app take over the label and record of a previous one,
-// which Begin then moves. For an app that exists, it only has Begin remove a
-// previous record that an interrupted move left behind.
-func (a *App) Succeed(previous *App) {
+// Reserving returns the app, if it does not exist yet, with the label that a saved plan chose for it.
+func (a App) Reserving(label object.AppLabel) *App {
+	if !a.Exists() {
+		a.record = a.record.Clone()
+		a.record.Spec.LabelKey, a.record.Spec.LabelValue = label.Key, label.Value
+	}
+	return &a
+}
+
+// Succeeding returns an absent app with the label and record of a previous one, which Begin then
+// moves. For an app that exists, Begin only removes a previous record that an interrupted move left behind.
+func (a App) Succeeding(previous *App) *App {
 	switch {
 	case previous.stored == nil || !a.Recorded():
 	case a.stored == nil:
-		a.adopt(previous.stored)
 		a.leftover = previous.leftover
+		return a.with(previous.stored)
 	case a.stored.UID() != previous.stored.UID() && recordsSameApp(a.stored, previous.stored):
 		a.leftover = previous.stored
 	}
+	return &a
 }
 
 // Vacates reports whether a live object is a record of this app that Begin will
@@ -43,9 +55,9 @@ func (a *App) Keeps(o *object.Object) bool {
 		return false
 	}
 	if !o.Is(object.ConfigMap) {
-		return o.Is(object.Secret) && a.revisionLabel().Marks(o)
+		return o.Is(object.Secret) && a.History().revisionLabel().Marks(o)
 	}
-	return o.UID() == a.stored.UID() || a.Vacates(o) || o.HasLabel(labelIsChange) && a.historyLabel().Marks(o)
+	return o.UID() == a.stored.UID() || a.Vacates(o) || o.HasLabel(labelIsChange) && a.History().changeLabel().Marks(o)
 }
 
 // Pending reports whether Begin has work to do even if no object changes: a move
@@ -54,15 +66,18 @@ func (a *App) Pending(labels map[string]string) (bool, error) {
 	if !a.Recorded() {
 		return false, nil
 	}
-	if err := errors.Join(a.checkReadable(), checkName(a.Name())); err != nil {
+	if err := errors.Join(checkReadable(a), checkName(a.Name())); err != nil {
 		return false, err
 	}
 	if a.recordName() == "" {
 		return false, fmt.Errorf("%s has no name left for its record: ConfigMaps '%s' and '%s' are in the input or did not contain parseable app metadata; choose another app name",
-			a, a.Name(), a.suffixedName())
+			a, a.Name(), a.ref.suffixedName())
 	}
 	pending := a.moves() || a.leftover != nil || a.Record().Move != nil
-	existing := a.Labels()
+	var existing map[string]string
+	if a.stored != nil {
+		existing = a.stored.Labels()
+	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(labels[key])...); len(problems) > 0 {
 			return false, fmt.Errorf("Expected app label '%s=%s' to be valid: %s", key, labels[key], strings.Join(problems, "; "))
@@ -76,15 +91,12 @@ func (a *App) Pending(labels map[string]string) (bool, error) {
 	return pending, nil
 }
 
-// Alters reports whether an edit would change what is stored, given that additions too large to store are left out.
-func (a *App) Alters(edit func(*record.Record)) bool {
-	if !a.Recorded() {
-		return false
-	}
-	edited := a.Record().Clone()
+// Alters reports whether an edit would change a stored record, given that additions too large to store are left out.
+func Alters(stored *record.Record, edit func(*record.Record)) bool {
+	edited := stored.Clone()
 	edit(edited)
-	before, beforeErr := a.Record().Encode()
-	after, _, afterErr := encodeToFit(edited)
+	before, beforeErr := stored.Encode()
+	after, afterErr := encodeToFit(edited, func(string) {})
 	return beforeErr != nil || afterErr != nil || !maps.Equal(before, after)
 }
 
@@ -97,7 +109,7 @@ func checkName(name string) error {
 }
 
 // checkReadable lets an unreadable summary pass, since each deploy derives its own.
-func (a *App) checkReadable() error {
+func checkReadable(a *App) error {
 	addition, found := errors.AsType[*record.AdditionError](a.unreadable)
 	if !found || addition.Key == record.KeySummary {
 		return a.specError()
@@ -111,15 +123,15 @@ func (a *App) checkReadable() error {
 
 // recordName returns the name that the record should have, or "" if none is free.
 func (a *App) recordName() string {
-	if a.stored != nil && a.stored.Name() == a.suffixedName() {
+	if a.stored != nil && a.stored.Name() == a.ref.suffixedName() {
 		return a.stored.Name() // Nothing migrates back.
 	}
-	names := []string{a.Name(), a.suffixedName()}
+	names := []string{a.Name(), a.ref.suffixedName()}
 	if a.ref.Suffixed || a.stored != nil && strings.HasSuffix(a.stored.Name(), record.NameSuffix) {
 		slices.Reverse(names)
 	}
 	for _, name := range names {
-		if !slices.Contains(a.taken, name) && !slices.Contains(a.avoided, name) {
+		if !slices.Contains(a.taken, name) {
 			return name
 		}
 	}
@@ -133,19 +145,20 @@ func (a *App) moves() bool {
 // dataLimit leaves room for the spec to grow, so that what fits when a change opens still fits when it closes.
 const dataLimit = corev1.MaxSecretSize - 16<<10
 
-// encodeToFit leaves out the additions that would overflow the ConfigMap, and returns a note for each.
-func encodeToFit(r *record.Record) (data map[string]string, notes []string, err error) {
-	if data, err = r.Encode(); err != nil {
-		return nil, nil, err
+// encodeToFit leaves out the additions that would overflow the ConfigMap, with a note for each.
+func encodeToFit(r *record.Record, note func(text string)) (map[string]string, error) {
+	data, err := r.Encode()
+	if err != nil {
+		return nil, err
 	}
 	size := 0
 	for _, value := range data {
 		size += len(value)
 	}
-	leaveOut := func(key, note string) {
+	leaveOut := func(key, text string) {
 		size -= len(data[key])
 		delete(data, key)
-		notes = append(notes, note)
+		note(text)
 	}
 	if size-len(data[record.KeySummary]) > dataLimit && len(r.Configs) > 0 {
 		leaveOut(record.KeyConfig, "the Config is too large to keep in the app's record, so a delete will not follow its rules")
@@ -153,5 +166,5 @@ func encodeToFit(r *record.Record) (data map[string]string, notes []string, err 
 	if size > dataLimit && r.Summary != nil {
 		leaveOut(record.KeySummary, "the ordering summary is too large to keep in the app's record, so the admission webhook cannot check this app's rules against it")
 	}
-	return data, notes, nil
+	return data, nil
 }

@@ -40,23 +40,6 @@ func rememberPlan(cm *object.Object, id string) {
 }
 
 // HasApplied reports whether a saved plan has been run on the app, with whatever outcome.
-func (a *App) HasApplied(planID string) bool {
-	return a.stored != nil && slices.Contains(plansAppliedTo(a.stored), planID)
-}
-
-// UID returns that of the record, or "" if there is none.
-func (a *App) UID() string {
-	if a.stored == nil {
-		return ""
-	}
-	return a.stored.UID()
-}
-
-// Reserve gives an app that does not exist yet the label that a saved plan chose for it.
-func (a *App) Reserve(label object.AppLabel) {
-	if !a.Exists() {
-		reserved := a.Record().Clone()
-		reserved.Spec.LabelKey, reserved.Spec.LabelValue = label.Key, label.Value
-		a.record.Store(reserved)
-	}
+func (h History) HasApplied(planID string) bool {
+	return h.app.stored != nil && slices.Contains(plansAppliedTo(h.app.stored), planID)
 }

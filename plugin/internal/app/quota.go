@@ -50,11 +50,11 @@ func shortageOf(refusal error) (shortage, bool) {
 }
 
 // tryCreate asks, in a dry run, whether another object of the kind could be created beside the record.
-func (a *App) tryCreate(ctx context.Context, r kube.Resource) error {
+func (h History) tryCreate(ctx context.Context, r kube.Resource) error {
 	trial := object.New(map[string]any{"apiVersion": "v1", "kind": r.Kind})
-	trial.SetNamespace(a.Namespace())
+	trial.SetNamespace(h.app.Namespace())
 	trial.SetName("kapp-trial-" + rand.String(8))
-	_, err := a.client.Create(ctx, r, trial, kube.WriteOptions{DryRun: true, OnWarning: func(string) {}})
+	_, err := h.app.store.client.Create(ctx, r, trial, kube.WriteOptions{DryRun: true, OnWarning: func(string) {}})
 	return err
 }
 
@@ -65,18 +65,18 @@ type protected struct {
 }
 
 // oldest returns the oldest entries of the history that would end a shortage, or nil if all of them would not.
-func (a *App) oldest(ctx context.Context, short shortage, keep protected) []*object.Object {
+func (h History) oldest(ctx context.Context, short shortage, keep protected) []*object.Object {
 	var objects []*object.Object
 	// If the history cannot be read, none of it gives way.
 	if short.resource.GroupKind() == object.Secret {
-		revisions, _ := a.Revisions(ctx)
-		for _, r := range revisions.ByNeed(a.History().RollbackTo) {
+		revisions, _ := h.Revisions(ctx)
+		for _, r := range revisions.ByNeed(h.Releases().RollbackTo) {
 			if len(objects) < short.count && !slices.Contains(keep.revisions, r.Number) {
 				objects = append(objects, r.Secrets...)
 			}
 		}
 	} else {
-		changes, _ := a.Changes(ctx)
+		changes, _ := h.Changes(ctx)
 		for _, change := range slices.Backward(changes) {
 			if len(objects) < short.count && change.Name != keep.change {
 				objects = append(objects, change.stored)
@@ -90,15 +90,15 @@ func (a *App) oldest(ctx context.Context, short shortage, keep protected) []*obj
 }
 
 // CanMakeRoom reports whether deleting history would cure the refusal of a write in the record's namespace.
-func (a *App) CanMakeRoom(ctx context.Context, refusal error) bool {
+func (h History) CanMakeRoom(ctx context.Context, refusal error) bool {
 	short, found := shortageOf(refusal)
-	return found && a.stored != nil && a.oldest(ctx, short, protected{}) != nil
+	return found && h.app.stored != nil && h.oldest(ctx, short, protected{}) != nil
 }
 
 // CanStoreRevision reports whether the user's rights and the quotas allow another revision.
-func (a *App) CanStoreRevision(ctx context.Context) bool {
-	refusal := a.tryCreate(ctx, kube.Secrets)
-	return refusal == nil || a.CanMakeRoom(ctx, refusal)
+func (h History) CanStoreRevision(ctx context.Context) bool {
+	refusal := h.tryCreate(ctx, kube.Secrets)
+	return refusal == nil || h.CanMakeRoom(ctx, refusal)
 }
 
 // MakeRoom deletes as much history as it takes to cure a quota's refusal of one
@@ -108,40 +108,39 @@ func (s *Session) MakeRoom(ctx context.Context, refusal error) bool {
 		return false
 	}
 	// This run's own entries can give way only once they are there.
-	s.archive.wait()
-	s.changeLog.wait()
-	return s.makeRoom(ctx, refusal, protected{})
+	s.history.wait()
+	return s.history.makeRoom(ctx, refusal, protected{})
 }
 
-func (s *Session) makeRoom(ctx context.Context, refusal error, keep protected) bool {
+func (w *historyWriter) makeRoom(ctx context.Context, refusal error, keep protected) bool {
 	short, found := shortageOf(refusal)
 	if !found {
 		return false
 	}
-	s.makingRoom.Lock()
-	defer s.makingRoom.Unlock()
+	w.makingRoom.Lock()
+	defer w.makingRoom.Unlock()
 	// Another write may have made room meanwhile.
-	a, kind := s.app, short.resource
-	refusal = a.tryCreate(ctx, kind)
+	h, kind := w.app.History(), short.resource
+	refusal = h.tryCreate(ctx, kind)
 	if short, found = shortageOf(refusal); !found {
 		return refusal == nil
 	}
-	oldest := a.oldest(ctx, short, keep)
-	if oldest == nil || a.deleteAll(ctx, oldest, s.writeOptions()) != nil {
+	oldest := h.oldest(ctx, short, keep)
+	if oldest == nil || w.app.store.deleteAll(ctx, oldest, w.locked) != nil {
 		return false
 	}
-	s.note("a quota on " + kind.Plural + " is full, so the oldest of the app's history was deleted")
+	w.note("a quota on " + kind.Plural + " is full, so the oldest of the app's history was deleted")
 	return wait.PollUntilContextTimeout(ctx, quotaInterval, quotaLag, true, func(ctx context.Context) (bool, error) {
-		_, full := shortageOf(a.tryCreate(ctx, kind))
+		_, full := shortageOf(h.tryCreate(ctx, kind))
 		return !full, nil
 	}) == nil
 }
 
-// createEntry creates a Secret or ConfigMap of the history, in the place of older ones if need be.
-func (s *Session) createEntry(ctx context.Context, entry *object.Object, keep protected) (*object.Object, error) {
+// create creates a Secret or ConfigMap of the history, in the place of older ones if need be.
+func (w *historyWriter) create(ctx context.Context, entry *object.Object, keep protected) (*object.Object, error) {
 	for attempt := 1; ; attempt++ {
-		created, err := s.app.client.Create(ctx, resourceOf(entry), entry, s.writeOptions())
-		if err == nil || attempt == mostConflicts || !s.makeRoom(ctx, err, keep) {
+		created, err := w.app.store.client.Create(ctx, resourceOf(entry), entry, w.locked)
+		if err == nil || attempt == mostAttempts || !w.makeRoom(ctx, err, keep) {
 			return created, err
 		}
 	}

@@ -15,11 +15,11 @@ import (
 // DeleteDescription is the description of a delete's change, in kapp's records too.
 const DeleteDescription = "delete"
 
-// History returns what the record knows of the app's releases.
-func (a *App) History() record.History { return historyOf(a.Record()) }
+// Releases returns what the record knows of the app's releases.
+func (h History) Releases() record.History { return releasesOf(h.app.record) }
 
-// historyOf takes into account a last change by a tool that does not keep the history.
-func historyOf(rec *record.Record) record.History {
+// releasesOf takes into account a last change by a tool that does not keep the history.
+func releasesOf(rec *record.Record) record.History {
 	stored, last := rec.History, rec.Spec.LastChange
 	if stored.Change.Equal(last.StartedAt) {
 		return stored
@@ -31,14 +31,11 @@ func historyOf(rec *record.Record) record.History {
 	return history
 }
 
-// Unsuccessful reports whether the app's last change failed or was cut short.
-func (a *App) Unsuccessful() bool { return a.Record().Spec.LastChange.Unsuccessful() }
-
 // LastSuccess returns when the last successful release started, or zero if that is not known.
-func (a *App) LastSuccess() time.Time { return lastSuccess(a.Record()) }
+func (h History) LastSuccess() time.Time { return lastSuccess(h.app.record) }
 
 func lastSuccess(rec *record.Record) time.Time {
-	history := historyOf(rec)
+	history := releasesOf(rec)
 	if history.Current.IsZero() || rec.Spec.LastChange.Unsuccessful() {
 		return history.Previous
 	}
@@ -46,19 +43,19 @@ func lastSuccess(rec *record.Record) time.Time {
 }
 
 // IsCurrent reports whether a revision is that of the newest release.
-func (a *App) IsCurrent(revisions revision.History, r revision.Revision) bool {
-	return r.Number == revisions[0].Number && r.Is(a.History().Current)
+func (h History) IsCurrent(revisions revision.History, r revision.Revision) bool {
+	return r.Number == revisions[0].Number && r.Is(h.Releases().Current)
 }
 
 // RollbackTarget returns the revision with the given number. For zero it is that of the last
 // successful release before the current one, or the one that an unfinished rollback set out for.
-func (a *App) RollbackTarget(ctx context.Context, revisions revision.History, number int) (revision.Revision, error) {
+func (h History) RollbackTarget(ctx context.Context, revisions revision.History, number int) (revision.Revision, error) {
 	if number == 0 {
-		number = a.History().RollbackTo
+		number = h.Releases().RollbackTo
 	}
 	restorable := slices.DeleteFunc(slices.Clone(revisions), func(r revision.Revision) bool { return !r.Restorable() })
 	if number == 0 {
-		return a.previousRelease(ctx, revisions, restorable)
+		return h.previousRelease(ctx, revisions, restorable)
 	}
 	r, found := revisions.Find(number)
 	cause := "its deploy was not successful"
@@ -73,32 +70,32 @@ func (a *App) RollbackTarget(ctx context.Context, revisions revision.History, nu
 	if len(restorable) > 0 {
 		cause += "; choose from " + numbers(restorable) + " with --to"
 	}
-	return revision.Revision{}, fmt.Errorf("%s cannot be rolled back to revision %d: %s", a, number, cause)
+	return revision.Revision{}, fmt.Errorf("%s cannot be rolled back to revision %d: %s", h.app, number, cause)
 }
 
-func (a *App) previousRelease(ctx context.Context, revisions, restorable revision.History) (revision.Revision, error) {
-	i := slices.IndexFunc(restorable, func(r revision.Revision) bool { return !a.IsCurrent(revisions, r) })
+func (h History) previousRelease(ctx context.Context, revisions, restorable revision.History) (revision.Revision, error) {
+	i := slices.IndexFunc(restorable, func(r revision.Revision) bool { return !h.IsCurrent(revisions, r) })
 	if i < 0 {
-		return revision.Revision{}, fmt.Errorf("%s has no earlier successful revision to roll back to; see what there is with history, and choose with --to", a)
+		return revision.Revision{}, fmt.Errorf("%s has no earlier successful revision to roll back to; see what there is with history, and choose with --to", h.app)
 	}
-	previous, err := a.previousSuccess(ctx)
+	previous, err := h.previousSuccess(ctx)
 	if err != nil {
 		return revision.Revision{}, err
 	}
 	if !previous.IsZero() && !slices.ContainsFunc(restorable[i:], func(r revision.Revision) bool { return r.Is(previous) }) {
 		return revision.Revision{}, fmt.Errorf("%s has no readable revision of its release of %s, so going back to revision %d would undo that one too; choose from %s with rollback --to",
-			a, previous.UTC().Format(time.RFC3339), restorable[i].Number, numbers(restorable))
+			h.app, previous.UTC().Format(time.RFC3339), restorable[i].Number, numbers(restorable))
 	}
 	return restorable[i], nil
 }
 
 // previousSuccess falls back on the app changes, which every tool writes.
-func (a *App) previousSuccess(ctx context.Context) (time.Time, error) {
-	history := a.History()
+func (h History) previousSuccess(ctx context.Context) (time.Time, error) {
+	history := h.Releases()
 	if !history.Previous.IsZero() {
 		return history.Previous, nil
 	}
-	changes, err := a.Changes(ctx)
+	changes, err := h.Changes(ctx)
 	for _, change := range changes {
 		if change.Successful != nil && *change.Successful && !change.StartedAt.Equal(history.Change) {
 			return change.StartedAt, nil

@@ -11,21 +11,21 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// Revisions returns the app's history, without reading any Secret's data.
-func (a *App) Revisions(ctx context.Context) (revision.History, error) {
-	if !a.Recorded() {
-		return nil, fmt.Errorf("%s has no history, since it has no record", a)
+// Revisions returns the app's revisions, newest first, without reading any Secret's data.
+func (h History) Revisions(ctx context.Context) (revision.History, error) {
+	if !h.app.Recorded() {
+		return nil, fmt.Errorf("%s has no history, since it has no record", h.app)
 	}
-	if a.stored == nil {
-		return nil, a.NotFound(ctx)
+	if h.app.stored == nil {
+		return nil, h.app.NotFound(ctx)
 	}
-	revisions, err := a.storedRevisions(ctx)
-	completeOutcome(revisions, a.Record().Spec.LastChange)
+	revisions, err := h.storedRevisions(ctx)
+	completeOutcome(revisions, h.app.record.Spec.LastChange)
 	return revisions, err
 }
 
-func (a *App) storedRevisions(ctx context.Context) (revision.History, error) {
-	secrets, err := a.revisionSecrets(ctx, a.Namespace(), true)
+func (h History) storedRevisions(ctx context.Context) (revision.History, error) {
+	secrets, err := h.revisionSecrets(ctx, h.app.Namespace(), true)
 	return revision.Group(secrets), err
 }
 
@@ -39,20 +39,6 @@ func completeOutcome(revisions revision.History, last record.Change) (completed 
 	return true
 }
 
-// storeOutcome is unconditional, so that it is harmless to repeat.
-func (a *App) storeOutcome(ctx context.Context, r revision.Revision) (err error) {
-	first := r.Secrets[0]
-	if first.Map("data") == nil {
-		if first, err = a.client.Get(ctx, kube.Secrets, first.Namespace(), first.Name()); first == nil {
-			return err
-		}
-	}
-	if err := revision.Close(first, r.Outcome, r.FinishedAt); err != nil {
-		return err
-	}
-	return a.overwrite(ctx, first)
-}
-
 func outcomeOf(successful bool) revision.Outcome {
 	if successful {
 		return revision.Succeeded
@@ -60,12 +46,12 @@ func outcomeOf(successful bool) revision.Outcome {
 	return revision.Failed
 }
 
-func (a *App) revisionLabel() object.AppLabel {
-	return object.AppLabel{Key: revision.LabelApp, Value: a.Record().Spec.LabelValue}
+func (h History) revisionLabel() object.AppLabel {
+	return object.AppLabel{Key: revision.LabelApp, Value: h.app.record.Spec.LabelValue}
 }
 
-func (a *App) revisionSecrets(ctx context.Context, namespace string, metadataOnly bool) ([]*object.Object, error) {
-	listing, err := a.client.List(ctx, kube.Secrets, kube.Query{Namespace: namespace, Labels: a.revisionLabel().String(), MetadataOnly: metadataOnly})
+func (h History) revisionSecrets(ctx context.Context, namespace string, metadataOnly bool) ([]*object.Object, error) {
+	listing, err := h.app.store.client.List(ctx, kube.Secrets, kube.Query{Namespace: namespace, Labels: h.revisionLabel().String(), MetadataOnly: metadataOnly})
 	if err != nil {
 		return nil, err
 	}
@@ -73,10 +59,10 @@ func (a *App) revisionSecrets(ctx context.Context, namespace string, metadataOnl
 }
 
 // ReadRevision returns the content of one of the app's revisions.
-func (a *App) ReadRevision(ctx context.Context, r revision.Revision) (*revision.Content, error) {
+func (h History) ReadRevision(ctx context.Context, r revision.Revision) (*revision.Content, error) {
 	whole := make([]*object.Object, len(r.Secrets))
 	err := each(r.Secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
-		whole[i], err = a.client.Get(ctx, kube.Secrets, secret.Namespace(), secret.Name())
+		whole[i], err = h.app.store.client.Get(ctx, kube.Secrets, secret.Namespace(), secret.Name())
 		return err
 	})
 	var content *revision.Content
@@ -86,7 +72,7 @@ func (a *App) ReadRevision(ctx context.Context, r revision.Revision) (*revision.
 		content, err = revision.Join(whole)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("Reading revision %d of %s: %w", r.Number, a, err)
+		return nil, fmt.Errorf("Reading revision %d of %s: %w", r.Number, h.app, err)
 	}
 	return content, nil
 }

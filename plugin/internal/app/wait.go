@@ -22,42 +22,41 @@ func (a *App) Holder() string {
 	return describeHolder(a.stored)
 }
 
-// AwaitUnlocked returns once nobody holds the lock, having read the record again
-// if anybody did. A lock that is not renewed in time is removed, and its
-// change closed as failed. onWait, which may be nil, is told of each holder.
-func (a *App) AwaitUnlocked(ctx context.Context, onWait func(holder string)) error {
+// AwaitUnlocked returns the app once nobody holds its lock. A lock that is not renewed in time
+// is removed, and its change closed as failed. onWait, which may be nil, is told of each holder.
+func AwaitUnlocked(ctx context.Context, a *App, onWait func(holder string)) (*App, error) {
 	for a.Holder() != "" {
-		current, err := a.outlast(ctx, a.stored, onWait)
+		current, err := a.store.awaitUnlocked(ctx, a.String(), a.stored, onWait)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if current != nil {
-			a.adopt(current)
-			return a.specError()
+			a = a.with(current)
+			return a, a.specError()
 		}
 		// The app was deleted, or its record moved.
-		if err := a.load(ctx); err != nil {
-			return err
+		if a, err = load(ctx, a.store, a.ref); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return a, nil
 }
 
-// Overtaken reports whether the record is seen to have appeared, changed or gone since it was read.
-func (a *App) Overtaken(ctx context.Context) bool {
+// IsStale reports whether the record is seen to have appeared, changed or gone since it was read.
+func (a *App) IsStale(ctx context.Context) bool {
 	if !a.Recorded() {
 		return false
 	}
 	if a.stored == nil {
-		now, err := Open(ctx, a.client, a.ref)
+		now, err := load(ctx, a.store, a.ref)
 		return err == nil && now.Exists()
 	}
-	current, err := a.reread(ctx, a.stored)
+	current, err := a.store.reread(ctx, a.stored)
 	return err == nil && (current == nil || !sameData(current, a.stored))
 }
 
-// outlast returns a record once it is unlocked, or nil if it goes away.
-func (a *App) outlast(ctx context.Context, cm *object.Object, onWait func(holder string)) (*object.Object, error) {
+// awaitUnlocked returns the record of the app that is described once it is unlocked, or nil if it goes away.
+func (s store) awaitUnlocked(ctx context.Context, app string, cm *object.Object, onWait func(holder string)) (*object.Object, error) {
 	var seen, announced string
 	seenSince := time.Now()
 	for cm != nil && isLocked(cm) {
@@ -69,31 +68,31 @@ func (a *App) outlast(ctx context.Context, cm *object.Object, onWait func(holder
 			seen, seenSince = text, time.Now()
 		}
 		if time.Since(seenSince) >= durationOf(cm) {
-			released, err := a.breakLock(ctx, cm)
-			if !isOvertaken(err) {
+			released, err := s.breakLock(ctx, cm)
+			if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 				return released, err
 			}
 		}
 		select {
 		case <-time.After(lockPollInterval):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("waiting for the lock of %s: %w", a, ctx.Err())
+			return nil, fmt.Errorf("waiting for the lock of %s: %w", app, ctx.Err())
 		}
 		var err error
-		if cm, err = a.reread(ctx, cm); err != nil {
+		if cm, err = s.reread(ctx, cm); err != nil {
 			return nil, err
 		}
 	}
 	return cm, nil
 }
 
-// breakLock cleans up after a run that was killed. The write fails if the holder has stirred since cm was read.
-func (a *App) breakLock(ctx context.Context, cm *object.Object) (*object.Object, error) {
+// breakLock cleans up after a run that was killed. The write fails if the holder has written since cm was read.
+func (s store) breakLock(ctx context.Context, cm *object.Object) (*object.Object, error) {
 	cm = cm.DeepCopy()
 	cm.RemoveAnnotations(record.AnnotationLock)
 	abandoned, _ := record.Decode(dataOf(cm))
 	if abandoned == nil || !abandoned.Spec.LastChange.IsOpen() {
-		return a.update(ctx, cm)
+		return s.update(ctx, cm)
 	}
 	closeChange(&abandoned.Spec.LastChange, false)
 	data, err := abandoned.Encode()
@@ -102,14 +101,11 @@ func (a *App) breakLock(ctx context.Context, cm *object.Object) (*object.Object,
 	}
 	setData(cm, data)
 	// The history comes first: while the lock stands, a failure here is retried by the next run.
-	if err := a.closeAbandoned(ctx, cm.Namespace(), abandoned.Spec); err != nil {
+	if err := s.closeAbandoned(ctx, cm.Namespace(), abandoned.Spec); err != nil {
 		return nil, err
 	}
-	return a.update(ctx, cm)
+	return s.update(ctx, cm)
 }
-
-// isOvertaken reports whether a write failed because the record changed or went away.
-func isOvertaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
 func isLocked(cm *object.Object) bool { return cm.HasAnnotation(record.AnnotationLock) }
 

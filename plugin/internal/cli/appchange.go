@@ -11,17 +11,15 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-const defaultKeptChanges = 200
-
-func (p *program) appChangeCommand() *cobra.Command {
+func appChangeCommand(p *program) *cobra.Command {
 	return p.group(&cobra.Command{
 		Use:     "app-change",
 		Aliases: []string{"ac", "app-changes", "appchange", "appchanges"},
 		Short:   "List or trim the log of an app's deploys",
-	}, p.changeListCommand(), p.changeCollectCommand())
+	}, changeListCommand(p), changeCollectCommand(p))
 }
 
-func (p *program) changeListCommand() *cobra.Command {
+func changeListCommand(p *program) *cobra.Command {
 	var app appFlags
 	var after, before time.Time
 	cmd := p.command(&cobra.Command{
@@ -43,7 +41,7 @@ func (p *program) changeListCommand() *cobra.Command {
 	return cmd
 }
 
-func (p *program) changeCollectCommand() *cobra.Command {
+func changeCollectCommand(p *program) *cobra.Command {
 	var app appFlags
 	var limit int
 	cmd := p.command(&cobra.Command{
@@ -64,7 +62,7 @@ func (p *program) changeCollectCommand() *cobra.Command {
 			if err := s.console.Confirm(ctx); err != nil {
 				return err
 			}
-			if err := a.DeleteChanges(ctx, surplus); err != nil {
+			if err := a.History().DeleteChanges(ctx, surplus); err != nil {
 				return err
 			}
 		}

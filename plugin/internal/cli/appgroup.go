@@ -12,12 +12,12 @@ import (
 
 var errNoGroup = errors.New("Expected group name to be non-empty; give it with --group (-g)")
 
-func (p *program) appGroupCommand() *cobra.Command {
+func appGroupCommand(p *program) *cobra.Command {
 	return p.group(&cobra.Command{
 		Use:     "app-group",
 		Aliases: []string{"ag", "appgroup"},
 		Short:   "Deploy or delete one app for each subdirectory",
-	}, p.groupDeployCommand(), p.groupDeleteCommand())
+	}, groupDeployCommand(p), groupDeleteCommand(p))
 }
 
 func addGroupFlags(fs *pflag.FlagSet, group *deploy.Group, apps *appFlags) {
@@ -25,10 +25,9 @@ func addGroupFlags(fs *pflag.FlagSet, group *deploy.Group, apps *appFlags) {
 	apps.addNamespace(fs)
 }
 
-func (p *program) groupDeployCommand() *cobra.Command {
+func groupDeployCommand(p *program) *cobra.Command {
 	var group deploy.Group
-	var flags deployFlags
-	var deleting applyFlags
+	flags, dropping := newChangeFlags(), newChangeFlags()
 	cmd := p.command(&cobra.Command{
 		Use:     "deploy",
 		Aliases: []string{"d", "dep"},
@@ -49,27 +48,26 @@ own prompt. Then delete the group's apps that have no subdirectory.`,
 		if err != nil {
 			return err
 		}
-		group.Deploy, group.Delete = opts, opts.Common
-		deleting.fill(&group.Delete)
+		// The apps that are dropped have flags of their own for how a plan is carried out.
+		group.Deploy, group.Delete = opts, opts
+		group.Delete.Commit, group.Delete.Plan.Policy = dropping.opts.Commit, dropping.opts.Plan.Policy
+		group.Delete.Plan.ChangeFilter = opts.Plan.ChangeFilter
+		flags.applyExitStatus = flags.applyExitStatus || dropping.applyExitStatus
 		outcomes, err := group.Converge(ctx, c.Client, flags.ui(s))
-		if err := errors.Join(err, flags.metadata.write(outcomes...)); err != nil {
-			return err
-		}
-		flags.apply.exitStatus = flags.apply.exitStatus || deleting.exitStatus
-		return flags.finish(ctx, s, outcomes...)
+		return flags.finish(ctx, s, err, outcomes...)
 	})
 	fs := cmd.Flags()
 	addGroupFlags(fs, &group, &flags.app)
 	fs.StringVarP(&group.Directory, "directory", "d", "", "Directory with one subdirectory for each app (required)")
 	decorateByDefault(cmd)
-	flags.add(fs)
-	deleting.addForDelete(fs, "Dropped app", "delete-")
+	flags.addDeployFlags(fs)
+	dropping.add(fs, "Dropped app", renamed("", "delete-", deletionFlags))
 	return cmd
 }
 
-func (p *program) groupDeleteCommand() *cobra.Command {
+func groupDeleteCommand(p *program) *cobra.Command {
 	var group deploy.Group
-	var flags changeFlags
+	flags := newChangeFlags()
 	cmd := p.command(&cobra.Command{
 		Use:     "delete",
 		Short:   "Delete every app of a group",
@@ -84,16 +82,12 @@ func (p *program) groupDeleteCommand() *cobra.Command {
 		}
 		group.Delete = opts
 		outcomes, err := group.Remove(ctx, c.Client, flags.ui(s))
-		if err != nil {
-			return err
-		}
-		return flags.finishDelete(ctx, s, outcomes...)
+		return flags.finish(ctx, s, err, outcomes...)
 	})
 	fs := cmd.Flags()
 	addGroupFlags(fs, &group, &flags.app)
 	decorateByDefault(cmd)
-	flags.diff.add(fs)
-	flags.apply.addForDelete(fs, "Apply", "")
-	addDiscoveryFlags(fs, &flags.discovery)
+	flags.addDeleteFlags(fs)
+	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }

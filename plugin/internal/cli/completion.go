@@ -17,7 +17,7 @@ import (
 // completionTimeout keeps a tab from hanging on a cluster that does not answer.
 const completionTimeout = 5 * time.Second
 
-func (p *program) completionCommand() *cobra.Command {
+func completionCommand(p *program) *cobra.Command {
 	return p.command(&cobra.Command{
 		Use:   "completion bash|zsh|fish|powershell",
 		Short: "Print a script that completes commands in a shell",

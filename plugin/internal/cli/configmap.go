@@ -12,7 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-func (p *program) configMapCommand() *cobra.Command {
+func configMapCommand(p *program) *cobra.Command {
 	var app appFlags
 	var values bool
 	list := p.command(&cobra.Command{

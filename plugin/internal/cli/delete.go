@@ -8,8 +8,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 )
 
-func (p *program) deleteCommand() *cobra.Command {
-	var flags changeFlags
+func deleteCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
 	cmd := p.command(&cobra.Command{
 		Use:   "delete",
 		Short: "Delete an app",
@@ -30,18 +30,17 @@ An app that does not exist is no error.`,
 			return err
 		}
 		outcome, err := deploy.Delete(ctx, c.Client, flags.ui(s), opts)
-		if err != nil || outcome.Plan == nil {
+		if err != nil || outcome.Proposal == nil {
 			return err
 		}
-		return flags.finishDelete(ctx, s, outcome)
+		return flags.finish(ctx, s, nil, outcome)
 	})
 	fs := cmd.Flags()
 	flags.app.add(fs)
-	fs.StringVar(&flags.previous, "prev-app", "", "App to delete if the one named does not exist")
+	fs.StringVar(&flags.opts.PreviousApp, "prev-app", "", "App to delete if the one named does not exist")
 	decorateByDefault(cmd)
-	flags.diff.add(fs)
-	flags.apply.addForDelete(fs, "Apply", "")
-	flags.filter.add(fs)
-	addDiscoveryFlags(fs, &flags.discovery)
+	flags.addDeleteFlags(fs)
+	flags.add(fs, "Filter", selectFlags)
+	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 )
 
-func (p *program) deployCommand() *cobra.Command {
-	var flags deployFlags
-	var input inputFlags
+func deployCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
+	var files inputFlags
 	cmd := p.command(&cobra.Command{
 		Use:     "deploy",
 		Aliases: []string{"d", "dep"},
@@ -28,23 +28,23 @@ the objects are ready, and delete those that the manifests no longer hold.`,
 			# Change nothing, and exit 3 if something is pending
 			kapp deploy -a shop -k overlays/prod --diff-run --diff-exit-status`,
 	}, func(ctx context.Context, s *session) error {
-		if err := errors.Join(flags.app.validate(), input.validate()); err != nil {
+		if err := errors.Join(flags.app.validate(), files.validate()); err != nil {
 			return err
 		}
 		c, opts, err := flags.start(ctx, s)
 		if err != nil {
 			return err
 		}
-		opts.Input = input.options(s)
+		opts.Files = files.options(s)
 		outcome, err := deploy.Deploy(ctx, c.Client, flags.ui(s), opts)
-		return flags.conclude(ctx, s, outcome, err)
+		return flags.finish(ctx, s, err, outcome)
 	})
 	fs := cmd.Flags()
 	flags.app.add(fs)
-	input.add(fs)
-	fs.StringVar(&flags.previous, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
+	files.add(fs)
+	fs.StringVar(&flags.opts.PreviousApp, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
 	fs.Bool("sort", true, "Accepted for kapp's scripts; the table of changes is always sorted")
 	decorateByDefault(cmd)
-	flags.add(fs)
+	flags.addDeployFlags(fs)
 	return cmd
 }

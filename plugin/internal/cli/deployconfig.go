@@ -8,7 +8,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 )
 
-func (p *program) deployConfigCommand() *cobra.Command {
+func deployConfigCommand(p *program) *cobra.Command {
 	return p.command(&cobra.Command{
 		Use:     "deploy-config",
 		Short:   "Print the built-in Config",

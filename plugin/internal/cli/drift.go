@@ -10,8 +10,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) driftCommand() *cobra.Command {
-	var flags deployFlags
+func driftCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
 	var all bool
 	cmd := p.command(&cobra.Command{
 		Use:   "drift",
@@ -46,7 +46,8 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 	flags.app.add(cmd.Flags())
 	cmd.Flags().BoolVar(&all, "all", false, "Also list the fields of other writers that a deploy keeps")
 	decorateByDefault(cmd)
-	flags.addOnly(cmd.Flags(), discoveryFlags, []string{"diff-mask"})
+	flags.add(cmd.Flags(), "Diff", maskFlag)
+	flags.add(cmd.Flags(), "Discovery", discoveryFlags)
 	cmd.Flags().Lookup("diff-mask").Usage = "Hide secret values"
 	return cmd
 }

@@ -66,7 +66,7 @@ func (f *appFlags) changes(ctx context.Context, s *session) (*app.App, []app.Cha
 	if err != nil {
 		return nil, nil, err
 	}
-	changes, err := a.Changes(ctx)
+	changes, err := a.History().Changes(ctx)
 	return a, changes, err
 }
 

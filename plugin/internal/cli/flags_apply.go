@@ -1,79 +1,76 @@
 package cli
 
 import (
-	"time"
+	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-const (
-	defaultConcurrency = 32
-	defaultTimeout     = 15 * time.Minute
-	shortestInterval   = 50 * time.Millisecond
-)
+// The groups of flags that say how a plan is carried out.
 
-// applyFlags say how a plan is carried out.
-type applyFlags struct {
-	limits                                      engine.Limits
-	updateStrategy                              plan.Strategy
-	applyIgnored, wait, waitIgnored, exitStatus bool
-}
-
-func (f *applyFlags) addForDeploy(flags *pflag.FlagSet) {
-	section(flags, "Apply", func(fs *pflag.FlagSet) { f.define(fs, "", false) })
-}
-
-func (f *applyFlags) addForDelete(flags *pflag.FlagSet, title, prefix string) {
-	section(flags, title, func(fs *pflag.FlagSet) { f.define(fs, prefix, true) })
-}
-
-func (f *applyFlags) define(fs *pflag.FlagSet, prefix string, deleting bool) {
-	limits := &f.limits
-	countVar(fs, &limits.Concurrency, prefix+"apply-concurrency", defaultConcurrency, 1, "Most writes in flight at once")
-	durationVar(fs, &limits.ApplyTimeout, prefix+"apply-timeout", defaultTimeout,
+func writeFlags(fs *pflag.FlagSet, f *changeFlags) {
+	limits := &f.opts.Commit.Limits
+	countVar(fs, &limits.Concurrency, "apply-concurrency", limits.Concurrency, 1, "Most writes in flight at once")
+	durationVar(fs, &limits.ApplyTimeout, "apply-timeout",
 		"How long to retry a write that is blocked, by an unreachable webhook or a missing kapp.k14s.io/exists object")
-	intervalVar(fs, &limits.ApplyInterval, prefix+"apply-check-interval", "Time between attempts at a blocked write")
-	strategyUsage := "Update strategy for objects without kapp.k14s.io/update-strategy"
-	if deleting {
-		strategyUsage = "Accepted for kapp's scripts, though a delete updates nothing"
-	}
-	choiceVar(fs, &f.updateStrategy, prefix+"apply-default-update-strategy", strategyUsage,
-		"", plan.FallbackOnReplace, plan.AlwaysReplace, plan.Skip)
-	fs.BoolVar(&f.applyIgnored, prefix+"apply-ignored", false, "Also delete the objects that the cluster made for the app, such as Pods")
-	fs.BoolVar(&f.exitStatus, prefix+"apply-exit-status", false, "Exit 2 if there were no changes and 3 if there were")
-	fs.BoolVar(&limits.ExitOnApplyError, prefix+"exit-early-on-apply-error", true,
+	intervalVar(fs, &limits.ApplyInterval, "apply-check-interval", "Time between attempts at a blocked write")
+	fs.BoolVar(&f.applyExitStatus, "apply-exit-status", false, "Exit 2 if there were no changes and 3 if there were")
+	fs.BoolVar(&limits.ExitOnApplyError, "exit-early-on-apply-error", limits.ExitOnApplyError,
 		"Stop at the first failed write; false finishes all that does not depend on it")
+}
 
-	fs.BoolVar(&f.wait, prefix+"wait", true, "Wait until objects are ready or gone; false still writes them in order")
-	fs.BoolVar(&f.waitIgnored, prefix+"wait-ignored", deleting, "Wait for the objects that the cluster made for the app to go")
-	durationVar(fs, &limits.WaitTimeout, prefix+"wait-timeout", defaultTimeout, "Give up after this long without any change finishing")
-	durationVar(fs, &limits.ResourceTimeout, prefix+"wait-resource-timeout", 0, "Give up on an object this long after its write; 0s never does")
-	intervalVar(fs, &limits.WaitInterval, prefix+"wait-check-interval",
+func strategyFlag(fs *pflag.FlagSet, f *changeFlags) {
+	choiceVar(fs, &f.opts.Plan.UpdateStrategy, "apply-default-update-strategy", "Update strategy for objects without kapp.k14s.io/update-strategy",
+		"", plan.FallbackOnReplace, plan.AlwaysReplace, plan.Skip)
+}
+
+func ignoredFlags(fs *pflag.FlagSet, f *changeFlags) {
+	policy := &f.opts.Plan
+	fs.BoolVar(&policy.ApplyIgnored, "apply-ignored", false, "Also delete the objects that the cluster made for the app, such as Pods")
+	fs.BoolVar(&policy.WaitIgnored, "wait-ignored", policy.WaitIgnored, "Wait for the objects that the cluster made for the app to go")
+}
+
+func waitFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.opts.Plan.Wait, "wait", f.opts.Plan.Wait, "Wait until objects are ready or gone; false still writes them in order")
+}
+
+func waitLimitFlags(fs *pflag.FlagSet, f *changeFlags) {
+	limits := &f.opts.Commit.Limits
+	durationVar(fs, &limits.WaitTimeout, "wait-timeout", "Give up after this long without any change finishing")
+	durationVar(fs, &limits.ResourceTimeout, "wait-resource-timeout", "Give up on an object this long after its write; 0s never does")
+	intervalVar(fs, &limits.WaitInterval, "wait-check-interval",
 		"Time between checks where you may not watch, and of wait rules that read the clock; other waits end at once")
-	countVar(fs, &limits.WaitConcurrency, prefix+"wait-concurrency", defaultConcurrency, 1,
+	countVar(fs, &limits.WaitConcurrency, "wait-concurrency", limits.WaitConcurrency, 1,
 		"Most readiness checks, such as wait rules' scripts, running at once; all objects are watched regardless")
-	fs.BoolVar(&limits.ExitOnWaitError, prefix+"exit-early-on-wait-error", true,
+	fs.BoolVar(&limits.ExitOnWaitError, "exit-early-on-wait-error", limits.ExitOnWaitError,
 		"Stop at the first object that fails; false finishes all that does not depend on it")
 }
 
-// intervalVar defines a flag for the time between checks. kapp's scripts pass 0s to mean as often as is sensible.
-func intervalVar(fs *pflag.FlagSet, target *time.Duration, name, usage string) {
-	durationVar(fs, target, name, time.Second, usage)
-	flag := fs.Lookup(name)
-	flag.Value = interval{flag.Value, target}
+// deletionFlags are all of the above, as a delete has them.
+func deletionFlags(fs *pflag.FlagSet, f *changeFlags) {
+	f.opts.Plan.WaitIgnored = true
+	for _, group := range []flagGroup{writeFlags, strategyFlag, ignoredFlags, waitFlag, waitLimitFlags} {
+		group(fs, f)
+	}
+	strategy := fs.Lookup("apply-default-update-strategy")
+	_, choices, _ := strings.Cut(strategy.Usage, ": ")
+	strategy.Usage = "Accepted for kapp's scripts, though a delete updates nothing: " + choices
 }
 
-// interval is a duration flag that is never less than shortestInterval.
-type interval struct {
-	pflag.Value
-	target *time.Duration
+func logFlags(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.opts.Commit.Logs, "logs", true, "Follow the logs of pods annotated kapp.k14s.io/deploy-logs")
+	fs.BoolVar(&f.opts.Commit.AllLogs, "logs-all", false, "Follow the logs of all the app's pods")
 }
 
-func (i interval) Set(text string) error {
-	err := i.Value.Set(text)
-	*i.target = max(*i.target, shortestInterval)
-	return err
+func historyFlags(fs *pflag.FlagSet, f *changeFlags) {
+	countVar(fs, &f.opts.Commit.KeepChanges, "app-changes-max-to-keep", defaultKeptChanges, 0, "App changes to keep; 0 keeps none")
+	countVar(fs, &f.opts.Commit.KeepRevisions, "revisions-max-to-keep", defaultKeptRevisions, 0, "Revisions to keep for rollback and drift; 0 stores none")
+	fs.StringVar(&f.metadata.path, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
+	f.parseLater(func(*session) error { return f.metadata.check() })
+}
+
+func undoFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.opts.RollbackOnFailure, "rollback-on-failure", false, "If the deploy fails, go back to the last successful revision, and still exit 1")
 }

@@ -2,75 +2,161 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-// changeFlags are the families that every command that changes an app has.
+const (
+	defaultConcurrency   = 32
+	defaultTimeout       = 15 * time.Minute
+	defaultKeptChanges   = 200
+	defaultKeptRevisions = 10
+)
+
+// changeFlags hold what the flags say to a command that plans or changes apps. A command
+// adds the groups of flags that it has a use for, and the rest keep their defaults.
 type changeFlags struct {
 	app       appFlags
-	previous  string
-	diff      diffFlags
-	apply     applyFlags
-	filter    filterFlags
+	opts      deploy.Options
 	discovery kube.Options
+	format    view.PlanFormat
+	metadata  metadataFile
+
+	diffExitStatus, applyExitStatus, web bool
+	// parsers turn the texts of some flags into options, once all flags are set.
+	parsers []func(s *session) error
 }
 
-// start checks the flags, connects, and returns the options that they stand for.
-func (f *changeFlags) start(ctx context.Context, s *session) (cluster, deploy.Common, error) {
-	opts := deploy.Common{
-		PreviousApp: f.previous,
-		DiffRun:     f.diff.run || f.diff.web,
-		Approved:    s.output.yes,
-		Unmasked:    !f.diff.format.Mask,
+// flagGroup defines some flags that go together.
+type flagGroup func(fs *pflag.FlagSet, f *changeFlags)
 
-		IgnoreFailingAPIServices: f.discovery.IgnoreFailingAPIServices,
+func newChangeFlags() *changeFlags {
+	return &changeFlags{
+		format: view.PlanFormat{Summary: true, Context: 2, LineNumbers: true, Mask: true, Reasons: os.Getenv("KAPP_DEBUG_RESOURCE_WITH_HISTORY") == "true"},
+		opts: deploy.Options{
+			Plan:   propose.Policy{Policy: plan.Policy{Wait: true}, Search: gather.Options{CheckExisting: true, LookupConcurrency: defaultConcurrency}},
+			Review: review.Policy{Validate: review.ValidateWarn},
+			Commit: commit.Options{Limits: engine.Limits{
+				Concurrency: defaultConcurrency, ApplyTimeout: defaultTimeout, ApplyInterval: time.Second, ExitOnApplyError: true,
+				WaitConcurrency: defaultConcurrency, WaitTimeout: defaultTimeout, WaitInterval: time.Second, ExitOnWaitError: true,
+			}},
+		},
 	}
-	f.apply.fill(&opts)
-	var err error
-	if opts.Filter, err = f.filter.filter(); err != nil {
-		return cluster{}, opts, err
-	}
-	if opts.ChangeFilter, err = prepare.NewChangeFilter(f.diff.filter); err != nil {
-		return cluster{}, opts, err
-	}
-	f.discovery.PollInterval = opts.Limits.WaitInterval
-	c, err := s.connect(ctx, f.discovery)
-	opts.App, opts.Namespace = f.app.ref(c), c.namespace
-	return c, opts, err
 }
 
-func (f *applyFlags) fill(opts *deploy.Common) {
-	opts.Limits, opts.Wait, opts.ApplyIgnored, opts.WaitIgnored = f.limits, f.wait, f.applyIgnored, f.waitIgnored
-}
-
-func (f *changeFlags) ui(s *session) deploy.UI { return view.NewDeploy(s.console, f.diff.format) }
-
-// finish ends a command that succeeded: it serves the plans if asked, and decides the exit status.
-func (f *changeFlags) finish(ctx context.Context, s *session, outcomes ...deploy.Outcome) error {
-	switch {
-	case f.diff.web:
-		var plans []*plan.Plan
-		for _, outcome := range outcomes {
-			if outcome.Plan != nil {
-				plans = append(plans, outcome.Plan)
-			}
+// add defines groups of flags under a heading.
+func (f *changeFlags) add(flags *pflag.FlagSet, title string, groups ...flagGroup) {
+	section(flags, title, func(fs *pflag.FlagSet) {
+		for _, group := range groups {
+			group(fs, f)
 		}
-		return view.ServePlans(ctx, s.console, plans)
-	case f.diff.run && f.diff.exitStatus:
-		s.verdict = diffVerdict(outcomes)
-	case f.apply.exitStatus:
-		s.verdict = applyVerdict(outcomes)
+	})
+}
+
+// parseLater is for a flag whose error must come after the output has been set up, or that depends on another.
+func (f *changeFlags) parseLater(parse func(s *session) error) { f.parsers = append(f.parsers, parse) }
+
+func (f *changeFlags) parse(s *session) error {
+	for _, parse := range f.parsers {
+		if err := parse(s); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// finishDelete is finish for a delete, whose preview takes no notice of --apply-exit-status.
-func (f *changeFlags) finishDelete(ctx context.Context, s *session, outcomes ...deploy.Outcome) error {
-	f.apply.exitStatus = f.apply.exitStatus && !f.diff.run
-	return f.finish(ctx, s, outcomes...)
+// start checks the flags, connects, and returns the options that they stand for.
+func (f *changeFlags) start(ctx context.Context, s *session) (cluster, deploy.Options, error) {
+	if err := f.parse(s); err != nil {
+		return cluster{}, deploy.Options{}, err
+	}
+	opts, limits := f.opts, f.opts.Commit.Limits
+	f.discovery.PollInterval = limits.WaitInterval
+	c, err := s.connect(ctx, f.discovery)
+	if err != nil {
+		return c, opts, err
+	}
+	opts.App, opts.Input.Namespace, opts.Unmasked = f.app.ref(c), c.namespace, !f.format.Mask
+	opts.Plan.Concurrency, opts.Review.KeepGoing = limits.Concurrency, !limits.ExitOnApplyError
+	opts.Review.Yes, opts.Review.Preview = s.output.yes, opts.Review.Preview || f.web
+	if allowed := opts.Review.Allowed; allowed != nil && (!allowed.AllNamespaces || len(allowed.Namespaces) > 0) {
+		// The namespaces that other flags name are allowed too.
+		allowed.Namespaces = slices.AppendSeq(append(allowed.Namespaces, c.namespace, opts.Input.IntoNamespace), maps.Values(opts.Input.MapNamespaces))
+	}
+	return c, opts, nil
+}
+
+func (f *changeFlags) ui(s *session) report.UI { return view.NewDeploy(s.console, f.format) }
+
+// finish ends a command: it writes the metadata file, and after a success serves the plans if asked, and decides the exit status.
+func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcomes ...deploy.Outcome) error {
+	switch err := errors.Join(err, f.metadata.write(outcomes...)); {
+	case err != nil:
+		return err
+	case f.web:
+		var plans []*plan.Plan
+		for _, outcome := range outcomes {
+			if outcome.Proposal != nil {
+				plans = append(plans, outcome.Proposal.Plan)
+			}
+		}
+		return view.ServePlans(ctx, s.console, plans)
+	case f.opts.Review.Preview && f.diffExitStatus:
+		s.verdict = newVerdict(outcomes, "diffing", "pending changes")
+	case f.applyExitStatus:
+		s.verdict = newVerdict(outcomes, "applying", "changes")
+	}
+	return nil
+}
+
+// addDeployFlags adds every flag of a deploy, less those that name the app and its files.
+func (f *changeFlags) addDeployFlags(fs *pflag.FlagSet) {
+	f.add(fs, "Deploy", manifestFlags, sequenceFlags, logFlags, historyFlags, undoFlag)
+	f.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag)
+	f.add(fs, "Apply", writeFlags, strategyFlag, ignoredFlags, waitFlag, waitLimitFlags)
+	f.add(fs, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)
+	f.add(fs, "Filter", selectFlags)
+	f.add(fs, "Discovery", discoveryFlags)
+}
+
+// addDeleteFlags adds the flags that say how a delete is shown and carried out.
+func (f *changeFlags) addDeleteFlags(fs *pflag.FlagSet) {
+	f.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag)
+	f.add(fs, "Apply", deletionFlags)
+	// As in kapp, the preview of a delete takes no notice of --apply-exit-status.
+	f.parseLater(func(*session) error {
+		f.applyExitStatus = f.applyExitStatus && !f.opts.Review.Preview
+		return nil
+	})
+}
+
+// renamed returns a group whose flags have another prefix.
+func renamed(from, to string, groups ...flagGroup) flagGroup {
+	return func(fs *pflag.FlagSet, f *changeFlags) {
+		original := &pflag.FlagSet{}
+		for _, group := range groups {
+			group(original, f)
+		}
+		original.VisitAll(func(flag *pflag.Flag) {
+			flag.Name = to + strings.TrimPrefix(flag.Name, from)
+			fs.AddFlag(flag)
+		})
+	}
 }

@@ -1,37 +1,46 @@
 package cli
 
 import (
-	"os"
-
 	"github.com/spf13/pflag"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 )
 
-// diffFlags say how a plan is made and shown.
-type diffFlags struct {
-	format                            view.PlanFormat
-	run, exitStatus, againstLast, web bool
-	filter                            string
+// The groups of flags that say how a plan is compared and shown.
+
+func previewFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.opts.Review.Preview, "diff-run", false, "Show the plan and stop, changing nothing")
 }
 
-func (f *diffFlags) add(flags *pflag.FlagSet) {
-	section(flags, "Diff", func(fs *pflag.FlagSet) { f.define(fs, "diff-") })
+func diffStatusFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.diffExitStatus, "diff-exit-status", false, "With --diff-run, exit 2 if nothing is pending and 3 if something is")
 }
 
-func (f *diffFlags) define(fs *pflag.FlagSet, prefix string) {
-	fs.BoolVar(&f.run, prefix+"run", false, "Show the plan and stop, changing nothing")
-	fs.BoolVar(&f.exitStatus, prefix+"exit-status", false, "With --diff-run, exit 2 if nothing is pending and 3 if something is")
-	fs.BoolVarP(&f.format.Diffs, prefix+"changes", "c", false, "Show a text diff of each change")
-	fs.BoolVar(&f.format.YAML, prefix+"changes-yaml", false, "Show the objects to be written, as YAML")
-	fs.BoolVar(&f.format.Summary, prefix+"summary", true, "Show the table of changes")
-	fs.IntVar(&f.format.Context, prefix+"context", 2, "Unchanged lines to show around a change; negative shows all")
-	fs.BoolVar(&f.format.LineNumbers, prefix+"line-numbers", true, "Number the lines of text diffs")
-	fs.BoolVar(&f.format.Mask, prefix+"mask", true, "Hide secret values in text diffs")
-	fs.BoolVar(&f.againstLast, prefix+"against-last-applied", true,
+func displayFlags(fs *pflag.FlagSet, f *changeFlags) {
+	format := &f.format
+	fs.BoolVarP(&format.Diffs, "diff-changes", "c", false, "Show a text diff of each change")
+	fs.BoolVar(&format.YAML, "diff-changes-yaml", false, "Show the objects to be written, as YAML")
+	fs.BoolVar(&format.Summary, "diff-summary", format.Summary, "Show the table of changes")
+	fs.IntVar(&format.Context, "diff-context", format.Context, "Unchanged lines to show around a change; negative shows all")
+	fs.BoolVar(&format.LineNumbers, "diff-line-numbers", format.LineNumbers, "Number the lines of text diffs")
+}
+
+func maskFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.format.Mask, "diff-mask", f.format.Mask, "Hide secret values in text diffs")
+}
+
+func compareFlags(fs *pflag.FlagSet, f *changeFlags) {
+	againstLast := fs.Bool("diff-against-last-applied", true,
 		"Use what was last deployed to tell your changes from the cluster's; false compares with the live object alone")
-	fs.StringVar(&f.filter, prefix+"filter", "", `Only the changes that match this JSON, such as {"ops":["add"]}`)
-	fs.Bool(prefix+"anchored", false, "Accepted for kapp's scripts; diffs of large objects are always fast")
-	fs.BoolVar(&f.web, prefix+"ui-alpha", false, "Serve the plan's order as a web page on a local port, and apply nothing")
-	f.format.Reasons = os.Getenv("KAPP_DEBUG_RESOURCE_WITH_HISTORY") == "true"
+	filter := fs.String("diff-filter", "", `Only the changes that match this JSON, such as {"ops":["add"]}`)
+	fs.Bool("diff-anchored", false, "Accepted for kapp's scripts; diffs of large objects are always fast")
+	f.parseLater(func(*session) (err error) {
+		f.opts.Input.Settings.AgainstLive = !*againstLast
+		f.opts.Plan.ChangeFilter, err = prepare.NewChangeFilter(*filter)
+		return err
+	})
+}
+
+func webFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.web, "diff-ui-alpha", false, "Serve the plan's order as a web page on a local port, and apply nothing")
 }

@@ -59,7 +59,7 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 	return g, fmt.Sprintf("%sapp '%s'", title, found.App.Name()), s.report(findings)
 }
 
-func (p *program) graphCommand() *cobra.Command {
+func graphCommand(p *program) *cobra.Command {
 	var flags orderFlags
 	var format string
 	cmd := p.command(&cobra.Command{
@@ -101,7 +101,7 @@ An app is read from the cluster, with the Config of its last deploy.`,
 	return cmd
 }
 
-func (p *program) whyCommand() *cobra.Command {
+func whyCommand(p *program) *cobra.Command {
 	var flags orderFlags
 	cmd := p.command(&cobra.Command{
 		Use:   "why OBJECT OTHER",

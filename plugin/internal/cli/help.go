@@ -105,7 +105,7 @@ func helpText(cmd *cobra.Command) string {
 	return text.String()
 }
 
-func (p *program) optionsCommand() *cobra.Command {
+func optionsCommand(p *program) *cobra.Command {
 	return p.command(&cobra.Command{
 		Use:     "options",
 		Short:   "List the flags that every command takes",

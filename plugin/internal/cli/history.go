@@ -6,10 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) historyCommand() *cobra.Command {
+func historyCommand(p *program) *cobra.Command {
 	var app appFlags
 	cmd := p.command(&cobra.Command{
 		Use:     "history",
@@ -20,7 +21,7 @@ func (p *program) historyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		history, err := a.Revisions(ctx)
+		history, err := a.History().Revisions(ctx)
 		if err != nil {
 			return err
 		}
@@ -30,9 +31,10 @@ func (p *program) historyCommand() *cobra.Command {
 	return cmd
 }
 
-func (p *program) rollbackCommand() *cobra.Command {
-	var flags deployFlags
-	var target deploy.Target
+func rollbackCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
+	var number int
+	var how input.Rollback
 	cmd := p.command(&cobra.Command{
 		Use:   "rollback",
 		Short: "Deploy an earlier revision again",
@@ -52,17 +54,18 @@ generateName objects and other things that run once are left as they are, unless
 		if err != nil {
 			return err
 		}
-		outcome, err := deploy.Rollback(ctx, c.Client, flags.ui(s), opts, target)
-		return flags.conclude(ctx, s, outcome, err)
+		outcome, err := deploy.Rollback(ctx, c.Client, flags.ui(s), opts, number, how)
+		return flags.finish(ctx, s, err, outcome)
 	})
 	fs := cmd.Flags()
 	flags.app.add(fs)
-	countVar(fs, &target.Number, "to", 0, 1, "Revision to go back to, if not the last successful one before the present")
-	fs.BoolVar(&target.RerunJobs, "rerun-jobs", false, "Treat Jobs, run-once Pods and generateName objects as a deploy does, running those that are new, gone or changed")
+	countVar(fs, &number, "to", 0, 1, "Revision to go back to, if not the last successful one before the present")
+	fs.BoolVar(&how.RerunJobs, "rerun-jobs", false, "Treat Jobs, run-once Pods and generateName objects as a deploy does, running those that are new, gone or changed")
 	decorateByDefault(cmd)
-	flags.addOnly(fs, displayFlags, checkFlags, runFlags, discoveryFlags, []string{
-		"diff-run", "diff-exit-status", "wait", "wait-custom-resources", "prune", "apply-default-update-strategy",
-		"dangerous-override-ownership-of-existing-resources", "dangerous-ownership-override-allowed-apps",
-	})
+	flags.add(fs, "Deploy", sequenceFlags, logFlags, historyFlags)
+	flags.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag)
+	flags.add(fs, "Apply", writeFlags, strategyFlag, waitFlag, waitLimitFlags)
+	flags.add(fs, "Safety", checkFlags, overrideFlags)
+	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }

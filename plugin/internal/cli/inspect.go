@@ -8,14 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) inspectCommand() *cobra.Command {
-	var app appFlags
-	var filters filterFlags
-	var discovery kube.Options
+func inspectCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
 	var raw, managedFields, status, tree bool
 	cmd := p.command(&cobra.Command{
 		Use:     "inspect",
@@ -29,11 +26,10 @@ func (p *program) inspectCommand() *cobra.Command {
 			# Print the app's Services as YAML
 			kapp inspect -a shop --raw --filter-kind Service`,
 	}, func(ctx context.Context, s *session) error {
-		filter, err := filters.filter()
-		if err != nil {
+		if err := flags.parse(s); err != nil {
 			return err
 		}
-		found, err := app.find(ctx, s, discovery, inspect.Query{Filter: filter})
+		found, err := flags.app.find(ctx, s, flags.discovery, inspect.Query{Filter: flags.opts.Input.Filter})
 		if err != nil {
 			return err
 		}
@@ -50,12 +46,12 @@ func (p *program) inspectCommand() *cobra.Command {
 		}
 	})
 	fs := cmd.Flags()
-	app.add(fs)
+	flags.app.add(fs)
 	fs.BoolVar(&raw, "raw", false, "Print the objects as YAML, secret values included; wins over --status and --tree")
 	fs.BoolVar(&managedFields, "managed-fields", false, "With --raw, keep metadata.managedFields")
 	fs.BoolVar(&status, "status", false, "Show each object's status; wins over --tree")
 	fs.BoolVarP(&tree, "tree", "t", false, "Show each object above what the cluster made of it")
-	filters.add(fs)
-	addDiscoveryFlags(fs, &discovery)
+	flags.add(fs, "Filter", selectFlags)
+	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }

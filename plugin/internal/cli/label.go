@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func (p *program) labelCommand() *cobra.Command {
+func labelCommand(p *program) *cobra.Command {
 	var app appFlags
 	cmd := p.command(&cobra.Command{
 		Use:   "label",

@@ -13,7 +13,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) lintCommand() *cobra.Command {
+func lintCommand(p *program) *cobra.Command {
 	var input inputFlags
 	var format view.FindingsFormat
 	var strict bool

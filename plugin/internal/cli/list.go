@@ -11,7 +11,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) listCommand() *cobra.Command {
+func listCommand(p *program) *cobra.Command {
 	var everywhere bool
 	var age filterFlags
 	var labelPairs []string

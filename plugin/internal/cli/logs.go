@@ -11,7 +11,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) logsCommand() *cobra.Command {
+func logsCommand(p *program) *cobra.Command {
 	var app appFlags
 	var query inspect.LogQuery
 	var tagged bool

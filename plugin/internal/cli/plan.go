@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,9 +15,9 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) planCommand() *cobra.Command {
-	var flags deployFlags
-	var input inputFlags
+func planCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
+	var files inputFlags
 	var out, format string
 	cmd := p.command(&cobra.Command{
 		Use:   "plan",
@@ -38,20 +37,19 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 			}
 			s.undecorate()
 		}
-		if err := errors.Join(flags.app.validate(), input.validate()); err != nil {
+		if err := errors.Join(flags.app.validate(), files.validate()); err != nil {
 			return err
 		}
 		path, err := planPath(out)
 		if err != nil {
 			return fmt.Errorf("invalid --out: %w", err)
 		}
-		flags.diff.run = true
 		c, opts, err := flags.start(ctx, s)
 		if err != nil {
 			return err
 		}
-		opts.Input = input.options(s)
-		ui, review := flags.ui(s), view.NewReview(s.console, flags.diff.format)
+		opts.Files = files.options(s)
+		ui, review := flags.ui(s), view.NewReview(s.console, flags.format)
 		if format != "" {
 			ui, opts.Unmasked = review, false
 		}
@@ -71,19 +69,23 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 		case "markdown":
 			review.Markdown(opts.App)
 		}
-		return errors.Join(err, flags.finish(ctx, s, outcome))
+		return errors.Join(err, flags.finish(ctx, s, nil, outcome))
 	})
 	set := cmd.Flags()
 	flags.app.add(set)
-	input.add(set)
+	files.add(set)
 	set.StringVar(&out, "out", "", "Save the plan in this `file`; without it the plan is only shown")
 	outputVar(set, &format, "", "json", "markdown")
 	set.Lookup("output").Usage = "Print only a document, for a policy check or a pull request: json, markdown"
-	set.StringVar(&flags.previous, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
+	set.StringVar(&flags.opts.PreviousApp, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
 	decorateByDefault(cmd)
-	flags.addSome(set, func(name string) bool {
-		return !slices.Contains(runFlags, name) && !slices.Contains([]string{"diff-run", "diff-ui-alpha", "rollback-on-failure"}, name)
-	})
+	flags.opts.Review.Preview = true
+	flags.add(set, "Deploy", manifestFlags, sequenceFlags)
+	flags.add(set, "Diff", diffStatusFlag, displayFlags, maskFlag, compareFlags)
+	flags.add(set, "Apply", strategyFlag, ignoredFlags, waitFlag)
+	flags.add(set, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)
+	flags.add(set, "Filter", selectFlags)
+	flags.add(set, "Discovery", discoveryFlags)
 	set.Lookup("diff-exit-status").Usage = "Exit 2 if nothing is pending and 3 if something is"
 	return cmd
 }
@@ -130,8 +132,8 @@ func writePlan(path string, file *planfile.File) error {
 	return os.Rename(temporary.Name(), path)
 }
 
-func (p *program) applyCommand() *cobra.Command {
-	var flags deployFlags
+func applyCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
 	cmd := p.command(&cobra.Command{
 		Use:   "apply FILE",
 		Short: "Carry out a saved plan",
@@ -159,10 +161,15 @@ applied again, to finish it.`,
 			return fmt.Errorf("The plan was made for another namespace, '%s', and not for '%s'; nothing was changed", file.Namespace, asked)
 		}
 		outcome, err := deploy.Apply(ctx, c.Client, flags.ui(s), opts, file)
-		return flags.conclude(ctx, s, outcome, err)
+		return flags.finish(ctx, s, err, outcome)
 	})
 	decorateByDefault(cmd)
-	flags.addOnly(cmd.Flags(), displayFlags, checkFlags, runFlags, []string{"rollback-on-failure", "dangerous-scope-to-fallback-allowed-namespaces"})
+	set := cmd.Flags()
+	flags.add(set, "Deploy", logFlags, historyFlags, undoFlag)
+	flags.add(set, "Diff", displayFlags, maskFlag)
+	flags.add(set, "Apply", writeFlags, waitLimitFlags)
+	flags.add(set, "Safety", checkFlags)
+	flags.add(set, "Discovery", scopeFlag)
 	return cmd
 }
 

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/spf13/cobra"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-
-	"github.com/spf13/cobra"
 )
 
-func (p *program) renameCommand() *cobra.Command {
+func renameCommand(p *program) *cobra.Command {
 	var flags appFlags
 	var name, namespace string
 	cmd := p.command(&cobra.Command{
@@ -33,7 +33,7 @@ func (p *program) renameCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if _, err := a.Renamed(ctx, name, namespace); err != nil {
+		if _, err := app.Renamed(ctx, a, name, namespace); err != nil {
 			return err
 		}
 		name, namespace = cmp.Or(name, a.Name()), cmp.Or(namespace, a.Namespace())
@@ -42,7 +42,7 @@ func (p *program) renameCommand() *cobra.Command {
 		if err := s.console.Confirm(ctx); err != nil {
 			return err
 		}
-		return a.Rename(ctx, name, namespace, s.console.Note)
+		return app.Rename(ctx, a, name, namespace, s.console.Note)
 	})
 	fs := cmd.Flags()
 	flags.add(fs)

@@ -5,8 +5,6 @@
 // "go generate", which writes docs/commands.md.
 package cli
 
-//go:generate go test -run TestReferenceIsCurrent . -update
-
 import (
 	"context"
 	"fmt"
@@ -19,6 +17,8 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
+
+//go:generate go test -run TestReferenceIsCurrent . -update
 
 // The two names of the program.
 const (
@@ -105,15 +105,15 @@ wait until it is ready, and prune what was dropped.`,
 	p.connection.add(global)
 
 	addCommands(root, "Changing apps",
-		p.deployCommand(), p.planCommand(), p.applyCommand(), p.rollbackCommand(),
-		p.deleteCommand(), p.renameCommand(), p.appGroupCommand())
+		deployCommand(p), planCommand(p), applyCommand(p), rollbackCommand(p),
+		deleteCommand(p), renameCommand(p), appGroupCommand(p))
 	addCommands(root, "Looking at apps",
-		p.listCommand(), p.inspectCommand(), p.historyCommand(), p.driftCommand(), p.logsCommand(), p.labelCommand(),
-		p.appChangeCommand(), p.configMapCommand(), p.serviceAccountCommand())
+		listCommand(p), inspectCommand(p), historyCommand(p), driftCommand(p), logsCommand(p), labelCommand(p),
+		appChangeCommand(p), configMapCommand(p), serviceAccountCommand(p))
 	addCommands(root, "Checking manifests and their order",
-		p.lintCommand(), p.graphCommand(), p.whyCommand())
+		lintCommand(p), graphCommand(p), whyCommand(p))
 	addCommands(root, "Other commands",
-		p.toolsCommand(), p.deployConfigCommand(), p.versionCommand(), p.completionCommand(), p.optionsCommand())
+		toolsCommand(p), deployConfigCommand(p), versionCommand(p), completionCommand(p), optionsCommand(p))
 	root.SetHelpCommandGroupID("Other commands")
 
 	p.completeFlags(root)

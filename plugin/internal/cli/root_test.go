@@ -95,7 +95,7 @@ func TestBadValuesAreNamed(t *testing.T) {
 
 func TestValidateTakesKubectlsValues(t *testing.T) {
 	for given, want := range map[string]string{"true": "strict", "false": "none", "ignore": "none", "warn": "warn"} {
-		flag := (&program{}).deployCommand().Flag("validate")
+		flag := deployCommand(&program{}).Flag("validate")
 		if err := flag.Value.Set(given); err != nil || flag.Value.String() != want {
 			t.Errorf("--validate=%s is %s (%v), want %s", given, flag.Value, err, want)
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) serviceAccountCommand() *cobra.Command {
+func serviceAccountCommand(p *program) *cobra.Command {
 	var app appFlags
 	list := p.command(&cobra.Command{
 		Use:     "list",

@@ -21,14 +21,6 @@ type verdict struct {
 	message string
 }
 
-func diffVerdict(outcomes []deploy.Outcome) *verdict {
-	return newVerdict(outcomes, "diffing", "pending changes")
-}
-
-func applyVerdict(outcomes []deploy.Outcome) *verdict {
-	return newVerdict(outcomes, "applying", "changes")
-}
-
 func newVerdict(outcomes []deploy.Outcome, activity, changes string) *verdict {
 	status := StatusChanges
 	if !slices.ContainsFunc(outcomes, deploy.Outcome.HasChanges) {

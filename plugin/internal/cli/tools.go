@@ -5,24 +5,22 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-func (p *program) toolsCommand() *cobra.Command {
+func toolsCommand(p *program) *cobra.Command {
 	return p.group(&cobra.Command{
 		Use:     "tools",
 		Aliases: []string{"t"},
 		Short:   "List or compare manifests, and count a cluster's labels",
-	}, p.toolsInspectCommand(), p.toolsDiffCommand(), p.listLabelsCommand())
+	}, toolsInspectCommand(p), toolsDiffCommand(p), listLabelsCommand(p))
 }
 
-func (p *program) toolsInspectCommand() *cobra.Command {
+func toolsInspectCommand(p *program) *cobra.Command {
 	var input inputFlags
 	var filters filterFlags
 	var sorted, raw bool
@@ -69,9 +67,9 @@ func (p *program) toolsInspectCommand() *cobra.Command {
 	return cmd
 }
 
-func (p *program) toolsDiffCommand() *cobra.Command {
+func toolsDiffCommand(p *program) *cobra.Command {
 	var desired, previous inputFlags
-	var diff diffFlags
+	flags := newChangeFlags()
 	cmd := p.command(&cobra.Command{
 		Use:     "diff",
 		Short:   "Compare two sets of manifests, without a cluster",
@@ -83,8 +81,7 @@ func (p *program) toolsDiffCommand() *cobra.Command {
 				return err
 			}
 		}
-		filter, err := prepare.NewChangeFilter(diff.filter)
-		if err != nil {
+		if err := flags.parse(s); err != nil {
 			return err
 		}
 		after, err := desired.read(ctx, s)
@@ -95,28 +92,26 @@ func (p *program) toolsDiffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return view.PrintPlan(s.console, plan.Compare(after, before, filter), nil, diff.format)
+		return view.PrintPlan(s.console, plan.Compare(after, before, flags.opts.Plan.ChangeFilter), nil, flags.format)
 	})
 	fs := cmd.Flags()
 	desired.add(fs)
 	fs.StringSliceVar(&previous.files, "file2", nil, "The old manifests, given like --file")
 	fs.Bool("sort", true, "Accepted for kapp's scripts; the table of changes is always sorted")
-	section(fs, "Comparison", func(fs *pflag.FlagSet) {
-		diff.define(fs, "")
-		for name, reason := range map[string]string{
-			"run":                  "nothing is ever applied",
-			"exit-status":          "as in kapp, the status is 0 with or without changes",
-			"mask":                 "nothing is masked",
-			"against-last-applied": "the files are compared as they are",
-			"ui-alpha":             "a comparison has no order to show",
-		} {
-			fs.Lookup(name).Usage = "Accepted for kapp's scripts; " + reason
-		}
-	})
+	flags.add(fs, "Comparison", renamed("diff-", "", previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag))
+	for name, reason := range map[string]string{
+		"run":                  "nothing is ever applied",
+		"exit-status":          "as in kapp, the status is 0 with or without changes",
+		"mask":                 "nothing is masked",
+		"against-last-applied": "the files are compared as they are",
+		"ui-alpha":             "a comparison has no order to show",
+	} {
+		fs.Lookup(name).Usage = "Accepted for kapp's scripts; " + reason
+	}
 	return cmd
 }
 
-func (p *program) listLabelsCommand() *cobra.Command {
+func listLabelsCommand(p *program) *cobra.Command {
 	var accessor inspect.Accessor
 	var values bool
 	cmd := p.command(&cobra.Command{

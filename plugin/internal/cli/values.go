@@ -42,16 +42,26 @@ func countVar(fs *pflag.FlagSet, target *int, name string, initial, least int, u
 	}}, name, usage)
 }
 
-// durationVar defines a flag for a length of time that is not negative.
-func durationVar(fs *pflag.FlagSet, target *time.Duration, name string, initial time.Duration, usage string) {
-	*target = initial
-	fs.Var(&parsed[time.Duration]{target, initial.String(), "duration", func(text string) (time.Duration, error) {
-		d, err := time.ParseDuration(text)
-		if err != nil || d < 0 {
-			return 0, errors.New("expected a duration such as 30s or 5m")
-		}
-		return d, nil
+// durationVar defines a flag for a length of time that is not negative. Its default is the target's value.
+func durationVar(fs *pflag.FlagSet, target *time.Duration, name, usage string) {
+	fs.Var(&parsed[time.Duration]{target, target.String(), "duration", parseDuration}, name, usage)
+}
+
+// intervalVar defines a flag for the time between checks. kapp's scripts pass 0s to mean as often as is sensible.
+func intervalVar(fs *pflag.FlagSet, target *time.Duration, name, usage string) {
+	const shortest = 50 * time.Millisecond
+	fs.Var(&parsed[time.Duration]{target, target.String(), "duration", func(text string) (time.Duration, error) {
+		d, err := parseDuration(text)
+		return max(d, shortest), err
 	}}, name, usage)
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("expected a duration such as 30s or 5m")
+	}
+	return d, nil
 }
 
 // timeVar defines a flag for a moment or a day.

@@ -9,7 +9,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/version"
 )
 
-func (p *program) versionCommand() *cobra.Command {
+func versionCommand(p *program) *cobra.Command {
 	return p.command(&cobra.Command{
 		Use:     "version",
 		Short:   "Print the version, and the kapp release whose interface it offers",

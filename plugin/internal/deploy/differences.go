@@ -37,9 +37,9 @@ type Difference struct {
 	Written time.Time
 }
 
-func (d *deployment) differences(change *plan.Change) []Difference {
+func differences(change *plan.Change, masker *diff.Masker) []Difference {
 	switch {
-	case !change.Writes() || change.Retired || change.Op == plan.Create && expires(change.Desired):
+	case !change.Writes() || change.Retired || change.Op == plan.Create && plan.Expires(change.Desired):
 		return nil
 	case change.Op == plan.Create:
 		return []Difference{{Object: change.Desired, Kind: ObjectDeleted}}
@@ -48,23 +48,23 @@ func (d *deployment) differences(change *plan.Change) []Difference {
 	}
 	// The plan goes from the live object to the deployed one, and drift the other way.
 	kinds := map[diff.LineKind]DifferenceKind{diff.Changed: FieldChanged, diff.Removed: FieldAdded, diff.Added: FieldRemoved}
-	masker, writers := d.ui.hiding(), merge.WritersOf(change.Live)
+	writers := merge.WritersOf(change.Live)
 	deployed, live := masker.Mask(change.After), masker.Mask(change.Before)
-	var differences []Difference
+	var found []Difference
 	for _, field := range diff.Fields(live, deployed) {
 		difference := Difference{Object: change.Live, Kind: kinds[field.Kind], Path: field.Path, Deployed: field.After, Live: field.Before}
 		difference.Writer, difference.Written = writers.At(field.Steps)
-		differences = append(differences, difference)
+		found = append(found, difference)
 	}
-	return differences
+	return found
 }
 
 // keptFields returns what other writers have set on an object, and a deploy would leave.
-func (d *deployment) keptFields(change *plan.Change) []Difference {
+func keptFields(change *plan.Change, masker *diff.Masker) []Difference {
 	if change.Desired == nil || change.Live == nil || change.Desired.IsReference() || change.Op == plan.Create {
 		return nil
 	}
-	masker, writers := d.ui.hiding(), merge.WritersOf(change.Live)
+	writers := merge.WritersOf(change.Live)
 	deployed, live := masker.Mask(change.Desired), masker.Mask(change.Live)
 	var kept []Difference
 	for _, path := range writers.Kept(change.Desired) {

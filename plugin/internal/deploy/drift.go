@@ -2,12 +2,14 @@ package deploy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -25,63 +27,31 @@ func (d Drift) Found() bool {
 
 // FindDrift plans the app's last revision again, and reports what that would change,
 // and if asked the fields of other writers that it would keep. It writes nothing.
-func FindDrift(ctx context.Context, client *kube.Client, ui UI, opts Options, withKept bool) (Drift, error) {
-	// An object that another app has taken is a difference like any other.
-	opts.DiffRun, opts.CheckExisting, opts.OverrideOwnership = true, true, true
-	d := newDeployment(client, ui, opts)
-	drift, err := d.findDrift(ctx, withKept)
-	_, err = d.conclude(ctx, err)
-	return drift, err
-}
-
-func (d *deployment) findDrift(ctx context.Context, withKept bool) (Drift, error) {
-	history, err := d.openHistory(ctx)
+func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Options, withKept bool) (drift Drift, err error) {
+	c := newCommand(client, ui, opts.forDrift())
+	defer func() { err = c.out.Conclude(ctx, err) }()
+	a, revisions, err := c.openHistory(ctx)
 	if err != nil {
-		return Drift{}, err
+		return drift, err
 	}
-	if len(history) == 0 {
-		return Drift{}, fmt.Errorf("%s has no revision to compare with; the next deploy stores one", d.app)
-	}
-	last := history[0]
-	content, err := d.app.ReadRevision(ctx, last)
+	content, err := c.readNewest(ctx, a, revisions)
 	if err != nil {
-		return Drift{}, err
+		return drift, err
 	}
-	switch {
-	case !d.app.IsCurrent(history, last) && !d.app.History().Current.IsZero():
-		d.ui.Warn(fmt.Sprintf("The app's last deploy left no revision, so its changes show as drift from revision %d", last.Number))
-	case last.Outcome != revision.Succeeded:
-		d.ui.Warn(fmt.Sprintf("The deploy of revision %d has not succeeded, so what it did not get to shows as drift", last.Number))
-	case content.Partial:
-		d.ui.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", last.Number))
+	changes, err := c.planAsDeployed(ctx, a, content)
+	if err != nil {
+		return drift, err
 	}
 
-	if err := errors.Join(d.maskAlsoBy(d.app.Record().Configs), d.maskAlsoBy(content.Configs)); err != nil {
-		return Drift{}, err
-	}
-	layers := make(map[object.Key]int, len(content.Items))
-	for _, item := range content.Items {
-		layers[item.Manifest.Key()] = item.Layer
-	}
-	drift := Drift{Revision: last.Number}
-	for layer, deployed := range content.AsDeployed() {
-		p, err := d.planAsDeployed(ctx, deployed)
-		if err != nil {
-			return Drift{}, err
+	drift.Revision = revisions[0].Number
+	for _, change := range changes {
+		drift.Differences = append(drift.Differences, differences(change, c.out.Hiding())...)
+		if withKept {
+			drift.Differences = append(drift.Differences, keptFields(change, c.out.Hiding())...)
 		}
-		for _, change := range p.Changes {
-			// An object that the revision lacks counts with the first layer.
-			if layers[plan.Origin(change.Object())] != layer {
-				continue
-			}
-			drift.Differences = append(drift.Differences, d.differences(change)...)
-			if withKept {
-				drift.Differences = append(drift.Differences, d.keptFields(change)...)
-			}
-			for _, warning := range change.Warnings {
-				if change.Op == plan.Noop {
-					d.warnOnce(warning)
-				}
+		for _, warning := range change.Warnings {
+			if change.Op == plan.Noop {
+				c.out.Warn(warning)
 			}
 		}
 	}
@@ -89,21 +59,44 @@ func (d *deployment) findDrift(ctx context.Context, withKept bool) (Drift, error
 	return drift, nil
 }
 
-// planAsDeployed plans stored manifests with nothing made anew: no version, instance or renewal.
-func (d *deployment) planAsDeployed(ctx context.Context, content *revision.Content) (*proposal, error) {
-	if err := d.replayContent(ctx, content); err != nil {
+// readNewest reads the newest revision, and says where it is not the whole truth about the app.
+func (c command) readNewest(ctx context.Context, a *app.App, revisions revision.History) (*revision.Content, error) {
+	if len(revisions) == 0 {
+		return nil, fmt.Errorf("%s has no revision to compare with; the next deploy stores one", a)
+	}
+	history, last := a.History(), revisions[0]
+	content, err := history.ReadRevision(ctx, last)
+	switch {
+	case err != nil:
 		return nil, err
+	case !history.IsCurrent(revisions, last) && !history.Releases().Current.IsZero():
+		c.out.Warn(fmt.Sprintf("The app's last deploy left no revision, so its changes show as drift from revision %d", last.Number))
+	case last.Outcome != revision.Succeeded:
+		c.out.Warn(fmt.Sprintf("The deploy of revision %d has not succeeded, so what it did not get to shows as drift", last.Number))
+	case content.Partial:
+		c.out.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", last.Number))
 	}
-	d.replay.Versions, d.replay.Frozen = map[object.Key]string{}, true
-	for _, item := range content.Items {
-		key := item.Manifest.Key()
-		d.replay.Held[key], d.replay.Versions[key] = item.Held || item.Manifest.Generated(), item.Version
-	}
-	return d.propose(ctx)
+	return content, input.MaskAlso(c.out, a, a.Record().Configs, content.Configs)
 }
 
-// expires reports whether the cluster is meant to delete the object by itself.
-func expires(manifest *object.Object) bool {
-	_, found := manifest.Int("spec", "ttlSecondsAfterFinished")
-	return found && manifest.Is(object.Job)
+// planAsDeployed returns a change for each object. Partial deploys leave a revision
+// with several layers, and each object is planned with the Config of its own.
+func (c command) planAsDeployed(ctx context.Context, a *app.App, content *revision.Content) (changes []*plan.Change, _ error) {
+	layers := make(map[object.Key]int, len(content.Items))
+	for _, item := range content.Items {
+		layers[item.Manifest.Key()] = item.Layer
+	}
+	for layer, deployed := range content.AsDeployed() {
+		desired, err := c.reader().AsDeployed(ctx, deployed)
+		if err != nil {
+			return nil, err
+		}
+		p, err := c.plan(ctx, a, desired)
+		if err != nil {
+			return nil, err
+		}
+		// An object that the revision lacks counts with the first layer.
+		changes = append(changes, slices.DeleteFunc(p.Changes, func(change *plan.Change) bool { return layers[plan.Origin(change.Object())] != layer })...)
+	}
+	return changes, nil
 }

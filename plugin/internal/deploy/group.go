@@ -13,6 +13,8 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
 )
 
@@ -21,13 +23,12 @@ type Group struct {
 	Name      string
 	Directory string
 	// Deploy and Delete apply to each app, whose name and input they leave open.
-	Deploy Options
-	Delete Common
+	Deploy, Delete Options
 }
 
 // Converge deploys each subdirectory as an app, in name order, and then, unless it is a patch, deletes
 // the group's other apps. It stops at the first failure, and returns an outcome for each app that it reached.
-func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, error) {
+func (g Group) Converge(ctx context.Context, c *kube.Client, ui report.UI) ([]Outcome, error) {
 	members, err := g.members()
 	if err != nil {
 		return nil, err
@@ -40,10 +41,10 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, 
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		opts := g.Deploy
 		opts.App.Name = name
-		opts.Input = source.Options{Files: []string{members[name]}}
-		opts.Labels = map[string]string{}
-		maps.Copy(opts.Labels, g.Deploy.Labels)
-		opts.Labels[app.LabelGroup] = g.Name
+		opts.Files = source.Options{Files: []string{members[name]}}
+		opts.Input.Labels = map[string]string{}
+		maps.Copy(opts.Input.Labels, g.Deploy.Input.Labels)
+		opts.Input.Labels[app.LabelGroup] = g.Name
 
 		ui.Say(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, opts.App.Namespace, members[name]))
 		outcome, err := Deploy(ctx, c, ui, opts)
@@ -51,24 +52,24 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, 
 			return outcomes, err
 		}
 	}
-	if g.Deploy.Patch {
+	if g.Deploy.Input.Patch {
 		return outcomes, nil
 	}
-	stale := slices.DeleteFunc(recorded, func(name string) bool { return members[name] != "" })
+	dropped := slices.DeleteFunc(recorded, func(name string) bool { return members[name] != "" })
 	// Dropping a subdirectory prunes, so the deploy's guards hold for it.
-	deleted, err := g.deleteApps(ctx, c, ui, stale, Options{
-		MaxDeletes: g.Deploy.MaxDeletes, OverrideOwnership: g.Deploy.OverrideOwnership, OverrideApps: slices.Concat(g.Deploy.OverrideApps, stale),
-	})
+	override := g.Deploy.Plan.Override
+	override.Apps = slices.Concat(override.Apps, dropped)
+	deleted, err := deleteApps(ctx, c, ui, dropped, g.Delete.forDelete(override, g.Deploy.Review.MaxDeletes))
 	return append(outcomes, deleted...), err
 }
 
 // Remove deletes every app of the group.
-func (g Group) Remove(ctx context.Context, c *kube.Client, ui UI) ([]Outcome, error) {
+func (g Group) Remove(ctx context.Context, c *kube.Client, ui report.UI) ([]Outcome, error) {
 	recorded, err := g.recorded(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	return g.deleteApps(ctx, c, ui, recorded, Options{OverrideOwnership: true})
+	return deleteApps(ctx, c, ui, recorded, g.Delete.forDelete(anyApp, review.DeleteLimit{}))
 }
 
 // members maps the name of each app to its subdirectory.
@@ -98,7 +99,7 @@ func (g Group) members() (map[string]string, error) {
 		}
 		members[name] = path
 	}
-	if len(members) == 0 && !g.Deploy.AllowEmpty && !g.Deploy.Patch {
+	if len(members) == 0 && !g.Deploy.Input.AllowEmpty && !g.Deploy.Input.Patch {
 		return nil, fmt.Errorf("directory '%s' has no subdirectory, so every app of group '%s' would be deleted; "+
 			"to do that use --dangerous-allow-empty-list-of-resources", g.Directory, g.Name)
 	}
@@ -125,10 +126,9 @@ func (g Group) recorded(ctx context.Context, c *kube.Client) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-func (g Group) deleteApps(ctx context.Context, c *kube.Client, ui UI, names []string, opts Options) ([]Outcome, error) {
+func deleteApps(ctx context.Context, c *kube.Client, ui report.UI, names []string, opts Options) ([]Outcome, error) {
 	var outcomes []Outcome
 	for _, name := range names {
-		opts.Common = g.Delete
 		opts.App.Name = name
 		ui.Say(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, opts.App.Namespace))
 		outcome, err := deleteApp(ctx, c, ui, opts)

@@ -1,126 +1,91 @@
 package deploy
 
 import (
-	"context"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
-	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// UI is how a deploy talks to its user. Its methods may be called concurrently.
-// Text arrives with secret values removed, but may hold control characters.
-type UI interface {
-	// Say prints one of kapp's own messages.
-	Say(line string)
-	// Note and Warn print our own remarks, which stay out of piped stdout.
-	Note(text string)
-	Warn(text string)
-	// ServerWarning prints a warning that the API server attached to a write.
-	ServerWarning(text string)
-	// ShowPlan prints the diffs and the table. The masker is never nil.
-	ShowPlan(p *plan.Plan, masker *diff.Masker) error
-	// Confirm returns nil once the user agrees, and at once under --yes.
-	Confirm(ctx context.Context) error
-	Progress(event engine.Event)
-	Log(event kube.LogEvent)
-}
-
-// Common holds the options of every command that changes an app.
-type Common struct {
+// Options name an app and its files, and hold the policy of each stage. Each command
+// derives its own from those that the flags give, and none changes them afterwards.
+type Options struct {
 	App app.Ref
 	// PreviousApp is --prev-app.
 	PreviousApp string
-	// Namespace is -n: the default for objects.
-	Namespace string
+	Files       source.Options
 
-	Filter       *prepare.Filter
-	ChangeFilter *prepare.ChangeFilter
+	Input  input.Options
+	Plan   propose.Policy
+	Review review.Policy
+	Commit commit.Options
 
-	// DiffRun shows the plan and stops.
-	DiffRun bool
-	// Approved is --yes.
-	Approved bool
 	// Unmasked is --diff-mask=false.
-	Unmasked bool
-
-	// ApplyIgnored deletes transient objects, and WaitIgnored awaits their end.
-	ApplyIgnored, WaitIgnored bool
-	// Wait is --wait.
-	Wait bool
-	// IgnoreFailingAPIServices also counts an unavailable APIService as ready.
-	IgnoreFailingAPIServices bool
-	Limits                   engine.Limits
-}
-
-// Options are those of a deploy.
-type Options struct {
-	Common
-	Input source.Options
-
-	Hooks         Hooks
-	Patch         bool
-	IntoNamespace string
-	MapNamespaces map[string]string
-	// Allowed is nil without --allow-check.
-	Allowed *prepare.Allowed
-	// Labels go on the record.
-	Labels map[string]string
-
-	AllowEmpty bool
-	// OverrideOwnership takes objects from any app, and OverrideApps from those named.
-	OverrideOwnership bool
-	OverrideApps      []string
-	// AllKinds is --dangerous-disable-gk-scoping.
-	AllKinds bool
-	// CheckExisting is --existing-non-labeled-resources-check.
-	CheckExisting     bool
-	LookupConcurrency int
-	DefaultScoping    bool
-	// AgainstLive is --diff-against-last-applied=false.
-	AgainstLive    bool
-	UpdateStrategy plan.Strategy
-	Foreign        merge.Foreign
-
-	Validate   Validation
-	PruneFirst bool
-	MaxDeletes DeleteLimit
-	// WaitCustomResources awaits custom resources by kstatus.
-	WaitCustomResources bool
-
-	// Preflight is nil unless --preflight was given, and then not nil even if empty.
-	Preflight []string
-	// KeepChanges is --app-changes-max-to-keep.
-	KeepChanges   int
-	Logs, AllLogs bool
-	// KeepRevisions is --revisions-max-to-keep. With zero, none is stored and none deleted.
-	KeepRevisions     int
+	Unmasked          bool
 	RollbackOnFailure bool
 }
 
-// Validation says how much the server checks before the first write.
-type Validation string
+// anyApp lets a delete through whatever it takes from other apps, as kapp's scripts expect. That still gets a warning.
+var anyApp = propose.Override{All: true}
 
-// The values of --validate.
-const (
-	ValidateWarn   Validation = "warn"
-	ValidateStrict Validation = "strict"
-	ValidateNone   Validation = "none"
-)
-
-// Outcome is what a command that changes an app found and did. It is filled as far as the command got.
-type Outcome struct {
-	// Plan is nil if the command stopped before planning, or if a delete found no app.
-	Plan *plan.Plan
-	// Spec is for --app-metadata-file-output. It is nil when there is nothing to write.
-	Spec *record.Spec
+// forDelete takes only what a delete has flags for, and two guards.
+func (o Options) forDelete(override propose.Override, limit review.DeleteLimit) Options {
+	// A delete that cannot see the app's own kinds would leave objects behind for good.
+	whole := !o.Review.Preview && o.Input.Filter == nil && o.Plan.ChangeFilter == nil
+	return Options{
+		// The record is not moved to its preferred name only to be removed.
+		App: app.Ref{Name: o.App.Name, Namespace: o.App.Namespace}, PreviousApp: o.PreviousApp, Unmasked: o.Unmasked,
+		Input: input.Options{Namespace: o.Input.Namespace, Filter: o.Input.Filter},
+		Plan: propose.Policy{
+			Policy: plan.Policy{
+				ChangeFilter: o.Plan.ChangeFilter, Wait: o.Plan.Wait, ApplyIgnored: o.Plan.ApplyIgnored, WaitIgnored: o.Plan.WaitIgnored,
+				DeleteOwned: true, DeleteInUse: true,
+			},
+			Search: gather.Options{AllKinds: true, FailUnconvertible: true}, Override: override, FailUnlisted: whole,
+		},
+		Review: review.Policy{
+			Validate: review.ValidateNone, MaxDeletes: limit, NoPruneWarning: true,
+			Preview: o.Review.Preview, Yes: o.Review.Yes, Ask: review.AskAlways,
+		},
+		Commit: commit.Options{Limits: o.Commit.Limits},
+	}
 }
 
-// HasChanges reports whether the plan had a row.
-func (o Outcome) HasChanges() bool { return o.Plan != nil && o.Plan.HasChanges() }
+// forSavedPlan takes from the file all but how the plan is checked, shown and run.
+func (o Options) forSavedPlan(file *planfile.File) Options {
+	settings := file.Settings
+	o.App, o.PreviousApp = app.Ref{Name: file.App.Name, Namespace: file.App.Namespace, Suffixed: file.App.Suffixed}, file.App.Previous
+	o.Input.Namespace, o.Input.Labels = file.Namespace, settings.Labels
+	o.Plan.PruneFirst, o.Plan.WaitCustomResources = settings.PruneFirst, settings.WaitCustomResources
+	o.Plan.Search.AllKinds, o.Plan.Search.CheckExisting = settings.AllKinds, !settings.SkipExistingCheck
+	o.Review.Ask = review.AskNever
+	return o
+}
+
+// forUndo is for the rollback after a failed deploy. It drops what narrowed or could refuse that deploy.
+func (o Options) forUndo() Options {
+	o.PreviousApp = ""
+	o.Plan.ChangeFilter, o.Plan.ApplyIgnored, o.Plan.WaitIgnored, o.Plan.Search.CheckExisting = nil, false, false, true
+	o.Review.Allowed, o.Review.MaxDeletes, o.Review.Ask = nil, review.DeleteLimit{}, review.AskNever
+	if o.Review.Validate == review.ValidateStrict {
+		o.Review.Validate = review.ValidateWarn
+	}
+	return o
+}
+
+// forPreview is for a command that writes nothing.
+func (o Options) forPreview() Options {
+	o.Review.Preview = true
+	return o
+}
+
+// forDrift makes an object that another app has taken a difference like any other.
+func (o Options) forDrift() Options {
+	o.Plan.Search.CheckExisting, o.Plan.Override.All = true, true
+	return o.forPreview()
+}

@@ -2,143 +2,102 @@ package deploy
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Target says what a rollback goes back to.
-type Target struct {
-	// Number is that of a revision, or zero for the last good one before the present state.
-	Number int
-	// RerunJobs treats what runs once as any deploy would.
-	RerunJobs bool
-}
-
-// Rollback deploys an earlier revision.
-func Rollback(ctx context.Context, client *kube.Client, ui UI, opts Options, target Target) (Outcome, error) {
-	d := newDeployment(client, ui, opts)
-	return d.conclude(ctx, d.rollBack(ctx, target))
-}
-
-func (d *deployment) rollBack(ctx context.Context, target Target) error {
-	history, err := d.openHistory(ctx)
+// Rollback deploys an earlier revision: the one with the given number, or for zero the last good one before the present state.
+func Rollback(ctx context.Context, client *kube.Client, ui report.UI, opts Options, number int, how input.Rollback) (outcome Outcome, err error) {
+	c := newCommand(client, ui, opts)
+	defer func() { err = c.out.Conclude(ctx, err) }()
+	a, revisions, err := c.openHistory(ctx)
 	if err != nil {
-		return err
+		return outcome, err
 	}
-	chosen, err := d.app.RollbackTarget(ctx, history, target.Number)
+	target, err := a.History().RollbackTarget(ctx, revisions, number)
 	if err != nil {
-		return err
+		return outcome, err
 	}
-	return d.restore(ctx, history, chosen, target.RerunJobs)
+	return c.restore(ctx, a, revisions, target, how)
 }
 
 // openHistory reads the record and the revisions, once no deploy is under way.
-func (d *deployment) openHistory(ctx context.Context) (revision.History, error) {
-	if err := d.open(ctx); err != nil {
-		return nil, err
+func (c command) openHistory(ctx context.Context) (*app.App, revision.History, error) {
+	a, err := c.open(ctx)
+	if err == nil {
+		a, err = c.awaitTurn(ctx, a)
 	}
-	if err := d.awaitTurn(ctx); err != nil {
-		return nil, err
+	if err != nil {
+		return nil, nil, err
 	}
-	return d.app.Revisions(ctx)
+	revisions, err := a.History().Revisions(ctx)
+	return a, revisions, err
 }
 
-// restore takes a revision through the sequence.
-func (d *deployment) restore(ctx context.Context, history revision.History, r revision.Revision, rerunJobs bool) error {
-	content, err := d.app.ReadRevision(ctx, r)
+// restore takes a revision through the stages.
+func (c command) restore(ctx context.Context, a *app.App, revisions revision.History, target revision.Revision, how input.Rollback) (Outcome, error) {
+	desired, err := c.reader().Revision(ctx, a, revisions, target, how)
 	if err != nil {
-		return err
+		return Outcome{}, err
 	}
-	releases := d.app.History()
-	d.action, d.rollbackTo, d.goesBack = fmt.Sprintf("rollback to %d", r.Number), r.Number, !d.app.IsCurrent(history, r)
-	d.replay.Adopted = releases.WasAdopted
-	if releases.RollbackTo == r.Number {
-		d.ui.Note(fmt.Sprintf("The last rollback to revision %d did not succeed; going on with it", r.Number))
-	}
-	d.ui.Say(fmt.Sprintf("Rolling back to revision %d", r.Number))
-	if err := d.maskAsSince(ctx, history, r); err != nil {
-		return err
-	}
-	if err := d.replayContent(ctx, content); err != nil {
-		return err
-	}
-	if content.Partial {
-		d.ui.Note(fmt.Sprintf("Revision %d covers only a part of the app, so nothing is pruned", r.Number))
-	}
-	var held []string
-	for _, manifest := range d.manifests {
-		if runsOnce(manifest) && !rerunJobs {
-			d.replay.Held[manifest.Key()] = true
-			held = append(held, manifest.String())
-		}
-	}
-	if len(held) > 0 {
-		d.ui.Note("Not running again (rollback --rerun-jobs does): " + abridge(held, 10))
-	}
-
 	// Which revision is the right one was decided from the history as it stood.
-	return d.converge(ctx, func(ctx context.Context) (*proposal, error) {
-		if now := d.app.History(); !d.app.Exists() || !now.Change.Equal(releases.Change) || !now.Current.Equal(releases.Current) {
-			return nil, d.errOvertaken()
+	then := a.History().Releases()
+	outcome, err := c.converge(ctx, a, func(ctx context.Context, a *app.App) (*propose.Proposal, error) {
+		if now := a.History().Releases(); !a.Exists() || !now.Change.Equal(then.Change) || !now.Current.Equal(then.Current) {
+			return nil, changedMeanwhile(a)
 		}
-		return d.propose(ctx)
+		return c.plan(ctx, a, desired)
 	})
+	return c.deployUnconvertible(ctx, desired, outcome, err)
 }
 
-// maskAsSince takes in the Config of the record and of each revision after r.
-func (d *deployment) maskAsSince(ctx context.Context, history revision.History, r revision.Revision) error {
-	documents := [][]json.RawMessage{d.app.Record().Configs}
-	for _, later := range history {
-		if later.Number <= r.Number {
-			break
-		}
-		// A damaged revision must not bar the way back.
-		if content, err := d.app.ReadRevision(ctx, later); err == nil {
-			documents = append(documents, content.Configs)
-		}
+func changedMeanwhile(a *app.App) error {
+	return fmt.Errorf("%s was changed by another deploy in the meantime; look at its history before rolling back", a)
+}
+
+// rollBackAfter carries out --rollback-on-failure. It returns the deploy's error, with what became of the rollback.
+func (c command) rollBackAfter(ctx context.Context, outcome Outcome, err error) error {
+	if !c.opts.RollbackOnFailure || outcome.Failed.IsZero() || ctx.Err() != nil || errors.Is(err, app.ErrLockLost) {
+		return err
 	}
-	for _, stored := range documents {
-		if err := d.maskAlsoBy(stored); err != nil {
-			return err
-		}
+	c.out.Note("The deploy failed; rolling back")
+	undo := command{c.client, c.out.Lenient(), c.opts.forUndo(), c.choose, c.commit}
+	number, undoErr := undo.undo(ctx, outcome.Failed)
+
+	verdict := fmt.Sprintf("The deploy failed, and was rolled back to revision %d.", number)
+	if undoErr = undo.out.Conclude(ctx, undoErr); undoErr != nil && number == 0 {
+		verdict = "The deploy failed, and was not rolled back: " + undoErr.Error()
+	} else if undoErr != nil {
+		verdict = fmt.Sprintf("The deploy failed, and so did the rollback to revision %d: %v", number, undoErr)
 	}
-	return nil
+	if detailed, ok := errors.AsType[engine.DetailedError](err); ok {
+		return engine.DetailedError{Err: detailed.Err, Detail: detailed.Detail + "\n\n" + verdict}
+	}
+	return engine.DetailedError{Err: err, Detail: verdict}
 }
 
-func (d *deployment) errOvertaken() error {
-	return fmt.Errorf("%s was changed by another deploy in the meantime; look at its history before rolling back", d.app)
-}
-
-// runsOnce reports whether writing a manifest would start work that may not bear repeating.
-func runsOnce(manifest *object.Object) bool {
-	return !manifest.IsReference() && (manifest.Generated() || ready.RunsToEnd(manifest))
-}
-
-// acceptContent takes stored manifests as the input.
-func (d *deployment) acceptContent(ctx context.Context, content *revision.Content) error {
-	cfg, err := config.Restore(content.Configs)
+// undo restores the last good revision before a failed release, and returns its number if there is one.
+func (c command) undo(ctx context.Context, failed time.Time) (int, error) {
+	a, revisions, err := c.openHistory(ctx)
 	if err != nil {
-		return fmt.Errorf("Reading the stored Config: %w", err)
+		return 0, err
 	}
-	d.DefaultScoping, d.AgainstLive, d.Foreign = content.Settings.DefaultScoping, content.Settings.AgainstLive, content.Settings.Foreign
-	d.IntoNamespace, d.MapNamespaces, d.AllowEmpty = "", nil, true
-	return d.acceptManifests(ctx, cfg, content.Manifests(), nil)
-}
-
-// replayContent prepares to plan a revision again.
-func (d *deployment) replayContent(ctx context.Context, content *revision.Content) error {
-	d.Patch = content.Partial
-	d.replay.Held, d.replay.Nonces = map[object.Key]bool{}, map[object.Key]string{}
-	for _, item := range content.Items {
-		if item.Nonce != "" {
-			d.replay.Nonces[item.Manifest.Key()] = item.Nonce
-		}
+	if !a.History().Releases().Current.Equal(failed) {
+		return 0, changedMeanwhile(a)
 	}
-	return d.acceptContent(ctx, content)
+	good, err := a.History().RollbackTarget(ctx, revisions, 0)
+	if err != nil {
+		return 0, err
+	}
+	_, err = c.restore(ctx, a, revisions, good, input.Rollback{KeepData: true})
+	return good.Number, err
 }

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -15,66 +16,67 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 )
 
 // Plan goes as far as a deploy's prompt, and returns the plan in the form that Apply takes. It writes nothing.
-func Plan(ctx context.Context, client *kube.Client, ui UI, opts Options) (*planfile.File, Outcome, error) {
-	opts.DiffRun = true
-	d := newDeployment(client, ui, opts)
-	file, err := d.save(ctx)
-	outcome, err := d.conclude(ctx, err)
-	return file, outcome, err
-}
-
-func (d *deployment) save(ctx context.Context) (*planfile.File, error) {
-	if err := d.load(ctx); err != nil {
-		return nil, err
-	}
-	if !d.app.Recorded() {
-		return nil, fmt.Errorf("%s has no record, by which a saved plan could be told to be stale; use deploy --diff-run", d.app)
-	}
-	cluster, err := d.identifyCluster(ctx)
+func Plan(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (_ *planfile.File, outcome Outcome, err error) {
+	c := newCommand(client, ui, opts.forPreview())
+	defer func() { err = c.out.Conclude(ctx, err) }()
+	a, desired, err := c.readFiles(ctx)
 	if err != nil {
-		return nil, err
+		return nil, outcome, err
 	}
-	var p *proposal
-	err = d.converge(ctx, func(ctx context.Context) (_ *proposal, err error) {
-		if p, err = d.propose(ctx); err != nil {
+	if !a.Recorded() {
+		return nil, outcome, fmt.Errorf("%s has no record, by which a saved plan could be told to be stale; use deploy --diff-run", a)
+	}
+	cluster, err := identifyCluster(ctx, c.client, a)
+	if err != nil {
+		return nil, outcome, err
+	}
+	outcome, err = c.converge(ctx, a, func(ctx context.Context, a *app.App) (*propose.Proposal, error) {
+		p, err := c.plan(ctx, a, desired)
+		if err != nil {
 			return nil, err
 		}
-		return p, d.checkNamespaces(ctx, p.Plan)
+		return p, review.CheckNamespaces(ctx, c.out, p)
 	})
 	if err != nil {
-		return nil, err
+		return nil, outcome, err
 	}
-	if err := p.UnknownStrategies().Err(); err != nil {
-		return nil, err
-	}
-	file := &planfile.File{
-		ID: rand.Text(), Created: time.Now().UTC().Truncate(time.Second),
-		Cluster: cluster, Namespace: d.Namespace, App: d.describeApp(), Input: *d.content(p.Plan),
-		Settings: planfile.Settings{
-			Labels: d.Labels, Patch: d.Patch, PruneFirst: d.PruneFirst, SkipExistingCheck: !d.CheckExisting,
-			AllKinds:            d.AllKinds || d.WaitIgnored || d.ApplyIgnored,
-			WaitCustomResources: d.WaitCustomResources, IgnoreFailingAPIServices: d.IgnoreFailingAPIServices,
-		},
-	}
-	file.SetPlan(p.Plan)
-	file.Cascades = map[string][]string{}
-	for key, c := range p.cascades {
-		file.Cascades[key.String()] = c.keys()
-	}
-	return file, nil
+	return c.fileOf(outcome.Proposal, cluster), outcome, outcome.Proposal.UnknownStrategies().Err()
 }
 
-func (d *deployment) describeApp() planfile.App {
-	rec := d.app.Record()
+func (c command) fileOf(p *propose.Proposal, cluster planfile.Cluster) *planfile.File {
+	desired, policy := p.Desired, p.Policy
+	file := &planfile.File{
+		ID: rand.Text(), Created: time.Now().UTC().Truncate(time.Second),
+		Cluster: cluster, Namespace: desired.Namespace, App: c.describe(p.Live.App), Input: *p.Content(),
+		Settings: planfile.Settings{
+			Labels: desired.Labels, Patch: desired.Patch, PruneFirst: policy.PruneFirst, SkipExistingCheck: !policy.Search.CheckExisting,
+			AllKinds:            policy.Search.AllKinds || policy.WaitIgnored || policy.ApplyIgnored,
+			WaitCustomResources: policy.WaitCustomResources, IgnoreFailingAPIServices: c.client.IgnoresFailingAPIServices(),
+		},
+		Cascades: map[string][]string{},
+	}
+	file.SetPlan(p.Plan)
+	for key, cascade := range p.Cascades {
+		file.Cascades[key.String()] = cascade.Keys()
+	}
+	return file
+}
+
+func (c command) describe(a *app.App) planfile.App {
+	rec := a.Record()
 	last := rec.Spec.LastChange
 	return planfile.App{
-		Name: d.app.Name(), Namespace: d.app.Namespace(), Suffixed: d.App.Suffixed, Previous: d.PreviousApp,
-		Label: rec.Spec.Label(), Exists: d.app.Exists(), Config: configHash(rec.Configs),
+		Name: a.Name(), Namespace: a.Namespace(), Suffixed: c.opts.App.Suffixed, Previous: c.opts.PreviousApp,
+		Label: rec.Spec.Label(), Exists: a.Exists(), Config: configHash(rec.Configs),
 		LastChange: last.StartedAt, Succeeded: last.Successful != nil && *last.Successful,
 	}
 }
@@ -89,12 +91,12 @@ func configHash(documents []json.RawMessage) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (d *deployment) identifyCluster(ctx context.Context) (planfile.Cluster, error) {
-	cluster := planfile.Cluster{URL: d.client.Host(), RecordUID: d.app.UID()}
+func identifyCluster(ctx context.Context, client *kube.Client, a *app.App) (planfile.Cluster, error) {
+	cluster := planfile.Cluster{URL: client.Host(), RecordUID: a.UID()}
 	var group errgroup.Group
 	read := func(uid *string, resource kube.Resource, namespace, name string) {
 		group.Go(func() error {
-			o, err := d.client.Get(ctx, resource, namespace, name)
+			o, err := client.Get(ctx, resource, namespace, name)
 			if o != nil {
 				*uid = o.UID()
 			}
@@ -105,63 +107,87 @@ func (d *deployment) identifyCluster(ctx context.Context) (planfile.Cluster, err
 		})
 	}
 	read(&cluster.SystemUID, kube.Namespaces, "", metav1.NamespaceSystem)
-	read(&cluster.RootCAUID, kube.ConfigMaps, d.app.Namespace(), "kube-root-ca.crt")
+	read(&cluster.RootCAUID, kube.ConfigMaps, a.Namespace(), "kube-root-ca.crt")
 	err := group.Wait()
 	return cluster, err
 }
 
 // Apply carries out a saved plan without asking, or refuses it before any write.
-// Of opts it takes only how a plan is checked, shown and run.
-func Apply(ctx context.Context, client *kube.Client, ui UI, opts Options, file *planfile.File) (Outcome, error) {
-	settings := file.Settings
-	opts.App = app.Ref{Name: file.App.Name, Namespace: file.App.Namespace, Suffixed: file.App.Suffixed}
-	opts.Namespace, opts.PreviousApp, opts.Labels = file.Namespace, file.App.Previous, settings.Labels
-	opts.Patch, opts.PruneFirst, opts.AllKinds, opts.CheckExisting = settings.Patch, settings.PruneFirst, settings.AllKinds, !settings.SkipExistingCheck
-	opts.WaitCustomResources, opts.IgnoreFailingAPIServices = settings.WaitCustomResources, settings.IgnoreFailingAPIServices
-	d := newDeployment(client, ui, opts)
-	d.action, d.planID, d.unattended = "apply", file.ID, true
-	return d.conclude(ctx, d.rollBackAfter(ctx, d.applySaved(ctx, file)))
+func Apply(ctx context.Context, client *kube.Client, ui report.UI, opts Options, file *planfile.File) (outcome Outcome, err error) {
+	c := newCommand(client, ui, opts.forSavedPlan(file))
+	defer func() { err = c.out.Conclude(ctx, err) }()
+	a, err := c.open(ctx)
+	if err != nil {
+		return outcome, err
+	}
+	if err := c.checkCluster(ctx, a, file); err != nil {
+		return outcome, err
+	}
+	if a, err = c.awaitTurn(ctx, a); err != nil {
+		return outcome, err
+	}
+	outcome, err = c.attempt(ctx, a.Reserving(file.App.Label), c.planFrom(file), nil)
+	if !errors.Is(err, app.ErrStale) {
+		return outcome, c.rollBackAfter(ctx, outcome, err)
+	}
+	if a, err = c.open(ctx); err != nil {
+		return outcome, err
+	}
+	return outcome, cmp.Or(c.checkRecord(a, file), propose.StaleError(a.String()+" was changed by another run"))
 }
 
-func (d *deployment) applySaved(ctx context.Context, file *planfile.File) error {
-	if err := d.open(ctx); err != nil {
-		return err
-	}
-	cluster, err := d.identifyCluster(ctx)
-	if err != nil {
-		return err
-	}
-	if !cluster.Same(file.Cluster) {
-		if cluster.URL == file.Cluster.URL {
-			return fmt.Errorf("The plan was made for another cluster, which was also reached at '%s'; nothing was changed", cluster.URL)
+func (c command) planFrom(file *planfile.File) planner {
+	return func(ctx context.Context, a *app.App) (*propose.Proposal, error) {
+		if err := c.checkRecord(a, file); err != nil {
+			return nil, err
 		}
+		desired, err := c.reader().SavedPlan(ctx, file)
+		if err != nil {
+			return nil, err
+		}
+		live, err := gather.Live(ctx, c.client, a, desired, c.opts.Plan.Search, c.opts.Plan.Policy)
+		if err != nil {
+			return nil, err
+		}
+		return propose.Saved(ctx, c.out, file, desired, live, c.opts.Plan)
+	}
+}
+
+func (c command) checkCluster(ctx context.Context, a *app.App, file *planfile.File) error {
+	switch cluster, err := identifyCluster(ctx, c.client, a); {
+	case err != nil || cluster.Same(file.Cluster):
+		return err
+	case cluster.URL == file.Cluster.URL:
+		return fmt.Errorf("The plan was made for another cluster, which was also reached at '%s'; nothing was changed", cluster.URL)
+	default:
 		return fmt.Errorf("The plan was made for another cluster, '%s', and this is '%s'; nothing was changed", file.Cluster.URL, cluster.URL)
 	}
-	if err := d.awaitTurn(ctx); err != nil {
-		return err
+}
+
+// checkRecord refuses a saved plan if any run has come between.
+func (c command) checkRecord(a *app.App, file *planfile.File) error {
+	then, now := file.App, c.describe(a)
+	var happened string
+	switch {
+	case a.History().Releases().Plan == file.ID:
+		// The last run was one of this plan, and was cut short.
+		return nil
+	case a.History().HasApplied(file.ID):
+		return fmt.Errorf("The plan was already applied to %s, and nothing was changed; make a new one", a)
+	case !then.Exists && !now.Exists:
+		return nil
+	case !now.Exists:
+		happened = "was deleted or renamed"
+	case !then.Exists:
+		happened = "was created by another deploy"
+	case then.Label != now.Label:
+		happened = "was deleted and created again"
+	case !then.LastChange.Equal(now.LastChange) || then.Succeeded != now.Succeeded:
+		happened = "was changed by another deploy, at " + now.LastChange.UTC().Format(time.RFC3339)
+	case then.Config != now.Config:
+		happened = "was given another Config by another deploy"
+	default:
+		return nil
 	}
-	if err := d.checkRecord(file); err != nil {
-		return err
-	}
-	d.app.Reserve(file.App.Label)
-	if err := d.acceptContent(ctx, &file.Input); err != nil {
-		return err
-	}
-	p, err := d.revive(ctx, file)
-	if err != nil {
-		return err
-	}
-	if err := d.review(ctx, p, nil); err != nil {
-		return err
-	}
-	if err := d.commit(ctx, p); !errors.Is(err, app.ErrStale) {
-		return err
-	}
-	if err := d.open(ctx); err != nil {
-		return err
-	}
-	if err := d.checkRecord(file); err != nil {
-		return err
-	}
-	return staleError(d.app.String() + " was changed by another run")
+	return propose.StaleError(a.String() + " " + happened)
 }

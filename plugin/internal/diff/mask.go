@@ -22,13 +22,21 @@ type Masker struct {
 
 	mutex   sync.Mutex
 	numbers map[string]int
-	// unread holds learnt objects until there is a text to redact.
-	unread []*object.Object
+	// learnt objects are read only once there is a text to redact. read counts those that have been.
+	learnt []*object.Object
+	read   int
 	known  dictionary
 }
 
 // NewMasker returns a Masker for the mask rules of cfg.
 func NewMasker(cfg *config.Config) *Masker { return &Masker{config: cfg, numbers: map[string]int{}} }
+
+// AddRules makes the Masker also hide what the mask rules of cfg hide.
+func (m *Masker) AddRules(cfg *config.Config) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.config, m.read, m.known = m.config.WithMasksOf([]*config.Config{cfg}), 0, dictionary{}
+}
 
 // Mask returns a copy of o without its secret values, also where annotations repeat them.
 func (m *Masker) Mask(o *object.Object) *object.Object {

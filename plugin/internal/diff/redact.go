@@ -31,7 +31,7 @@ func (m *Masker) Learn(objects ...*object.Object) {
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.unread = append(m.unread, objects...)
+	m.learnt = append(m.learnt, objects...)
 }
 
 // Redact removes the secret values of the learnt objects from a message,
@@ -42,12 +42,12 @@ func (m *Masker) Redact(text string) string {
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	for _, o := range m.unread {
+	for _, o := range m.learnt[m.read:] {
 		if o != nil {
 			m.known.learn(m.config, o)
 		}
 	}
-	m.unread = nil
+	m.read = len(m.learnt)
 	return m.known.redact(text)
 }
 

@@ -13,52 +13,94 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// await follows the applied object until its state is final, which it leaves in the outcome.
-func (t *task) await(applied *object.Object) error {
-	ctx := t.waiting
-	if t.ResourceTimeout > 0 {
+// waiter is the action that follows a written change until its state is final.
+type waiter struct {
+	task
+	// outcome begins as the write left it.
+	outcome Outcome
+	// ongoing is told of each state that is not final.
+	ongoing func(Outcome)
+}
+
+func (w *waiter) perform(ctx context.Context) (Outcome, error) {
+	err := w.await(ctx)
+	var cause string
+	switch state := w.outcome.State; {
+	case errors.Is(err, errStopped):
+		return w.outcome, err
+	case err != nil:
+		w.observe(ready.State{Phase: ready.Errored, Message: err.Error()}, nil)
+		cause = "Errored: " + err.Error()
+	case state.Phase == ready.OK:
+		w.outcome.Status, w.outcome.Object = Succeeded, nil
+		return w.outcome, nil
+	case state.Phase == ready.Errored:
+		cause = "Errored: " + state.Message
+	case state.Message == "":
+		w.outcome.Status, cause = Failed, "Finished unsuccessfully"
+	default:
+		w.outcome.Status, cause = Failed, "Finished unsuccessfully ("+state.Message+")"
+	}
+	return w.outcome, fmt.Errorf("waiting on %s %s: %s", w.change.Wait, w.change.Target(), cause)
+}
+
+// await leaves the final state in the outcome.
+func (w *waiter) await(ctx context.Context) error {
+	if w.ResourceTimeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, t.ResourceTimeout,
-			fmt.Errorf("Resource timed out waiting after %s", t.ResourceTimeout))
+		ctx, cancel = context.WithTimeoutCause(ctx, w.ResourceTimeout, fmt.Errorf("Resource timed out waiting after %s", w.ResourceTimeout))
 		defer cancel()
 	}
-	if t.change.Wait == plan.WaitReconcile {
-		return t.awaitReadiness(ctx, applied)
-	}
-	if applied != nil {
-		if err := t.awaitDeletion(ctx, applied, t.observe); err != nil {
+	done := ready.State{Phase: ready.OK}
+	switch written := w.outcome.Object; {
+	case w.change.Wait == plan.WaitNothing:
+	case w.change.Wait == plan.WaitReconcile:
+		return w.awaitReadiness(ctx, written)
+	case w.change.Strategy == plan.Orphan:
+		done.Message = "Resource orphaned"
+	case written != nil:
+		if err := w.awaitDeletion(ctx, written, w.observe); err != nil {
+			w.outcome.Object = w.observer.subjects[written.Key()].since(written).Object
 			return err
 		}
 	}
-	t.observe(ready.State{Phase: ready.OK}, nil)
+	w.observe(done, nil)
 	return nil
 }
 
-func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error {
-	wait := ready.Wait{Instance: t.change.Series != nil, Started: time.Now(), Manifest: t.change.Desired, Memory: &ready.Memory{}}
-	if t.change.Writes() || t.precedence.FollowsWrite(t.node) {
-		wait.BeforeChanges = t.change.Live
+func (w *waiter) observe(state ready.State, children []Child) {
+	w.outcome.State = state
+	w.emit(Observed{now(), w.change, state, children})
+	if state.Phase == ready.Ongoing {
+		w.ongoing(w.outcome)
+	}
+}
+
+func (w *waiter) awaitReadiness(ctx context.Context, current *object.Object) error {
+	wait := ready.Wait{Instance: w.change.Series != nil, Started: time.Now(), Manifest: w.change.Desired, Memory: &ready.Memory{}}
+	if w.change.Writes() || w.pending.FollowsWrite(w.node) {
+		wait.BeforeChanges = w.change.Live
 	}
 	deciding := ready.NeedsChildren(current)
 	if len(deciding) > 0 {
-		if err := t.observer.watchChildren(ctx, current, deciding); err != nil {
+		if err := w.observer.watchChildren(ctx, current, deciding); err != nil {
 			return err
 		}
 	}
-	cursor := t.follow(current)
+	cursor := w.follow(current)
 	defer cursor.close()
 
-	progress := reporter{task: t}
+	progress := reporter{waiter: w}
 	for {
 		// The watch may be ahead of the write's response, and far ahead of what planning saw.
 		event := cursor.subject.since(current)
-		current, t.outcome.Object = event.Object, event.Object
+		current, w.outcome.Object = event.Object, event.Object
 		if len(deciding) > 0 {
-			wait.Children = t.observer.children(current)
+			wait.Children = w.observer.children(current)
 		}
-		state := t.check(current, wait)
+		state := w.check(current, wait)
 		if state.Phase != ready.Ongoing {
-			t.observe(state, nil)
+			w.observe(state, nil)
 			return nil
 		}
 		if event.Deleted {
@@ -66,7 +108,7 @@ func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error
 		}
 
 		wake := progress.report(ctx, current, state)
-		if recheck := min(state.Recheck, t.WaitInterval); recheck > 0 && (wake == 0 || recheck < wake) {
+		if recheck := min(state.Recheck, w.WaitInterval); recheck > 0 && (wake == 0 || recheck < wake) {
 			wake = recheck
 		}
 		if err := cursor.next(ctx, wake); err != nil {
@@ -75,11 +117,11 @@ func (t *task) awaitReadiness(ctx context.Context, current *object.Object) error
 	}
 }
 
-func (t *task) check(o *object.Object, wait ready.Wait) ready.State {
-	t.checks <- struct{}{}
-	defer func() { <-t.checks }()
+func (w *waiter) check(o *object.Object, wait ready.Wait) ready.State {
+	w.checks <- struct{}{}
+	defer func() { <-w.checks }()
 	wait.Now = time.Now()
-	return t.Checker.Check(o, wait)
+	return w.Checker.Check(o, wait)
 }
 
 // The pause between two searches for what holds a CRD or Namespace. It doubles, since a search may list every kind.
@@ -89,7 +131,7 @@ const (
 )
 
 // awaitDeletion returns once an object is gone or another has its name.
-func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report func(ready.State, []Child)) error {
+func (t task) awaitDeletion(ctx context.Context, current *object.Object, report func(ready.State, []Child)) error {
 	cursor := t.follow(current)
 	defer cursor.close()
 	var reported ready.State
@@ -100,7 +142,7 @@ func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report
 		if event.Deleted || event.Object.UID() != uid {
 			return nil
 		}
-		current, t.outcome.Object = event.Object, event.Object
+		current = event.Object
 		state := ready.Deleting(current)
 		if !t.change.Writes() && !current.Terminating() {
 			state = ready.NotYetDeleted()
@@ -125,57 +167,10 @@ func (t *task) awaitDeletion(ctx context.Context, current *object.Object, report
 	}
 }
 
-func (t *task) holders(ctx context.Context, container *object.Object) []Child {
+func (t task) holders(ctx context.Context, container *object.Object) []Child {
 	var holders []Child
 	for _, o := range diagnose.Holders(ctx, t.cluster.Client, container) {
 		holders = append(holders, Child{o, ready.Deleting(o)})
 	}
 	return holders
-}
-
-// awaitFreeName waits for a terminating object that stands in the way of a create.
-func (t *task) awaitFreeName(terminating *object.Object) error {
-	t.yieldSlot()
-	limit := min(t.ApplyTimeout, t.WaitTimeout)
-	ctx, cancel := context.WithTimeout(t.waiting, limit)
-	defer cancel()
-	var last ready.State
-	err := t.awaitDeletion(ctx, terminating, func(state ready.State, _ []Child) { last = state })
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("Timed out waiting after %s for the old object to go (%s)", limit, last.Message)
-	}
-	return err
-}
-
-// errAbsent is in kapp's words, which scripts match.
-var errAbsent = errors.New("External resource doesn't exists")
-
-// awaitExistence waits for something else to create the object.
-func (t *task) awaitExistence() (*object.Object, error) {
-	if found, err := t.get(); err != nil || found != nil {
-		return found, err
-	}
-	t.yieldSlot()
-	t.emit(Retrying{now(), t.change, errAbsent})
-	ctx, cancel := context.WithTimeoutCause(t.waiting, t.ApplyTimeout, &blockedError{t.ApplyTimeout, errAbsent})
-	defer cancel()
-
-	cursor := t.follow(t.change.Desired)
-	defer cursor.close()
-	for {
-		if err := cursor.next(ctx, 0); err != nil {
-			return nil, err
-		}
-		if event := cursor.subject.since(nil); event.Object != nil && !event.Deleted {
-			return event.Object, nil
-		}
-	}
-}
-
-// whyEnded tells a wait's own timeout from the run stopping.
-func whyEnded(ctx context.Context) error {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return context.Cause(ctx)
-	}
-	return errStopped
 }

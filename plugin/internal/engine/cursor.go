@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/fields"
@@ -10,7 +11,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// cursor is one task's view of one object. It uses the watch of the object's
+// cursor is one action's view of one object. It uses the watch of the object's
 // kind where that sees it, and otherwise a watch of its own.
 type cursor struct {
 	observer *observer
@@ -22,9 +23,9 @@ type cursor struct {
 	close    context.CancelFunc
 }
 
-func (t *task) follow(target *object.Object) *cursor {
+func (t task) follow(target *object.Object) *cursor {
 	return &cursor{
-		observer: t.observer, resource: t.resource(), target: target, interval: t.WaitInterval,
+		observer: t.observer, resource: t.resource, target: target, interval: t.WaitInterval,
 		subject: t.observer.subjects[t.change.Target().Key()], close: func() {},
 	}
 }
@@ -101,4 +102,12 @@ func (c *cursor) next(ctx context.Context, limit time.Duration) error {
 	case <-ctx.Done():
 		return whyEnded(ctx)
 	}
+}
+
+// whyEnded tells a wait's own timeout from the run stopping.
+func whyEnded(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return context.Cause(ctx)
+	}
+	return errStopped
 }

@@ -1,9 +1,9 @@
-// Package engine runs a plan: it starts each change when the last of its
-// dependencies ends, writes it, and watches it until it is done. It reports
-// through events and never prints.
+// Package engine runs a plan: it writes and awaits each change, and starts each such
+// action when the last one before it has succeeded. It reports through events and never prints.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -19,6 +19,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -43,8 +44,9 @@ type Cluster struct {
 	Client *kube.Client
 	// Resources has the resource of every object in the plan.
 	Resources map[schema.GroupVersionKind]kube.Resource
-	// Members selects the app's objects.
-	Members kube.Query
+	// Members lists the app's objects, and Selector is its label selector.
+	Members  kube.Query
+	Selector labels.Selector
 	// Listings are those of Members. Watches go on from them, so nothing is missed or listed twice.
 	Listings map[schema.GroupKind]*kube.Listing
 }
@@ -52,7 +54,7 @@ type Cluster struct {
 // Resource returns the resource of an object in the plan.
 func (c Cluster) Resource(o *object.Object) kube.Resource { return c.Resources[o.GroupVersionKind()] }
 
-// Options say how a plan is run.
+// Options say how a plan is run. The functions may be called concurrently.
 type Options struct {
 	Limits
 	Checker ready.Checker
@@ -63,96 +65,114 @@ type Options struct {
 	Masker *diff.Masker
 	// FieldValidation is passed to the server with each write.
 	FieldValidation string
-	// OnWarning gets the server's warnings about a change. It may be called concurrently.
+	// Edges order actions beyond what the plan does.
+	Edges []Edge
+	// Known holds the writes that are not sent, because their result is known already.
+	Known map[*plan.Change]Response
+
+	// OnWarning gets the server's warnings about a change.
 	OnWarning func(change *plan.Change, text string)
 	// Gate is passed before every write. An error from it fails the change.
 	Gate kube.Gate
-	// CheckOwner returns why the app may not take over an object that a create runs into. It may be called concurrently.
+	// CheckOwner returns why the app may not take over an object that a create runs into.
 	CheckOwner func(ctx context.Context, manifest, live *object.Object) error
-	// MakeRoom, if set, is told of a write that a quota refused, and reports whether
-	// it is worth sending again. It may be called concurrently.
+	// MakeRoom is told of a write that a quota refused, and reports whether it is worth sending again.
 	MakeRoom func(ctx context.Context, refused object.Key, refusal error) bool
-	// BeforeDelete, if set, is called just before a deletion is sent, also that of a
-	// replacement. An error from it fails the change. It may be called concurrently.
+	// BeforeDelete is called just before a deletion is sent, also that of a replacement. An error from it fails the change.
 	BeforeDelete func(ctx context.Context, c *plan.Change) error
-
-	// Written holds the results of changes that were applied before the run.
-	Written map[*plan.Change]*object.Object
-	// Rejected holds changes that fail without being sent.
-	Rejected map[*plan.Change]error
-	// Last, if set, is held until every other write is done, and BeforeLast is called first.
-	Last       *plan.Change
-	BeforeLast func(context.Context) error
 }
 
-// replaceGrace lets an object that was deleted in order to be replaced come back when the run stops.
-const replaceGrace = 45 * time.Second
+// Response is the result of a write: the object as it then is, or an error.
+type Response struct {
+	Object *object.Object
+	Err    error
+}
 
-// errStopped ends the changes that are under way when another fails or time runs out.
+// errStopped ends the actions that are under way when another fails or time runs out.
 var errStopped = errors.New("stopped")
 
-// run is what the changes of one run share.
+// run is what the actions of one run share.
 type run struct {
 	Options
-	cluster Cluster
-	plan    *plan.Plan
+	cluster  Cluster
+	plan     *plan.Plan
+	pending  *rejection.Pending
+	observer *observer
+	emit     func(Event)
 	// writes and checks are semaphores.
 	writes, checks chan struct{}
-	observer       *observer
-	precedence     precedence
-	reports        chan report
-	emit           func(Event)
+	// written holds, for each change, when its write ended.
+	written []atomic.Pointer[time.Time]
 	// lastFinished is when a change last ended, or else when the run began.
 	lastFinished atomic.Pointer[time.Time]
+}
+
+// newRun returns a run whose observer must be stopped.
+func newRun(ctx context.Context, p *plan.Plan, cluster Cluster, opts Options, handle func(Event)) *run {
+	var handling sync.Mutex
+	r := &run{
+		Options: opts, cluster: cluster, plan: p,
+		pending: rejection.NewPending(p), observer: newObserver(ctx, cluster, p),
+		writes: make(chan struct{}, opts.Concurrency), checks: make(chan struct{}, opts.WaitConcurrency),
+		written: make([]atomic.Pointer[time.Time], len(p.Changes)),
+		emit: func(event Event) {
+			handling.Lock()
+			defer handling.Unlock()
+			handle(event)
+		},
+	}
+	r.lastFinished.Store(new(time.Now()))
+	return r
 }
 
 // Run carries out a plan and passes its events to handle. Cancelling ctx stops
 // new writes. The result is complete even if there is an error.
 func Run(ctx context.Context, p *plan.Plan, cluster Cluster, opts Options, handle func(Event)) (*Result, error) {
-	members, err := labels.Parse(cluster.Members.Labels)
-	if err != nil {
-		return &Result{}, err
-	}
-	events := newQueue(handle)
-	defer events.drain()
-
-	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
-	var watches sync.WaitGroup
-	defer watches.Wait()
-	defer stopWatching()
-
-	r := &run{
-		Options: opts, cluster: cluster, plan: p,
-		writes:     make(chan struct{}, opts.Concurrency),
-		checks:     make(chan struct{}, opts.WaitConcurrency),
-		observer:   newObserver(watching, &watches, cluster, members, p),
-		precedence: newPrecedence(p),
-		reports:    make(chan report, len(p.Changes)),
-		emit:       events.push,
-	}
-	r.lastFinished.Store(new(time.Now()))
+	r := newRun(ctx, p, cluster, opts, handle)
+	defer r.observer.stop()
 	r.emit(Started{now(), p})
-	r.watchAhead()
-	result, err := newScheduler(ctx, r).run()
+	// The watches that the plan is sure to need are opened before the first write returns.
+	for _, change := range p.Changes {
+		if target := change.Target(); r.mayBeUnready(change) && cluster.Listings[target.GroupKind()] != nil {
+			r.observer.watchKind(cluster.Resource(target))
+		}
+	}
+	result, err := newScheduler(ctx, r).walk()
 	r.emit(Finished{now(), err})
 	return result, err
 }
 
-// watchAhead starts the watches that the plan is sure to need, so that they are open before the first write returns.
-func (r *run) watchAhead() {
-	for _, change := range r.plan.Changes {
-		if target := change.Target(); change.Wait == plan.WaitReconcile && r.awaits(change) && r.cluster.Listings[target.GroupKind()] != nil {
-			r.observer.watchKind(r.cluster.Resource(target))
-		}
+// CreateAhead creates the object of one change, whatever the plan puts before it. The result belongs in Options.Known.
+func CreateAhead(ctx context.Context, p *plan.Plan, node int, cluster Cluster, opts Options, handle func(Event)) (*object.Object, error) {
+	r := newRun(ctx, p, cluster, opts, handle)
+	defer r.observer.stop()
+	w := &writer{task: r.task(node), writing: ctx, waiting: ctx}
+	created, err := w.post(w.change.Write)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), ApplyError(w.change, err))
 	}
+	return created, nil
 }
 
-// awaits reports whether the change's object can be unready once it is written.
-func (r *run) awaits(change *plan.Change) bool {
+// mayBeUnready reports whether a change awaits an object that can be unready once it is written.
+func (r *run) mayBeUnready(change *plan.Change) bool {
 	// A Service gets its address with the write, unless a load balancer has to supply one.
 	target := change.Target()
-	if target.Is(object.Service) && target.Text("spec", "type") != "LoadBalancer" {
+	if change.Wait != plan.WaitReconcile || target.Is(object.Service) && target.Text("spec", "type") != "LoadBalancer" {
 		return false
 	}
 	return change.Series != nil || r.Checker.Awaits(target)
+}
+
+// task is what an action knows of its change.
+type task struct {
+	*run
+	node     int
+	change   *plan.Change
+	resource kube.Resource
+}
+
+func (r *run) task(node int) task {
+	change := r.plan.Changes[node]
+	return task{r, node, change, r.cluster.Resource(change.Target())}
 }

@@ -8,9 +8,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Event is something that happened in a run. Events arrive in order, from one
-// goroutine that is not the scheduler's, so a slow reader delays no write.
-// They concern only the changes that are rows of the table.
+// Event is something that happened in a run. Events arrive one at a time, and the run
+// waits for each to be handled. They concern only the changes that are rows of the table.
 type Event interface {
 	// Time is when it happened, which may be before it is read.
 	Time() time.Time

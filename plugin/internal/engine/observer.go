@@ -21,9 +21,9 @@ import (
 type observer struct {
 	// watching ends with the run, and the goroutines in watches with it.
 	watching context.Context
-	watches  *sync.WaitGroup
+	cancel   context.CancelFunc
+	watches  sync.WaitGroup
 	cluster  Cluster
-	members  labels.Selector
 	// subjects is filled before the first watch starts, so that no event finds its subject missing.
 	subjects map[object.Key]*subject
 
@@ -62,9 +62,11 @@ type stream struct {
 	err             error
 }
 
-func newObserver(watching context.Context, watches *sync.WaitGroup, cluster Cluster, members labels.Selector, p *plan.Plan) *observer {
+func newObserver(ctx context.Context, cluster Cluster, p *plan.Plan) *observer {
+	// A replacement that is finishing needs its watch after ctx has ended.
+	watching, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	o := &observer{
-		watching: watching, watches: watches, cluster: cluster, members: members,
+		watching: watching, cancel: cancel, cluster: cluster,
 		listings: map[schema.GroupKind]*kube.Listing{},
 		subjects: map[object.Key]*subject{},
 		streams:  map[streamID]*stream{},
@@ -78,6 +80,12 @@ func newObserver(watching context.Context, watches *sync.WaitGroup, cluster Clus
 		}
 	}
 	return o
+}
+
+// stop returns once every watch has ended.
+func (o *observer) stop() {
+	o.cancel()
+	o.watches.Wait()
 }
 
 // watchKind returns the watch of the app's objects of a kind, starting it if need be.
@@ -112,7 +120,7 @@ func (o *observer) covers(live *object.Object) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	listing := o.listings[live.GroupKind()]
-	return listing != nil && o.members.Matches(labels.Set(live.Labels())) && live.UID() != "" &&
+	return listing != nil && o.cluster.Selector.Matches(labels.Set(live.Labels())) && live.UID() != "" &&
 		!slices.Contains(listing.Forbidden, "") && !slices.Contains(listing.Forbidden, live.Namespace())
 }
 
@@ -184,7 +192,7 @@ func (o *observer) watchChildren(ctx context.Context, parent *object.Object, kin
 			return err
 		}
 		var watch *stream
-		if workload.Unlabelled(parent, o.members) {
+		if workload.Unlabelled(parent, o.cluster.Selector) {
 			watch = o.watchUnlabelled(resource, parent.Namespace())
 		} else {
 			watch = o.watchKind(resource)
@@ -274,4 +282,12 @@ func older(a, b *object.Object) bool {
 		return a.Generation() < b.Generation()
 	}
 	return order < 0
+}
+
+// signal wakes the reader of a channel of capacity one, unless it is already due to wake.
+func signal(wake chan struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
 }

@@ -3,7 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -14,6 +16,12 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
+// replaceGrace lets an object that was deleted in order to be replaced come back when the run stops.
+const replaceGrace = 45 * time.Second
+
+// ErrTakesAlong begins the refusal of a replacement that would delete more than its own object.
+var ErrTakesAlong = errors.New("Replacing it would also delete")
+
 // lostError is a replacement that deleted its object and did not create it.
 type lostError struct{ error }
 
@@ -23,38 +31,40 @@ func (e *lostError) Error() string {
 
 func (e *lostError) Unwrap() error { return e.error }
 
+// isLost reports whether an error has left the app without an object.
+func isLost(err error) bool {
+	_, lost := errors.AsType[*lostError](err)
+	return lost
+}
+
 // replace deletes an object and creates it again, once the server has said that it would accept the new one.
-func (t *task) replace() (*object.Object, error) {
-	_, err := t.send(func(ctx context.Context, w kube.WriteOptions) (*object.Object, error) {
-		return nil, CheckReplacement(ctx, t.cluster, t.change, t.Merge, w)
+func (w *writer) replace() (*object.Object, error) {
+	_, err := w.send(func(ctx context.Context, options kube.WriteOptions) (*object.Object, error) {
+		return nil, CheckReplacement(ctx, w.cluster, w.change, w.Merge, options)
 	})
 	if err != nil {
 		return nil, err
 	}
-	remaining, err := t.delete()
-	cutShort := err != nil && t.writing.Err() != nil
+	remaining, err := w.delete()
+	cutShort := err != nil && w.writing.Err() != nil
 	if err != nil && !cutShort {
 		return nil, err
 	}
 
 	// Stopping now would leave the app without the object.
-	finishing, cancel := kube.Outlive(t.writing, replaceGrace)
+	finishing, cancel := kube.WithGrace(w.writing, replaceGrace)
 	defer cancel()
-	defer func(waiting context.Context) { t.waiting = waiting }(t.waiting)
-	t.writing, t.waiting, t.replacing = finishing, finishing, true
+	w.writing, w.waiting, w.replacing = finishing, finishing, true
 	if cutShort {
 		// Only the server knows whether the deletion took effect.
-		if remaining, err = t.get(); err != nil || remaining != nil && !remaining.Terminating() {
+		if remaining, err = w.get(); err != nil || remaining != nil && !remaining.Terminating() {
 			return nil, cmp.Or(err, errStopped)
 		}
 	}
-	if remaining != nil {
-		err = t.awaitFreeName(remaining)
+	if err := w.awaitFreeName(remaining); err != nil {
+		return nil, &lostError{err}
 	}
-	var created *object.Object
-	if err == nil {
-		created, err = t.post(merge.Create(t.change.Desired, t.Merge))
-	}
+	created, err := w.post(merge.Create(w.change.Desired, w.Merge))
 	if err != nil {
 		return nil, &lostError{err}
 	}
@@ -63,8 +73,8 @@ func (t *task) replace() (*object.Object, error) {
 
 // CheckReplacement returns why an update's object could not be created anew once the live one is deleted.
 func CheckReplacement(ctx context.Context, cluster Cluster, change *plan.Change, opts merge.Options, w kube.WriteOptions) error {
-	if change.Shelters != "" {
-		return fmt.Errorf("Replacing it would also delete %s", change.Shelters)
+	if change.TakesAlong != "" {
+		return fmt.Errorf("%w %s", ErrTakesAlong, change.TakesAlong)
 	}
 	resource := cluster.Resource(change.Desired)
 	if !resource.SupportsDryRun() {

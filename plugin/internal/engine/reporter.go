@@ -21,7 +21,7 @@ const (
 
 // reporter paces the news of an object that is not ready yet.
 type reporter struct {
-	*task
+	*waiter
 	// showsChildren is set once the children are being watched.
 	showsChildren bool
 	last          time.Time

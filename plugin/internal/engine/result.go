@@ -17,8 +17,8 @@ type Status int
 
 // The statuses.
 const (
-	// Held changes were never started, or stopped before their write.
-	Held Status = iota
+	// NotStarted changes were held back, or stopped before their write was sent.
+	NotStarted Status = iota
 	// Unapplied changes failed in their write, which may still have taken effect.
 	Unapplied
 	// Unfinished changes were applied, and still awaited when the run or their time ended.
@@ -98,8 +98,7 @@ func Join(errs []error) error {
 // ApplyError is the error for a change whose write failed.
 func ApplyError(change *plan.Change, err error) error {
 	// kapp's message starts with the timeout. A lost object matters more, so that error stays whole.
-	_, lost := errors.AsType[*lostError](err)
-	if blocked, timedOut := errors.AsType[*blockedError](err); timedOut && !lost {
+	if blocked, timedOut := errors.AsType[*blockedError](err); timedOut && !isLost(err) {
 		return &blockedError{blocked.after, ApplyError(change, blocked.last)}
 	}
 	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), rejection.ExplainImmutable(change, err))

@@ -4,103 +4,87 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
-	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// report is a task's news for the scheduler.
-type report struct {
-	node    int
+// update is an action's news for the scheduler.
+type update struct {
+	action  Action
 	outcome Outcome
-	// ended is set on the task's last report, with err unless it succeeded or was stopped.
+	// ended is set on the action's last update, with err unless it succeeded.
 	ended bool
 	err   error
 }
 
-// scheduler walks the graph. Only its own goroutine touches it.
+// scheduler walks the graph of actions. Only its own goroutine touches it.
 type scheduler struct {
-	shared *run
+	*run
 	// interrupted is the caller's context. Ending writing stops new requests, and ending waiting stops waits.
 	interrupted, writing, waiting context.Context
 	stopWriting, stopWaiting      context.CancelFunc
 
-	walk   *graph.Walk
-	result *Result
-	// passed marks the nodes whose dependents have been released.
-	passed []bool
-	// queued tasks wait for a slot, and active ones have been started.
+	graph   *actionGraph
+	updates chan update
+	result  *Result
+	// queued are the changes whose writes wait for a slot, and active counts the actions that are under way.
 	queued []int
 	active int
-	// awaited holds the applied changes that are not done, and idle fires when none has finished for too long.
+	// awaited holds the written changes that are not done, and idle fires when none has finished for too long.
 	awaited map[int]bool
 	idle    *time.Timer
-	// last is Options.Last once it is being held, and beforeLast marks the writes that it still waits for.
-	last       []int
-	beforeLast map[int]bool
-	errs       []error
+	errs    []error
 }
 
 func newScheduler(ctx context.Context, r *run) *scheduler {
 	s := &scheduler{
-		shared: r, interrupted: ctx,
-		walk:       r.plan.Graph.Walk(),
-		result:     &Result{Outcomes: make([]Outcome, len(r.plan.Changes))},
-		passed:     make([]bool, len(r.plan.Changes)),
-		awaited:    map[int]bool{},
-		beforeLast: map[int]bool{},
-		idle:       time.NewTimer(r.WaitTimeout),
+		run: r, interrupted: ctx,
+		graph:   newActionGraph(r.plan.Graph, r.Edges),
+		updates: make(chan update, len(r.plan.Changes)),
+		result:  &Result{Outcomes: make([]Outcome, len(r.plan.Changes))},
+		awaited: map[int]bool{},
+		idle:    time.NewTimer(r.WaitTimeout),
 	}
 	s.idle.Stop()
 	s.writing, s.stopWriting = context.WithCancel(ctx)
 	s.waiting, s.stopWaiting = context.WithCancel(s.writing)
 	for node, change := range r.plan.Changes {
 		s.result.Outcomes[node] = Outcome{Change: change, State: change.State}
-		if change == r.Last {
-			after := r.plan.Graph.Downstream(node)
-			for other, change := range r.plan.Changes {
-				if other != node && !after[other] && change.Writes() {
-					s.beforeLast[other] = true
-				}
-			}
-		}
 	}
 	return s
 }
 
-func (s *scheduler) run() (*Result, error) {
+func (s *scheduler) walk() (*Result, error) {
 	defer s.stopWriting()
 
-	s.release(s.walk.Start())
+	s.release(s.graph.start())
 	for s.active > 0 || len(s.queued) > 0 && s.writing.Err() == nil {
-		// A nil channel is never ready, so a slot is taken only for a task that can use it.
+		// A nil channel is never ready, so a slot is taken only for a write that can use it.
 		var slots chan struct{}
 		var stopped <-chan struct{}
 		if len(s.queued) > 0 && s.writing.Err() == nil {
-			slots, stopped = s.shared.writes, s.writing.Done()
+			slots, stopped = s.writes, s.writing.Done()
 		}
 		select {
 		case slots <- struct{}{}:
-			s.start(s.queued[0])
+			w := &writer{task: s.task(s.queued[0]), writing: s.writing, waiting: s.waiting, holdsSlot: true}
+			s.start(Action{w.node, Write}, w.perform)
 			s.queued = s.queued[1:]
-		case news := <-s.shared.reports:
+		case news := <-s.updates:
 			s.receive(news)
 		case <-s.idle.C:
 			s.timeOut()
 		case <-stopped:
 		}
 	}
-
 	return s.result, s.verdict()
 }
 
 // verdict returns nil only if every change has succeeded.
 func (s *scheduler) verdict() error {
-	left := s.result.With(Held, Unapplied, Unfinished, Failed)
+	left := s.result.With(NotStarted, Unapplied, Unfinished, Failed)
 	switch {
 	case len(s.errs) > 0 || len(left) == 0:
 		return Join(s.errs)
@@ -114,98 +98,76 @@ func (s *scheduler) verdict() error {
 	return stopped
 }
 
-func (s *scheduler) start(node int) {
+// start performs an action on a goroutine of its own.
+func (s *scheduler) start(action Action, perform func() (Outcome, error)) {
 	s.active++
-	t := &task{
-		run: s.shared, node: node, change: s.shared.plan.Changes[node],
-		writing: s.writing, waiting: s.waiting, holdsSlot: true,
-	}
-	go t.perform()
+	go func() {
+		outcome, err := perform()
+		s.updates <- update{action, outcome, true, err}
+	}()
 }
 
-// release queues nodes whose dependencies are done. Those with nothing to do pass order on at once.
-func (s *scheduler) release(nodes []int) {
-	if s.waiting.Err() != nil {
-		return
-	}
+// release starts waits and queues writes. The actions of a change with nothing to do pass order on at once.
+func (s *scheduler) release(actions []Action) {
 	var released []*plan.Change
-	for i := 0; i < len(nodes); i++ {
-		node := nodes[i]
-		switch change := s.shared.plan.Changes[node]; {
-		case !change.Listed():
-			s.result.Outcomes[node].Status = Succeeded
-			nodes = append(nodes, s.walk.Done(node)...)
-		case change == s.shared.Last && len(s.beforeLast) > 0:
-			s.last = []int{node}
+	for ; len(actions) > 0; actions = actions[1:] {
+		action := actions[0]
+		switch outcome := &s.result.Outcomes[action.Node]; {
+		case action.Verb == Await && outcome.Change.Listed():
+			// Even in a run that is stopping, a wait reports the state that its write has left.
+			w := &waiter{task: s.task(action.Node), outcome: *outcome, ongoing: func(o Outcome) { s.updates <- update{action: action, outcome: o} }}
+			s.start(action, func() (Outcome, error) { return w.perform(s.waiting) })
+		case s.waiting.Err() != nil:
+		case outcome.Change.Listed():
+			released, s.queued = append(released, outcome.Change), append(s.queued, action.Node)
 		default:
-			released = append(released, change)
-			s.queued = append(s.queued, node)
+			outcome.Status = Succeeded
+			actions = append(actions, s.graph.done(action)...)
 		}
 	}
 	if len(released) > 0 {
-		s.shared.emit(Released{now(), released})
+		s.emit(Released{now(), released})
 	}
 }
 
-func (s *scheduler) receive(news report) {
-	s.result.Outcomes[news.node] = news.outcome
+func (s *scheduler) receive(news update) {
+	node := news.action.Node
+	s.result.Outcomes[node] = news.outcome
 	if !news.ended {
 		if len(s.awaited) == 0 {
-			s.idle.Reset(s.shared.WaitTimeout)
+			s.idle.Reset(s.WaitTimeout)
 		}
-		s.awaited[news.node] = true
+		s.awaited[node] = true
 		if news.outcome.State.Unblocks {
-			s.release(s.pass(news.node))
-		}
-		// Storage may stay in use until the last deletion has taken its user.
-		if news.outcome.Change.Target().Is(object.PersistentVolume, object.PersistentVolumeClaim) {
-			s.release(s.stopHoldingLast(news.node))
+			s.release(s.graph.done(news.action))
 		}
 		return
 	}
 
 	s.active--
-	s.shared.lastFinished.Store(new(time.Now()))
-	delete(s.awaited, news.node)
-	if s.idle.Stop(); len(s.awaited) > 0 && s.waiting.Err() == nil {
-		s.idle.Reset(s.shared.WaitTimeout)
+	if news.action.Verb == Await || news.err != nil {
+		s.lastFinished.Store(new(time.Now()))
+		delete(s.awaited, node)
+		if s.idle.Stop(); len(s.awaited) > 0 && s.waiting.Err() == nil {
+			s.idle.Reset(s.WaitTimeout)
+		}
 	}
-	switch {
-	case news.outcome.Status == Succeeded:
-		s.release(append(s.pass(news.node), s.stopHoldingLast(news.node)...))
-	case news.err != nil:
-		s.fail(news)
+	if news.err == nil {
+		s.release(s.graph.done(news.action))
+	} else if isLost(news.err) || !errors.Is(news.err, errStopped) {
+		s.fail(news.action, news.err)
 	}
 }
 
-// stopHoldingLast returns Options.Last if this node was all that still held it.
-func (s *scheduler) stopHoldingLast(node int) (last []int) {
-	if delete(s.beforeLast, node); len(s.beforeLast) == 0 {
-		last, s.last = s.last, nil
-	}
-	return last
-}
-
-// pass returns the nodes that follow only this one, the first time that it is asked.
-func (s *scheduler) pass(node int) []int {
-	if s.passed[node] {
-		return nil
-	}
-	s.passed[node] = true
-	return slices.Clone(s.walk.Done(node))
-}
-
-func (s *scheduler) fail(news report) {
-	inWrite := news.outcome.Status == Unapplied
+func (s *scheduler) fail(action Action, err error) {
 	// Once the run is stopping, its first error is the one to report, unless another cost an object.
-	var lost *lostError
-	if s.waiting.Err() == nil || len(s.errs) == 0 || errors.As(news.err, &lost) {
-		s.errs = append(s.errs, news.err)
+	if s.waiting.Err() == nil || len(s.errs) == 0 || isLost(err) {
+		s.errs = append(s.errs, err)
 	}
 	switch {
-	case inWrite && s.shared.ExitOnApplyError:
+	case action.Verb == Write && s.ExitOnApplyError:
 		s.stopWriting()
-	case !inWrite && s.shared.ExitOnWaitError:
+	case action.Verb == Await && s.ExitOnWaitError:
 		// What is already released is still written, as in kapp. Otherwise an old
 		// failure, which is seen at once, would block unrelated changes by chance.
 		s.stopWaiting()
@@ -213,7 +175,7 @@ func (s *scheduler) fail(news report) {
 }
 
 func (s *scheduler) timeOut() {
-	timeout := ListError{Lead: fmt.Sprintf("Timed out waiting after %s for resources", s.shared.WaitTimeout)}
+	timeout := ListError{Lead: fmt.Sprintf("Timed out waiting after %s for resources", s.WaitTimeout)}
 	for node, outcome := range s.result.Outcomes {
 		if s.awaited[node] && outcome.State.Phase == ready.Ongoing {
 			timeout.Items = append(timeout.Items, outcome.Change.Target().String())

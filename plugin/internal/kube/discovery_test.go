@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -129,7 +128,9 @@ func TestObjectsAreFollowedToAVersionThatRemains(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
 	v1, crd := f.serve(f.widgetCRD("Namespaced"))
 	widget := f.create(v1, f.widget("one"))
-	_, err := f.admin.Patch(ctx, crds, "", crd.Name(), types.JSONPatchType, []byte(`[{"op":"replace","path":"/spec/versions/0/served","value":false}]`), WriteOptions{})
+	versions := crd.Maps("spec", "versions")
+	versions[0]["served"] = false
+	_, err := f.admin.Patch(ctx, crds, "", crd.Name(), map[string]any{"spec": map[string]any{"versions": versions}}, WriteOptions{})
 	f.must(err)
 
 	f.eventually("the list moves to v2", func() bool {

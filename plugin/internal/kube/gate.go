@@ -35,8 +35,8 @@ func (r *retrier) admit(ctx context.Context) (permit Permit, err error) {
 	return permit, ctx.Err()
 }
 
-// Outlive returns a context that ends some time after ctx.
-func Outlive(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+// WithGrace returns a context that ends some time after ctx.
+func WithGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return later, func() {

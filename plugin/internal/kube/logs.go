@@ -137,7 +137,7 @@ func (r *logReader) readOnce(ctx context.Context) error {
 }
 
 func (r *logReader) follow(ctx context.Context) error {
-	reading, stop := Outlive(ctx, drainTimeout)
+	reading, stop := WithGrace(ctx, drainTimeout)
 	defer stop()
 
 	// A deploy can be over before its pods are first listed, so this list outlives ctx too.

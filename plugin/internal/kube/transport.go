@@ -108,7 +108,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	started := time.Now()
 	var cancel context.CancelFunc
 	if a.finishes {
-		ctx, cancel = Outlive(ctx, inFlightGrace)
+		ctx, cancel = WithGrace(ctx, inFlightGrace)
 	} else {
 		ctx, cancel = context.WithCancel(ctx)
 	}

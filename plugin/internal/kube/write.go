@@ -80,12 +80,12 @@ func (c *Client) Update(ctx context.Context, r Resource, o *object.Object, w Wri
 	return updated, nil
 }
 
-// Patch patches an object. The patch may be sent twice, so it must be harmless to repeat, as a merge patch is.
-func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, t types.PatchType, body []byte, w WriteOptions) (*object.Object, error) {
+// Patch sends a merge patch, which unlike a JSON patch is harmless to repeat after a lost response.
+func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, patch map[string]any, w WriteOptions) (*object.Object, error) {
 	what := "Patching resource " + r.describe(namespace, name)
 	req := r.item(http.MethodPatch, namespace, name)
-	req.contentType = string(t)
-	patched, err := c.send(ctx, r, req, json.RawMessage(body), c.writing(what, r, w), w)
+	req.contentType = string(types.MergePatchType)
+	patched, err := c.send(ctx, r, req, object.New(patch), c.writing(what, r, w), w)
 	if err != nil {
 		return nil, failed(what, err)
 	}
@@ -164,7 +164,7 @@ func (c *Client) writing(what string, r Resource, w WriteOptions) *retrier {
 }
 
 // send writes content as the plugin's field manager.
-func (c *Client) send(ctx context.Context, r Resource, req *request, content json.Marshaler, retry *retrier, w WriteOptions) (*object.Object, error) {
+func (c *Client) send(ctx context.Context, r Resource, req *request, content *object.Object, retry *retrier, w WriteOptions) (*object.Object, error) {
 	body, err := content.MarshalJSON()
 	if err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -47,7 +46,7 @@ func TestEachVerbSurvivesEachFault(t *testing.T) {
 			if applied := fault == testcluster.LostResponse || fault == testcluster.DroppedStream; apierrors.IsConflict(err) != applied {
 				t.Fatalf("Update: %v; want a conflict only if the first attempt took effect", err)
 			}
-			patched, err := f.client.Patch(ctx, ConfigMaps, f.ns, "one", types.MergePatchType, []byte(`{"data":{"a":"b"}}`), WriteOptions{})
+			patched, err := f.client.Patch(ctx, ConfigMaps, f.ns, "one", map[string]any{"data": map[string]any{"a": "b"}}, WriteOptions{})
 			f.must(err)
 			if !patched.HasLabel("updated") || patched.Text("data", "a") != "b" {
 				t.Fatalf("after an update and a patch the object is %v", patched.Content)
@@ -141,7 +140,7 @@ func TestDelete(t *testing.T) {
 	if remaining, err := f.client.Delete(ctx, ConfigMaps, held, WriteOptions{}); remaining == nil || err != nil {
 		t.Errorf("deleting an object with a finalizer = %v, %v", remaining, err)
 	}
-	_, err = f.client.Patch(ctx, ConfigMaps, f.ns, "one", types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), WriteOptions{})
+	_, err = f.client.Patch(ctx, ConfigMaps, f.ns, "one", map[string]any{"metadata": map[string]any{"finalizers": nil}}, WriteOptions{})
 	f.must(err)
 }
 

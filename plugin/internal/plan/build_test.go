@@ -36,7 +36,7 @@ func configMap(name, value, annotations string) string {
 func input(manifests, members []*object.Object) Input {
 	cfg := config.Builtin()
 	return Input{
-		Manifests: manifests, Members: members, Wait: true, Now: testTime,
+		Manifests: manifests, Members: members, Policy: Policy{Wait: true}, Now: testTime,
 		Labeller:     prepare.Labeller{Config: cfg, App: object.AppLabel{Key: object.LabelApp, Value: "1"}, DefaultScoping: true},
 		Merge:        merge.Options{Config: cfg},
 		GenerateName: func(prefix string) string { return prefix + "bcdfg" },
@@ -45,7 +45,7 @@ func input(manifests, members []*object.Object) Input {
 
 // stored returns the members after a plan, had each write been stored as it is.
 func stored(p *Plan) []*object.Object {
-	members := slices.Clone(p.Bystanders)
+	members := slices.Clone(p.Untouched)
 	for _, change := range p.Changes {
 		switch {
 		case change.Write != nil:
@@ -165,7 +165,7 @@ func TestBuild(t *testing.T) {
 		},
 		"the record's namespace stays": {
 			earlier: [][]string{{namespace}},
-			adjust:  func(in *Input) { in.Home = "shop" },
+			adjust:  func(in *Input) { in.RecordNamespace = "shop" },
 		},
 		"a namespace with a wanted object": {
 			earlier:   [][]string{{namespace, configMap("a", "1", "")}},
@@ -198,7 +198,7 @@ func TestBuild(t *testing.T) {
 		},
 		"an orphan keeps its claim and volume": {
 			earlier: [][]string{{claim, volume, annotated(mounter("Deployment", ""), "~/delete-strategy: orphan")}},
-			adjust:  func(in *Input) { in.Deleting = true },
+			adjust:  func(in *Input) { in.DeleteOwned, in.DeleteInUse = true, true },
 			want:    []string{"delete pv orphan", "delete db orphan", "delete disk orphan"},
 		},
 		"replacing a claim that is mounted": {

@@ -33,40 +33,39 @@ const (
 
 // Change is what a plan does about one object, which may be nothing.
 type Change struct {
-	Op       Op       `json:"op"`
-	Wait     Wait     `json:"wait"`
-	Strategy Strategy `json:"strategy,omitempty"`
+	Op       Op
+	Wait     Wait
+	Strategy Strategy
 
 	// Desired is the prepared manifest. It is nil for an object that is to go.
-	Desired *object.Object `json:"desired,omitempty"`
+	Desired *object.Object
 	// Live is the object as planning saw it, or nil.
-	Live *object.Object `json:"live,omitempty"`
+	Live *object.Object
 	// Write is the body of the POST or PUT.
-	Write *object.Object `json:"write,omitempty"`
+	Write *object.Object
 	// Before and After are the unmasked sides of the diff. Either may be nil.
-	Before *object.Object `json:"-"`
-	After  *object.Object `json:"-"`
+	Before *object.Object
+	After  *object.Object
 
 	// Concessions are those under which Write was made.
-	Concessions merge.Concessions `json:"concessions,omitzero"`
+	Concessions merge.Concessions
 	// Warnings tell where the object will not become, or may not stay, what its manifest says.
-	Warnings []string `json:"-"`
+	Warnings []string
 
 	// Series is set on an instance of a generateName manifest.
-	Series *Series `json:"series,omitempty"`
+	Series *Series
 	// State is the readiness of Live. It is empty without one.
-	State ready.State `json:"-"`
+	State ready.State
 	// Drift lists other writers' changes that the write undoes.
-	Drift []merge.Drift `json:"-"`
+	Drift []merge.Drift
 	// Adopts is set when the write brings an existing object into the app.
-	Adopts bool `json:"-"`
+	Adopts bool
 	// Retired marks the routine deletion of an old version or instance.
-	Retired bool `json:"retired,omitempty"`
+	Retired bool
 	// Held marks an object that a Replay leaves as it is, whatever its manifest says.
-	Held bool `json:"held,omitempty"`
-	// Shelters describes something wanted that would go if this one were deleted,
-	// which rules out replacing it.
-	Shelters string `json:"shelters,omitempty"`
+	Held bool
+	// TakesAlong describes something wanted that would go if this object were deleted, which rules out replacing it.
+	TakesAlong string
 }
 
 // Object returns the object as a plan shows it: an instance that is yet to be
@@ -95,12 +94,6 @@ func (c *Change) Destroys() bool { return c.Op == Delete && c.Strategy != Orphan
 // MayReplace reports whether the change can delete its object in order to create it again.
 func (c *Change) MayReplace() bool {
 	return c.Op == Update && (c.Strategy == AlwaysReplace || c.Strategy == FallbackOnReplace)
-}
-
-// Reconcile prepares an update again for an object that has moved since planning: see merge.Reconcile.
-func (c *Change) Reconcile(current *object.Object, opts merge.Options) (*object.Object, error) {
-	opts.Concessions = c.Concessions
-	return merge.Reconcile(c.Desired, c.Live, current, opts)
 }
 
 // Series ties an instance to its generateName manifest.

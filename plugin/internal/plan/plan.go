@@ -19,17 +19,16 @@ type Plan struct {
 	Changes []*Change
 	// Graph orders the changes. Its nodes are indexes into Changes.
 	Graph *graph.Graph
-	// Bystanders belong to the app and stay as they are, outside this run.
-	Bystanders []*object.Object
+	// Untouched objects belong to the app and stay as they are, outside this run.
+	Untouched []*object.Object
 	// Notes explain decisions that the table does not show.
 	Notes []string
 	// Partial is set when a filter or --patch left part of the app out.
 	Partial bool
-	// Doubts are writes whose effect only the server knows. Plan again with its
-	// answers in Input.DryRuns to settle them.
-	Doubts []*DryRun
+	// NeedsDryRun holds the writes whose effect only the server knows. Plan again with its answers in Input.DryRuns.
+	NeedsDryRun []*DryRun
 	// Unmatched are new Services that select none of the app's workloads. Plan again
-	// with Input.StrayPods, in case they are meant for pods that are running already.
+	// with Input.OtherPods, in case they are meant for pods that are running already.
 	Unmatched []*object.Object
 }
 
@@ -65,4 +64,15 @@ func (p *Plan) Counts() (operations, waits string) {
 	waits = fmt.Sprintf("%d reconcile, %d delete, %d noop",
 		awaited[WaitReconcile], awaited[WaitDelete], awaited[WaitNothing])
 	return operations, waits
+}
+
+// Manifests returns the manifests under their final names.
+func (p *Plan) Manifests() []*object.Object {
+	var desired []*object.Object
+	for _, change := range p.Changes {
+		if change.Desired != nil {
+			desired = append(desired, change.Desired)
+		}
+	}
+	return desired
 }

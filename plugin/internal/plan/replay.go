@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -17,8 +16,8 @@ type Replay struct {
 	Versions map[object.Key]string
 	// Adopted tells the objects that were there before the app, which are let go of and not deleted. It may be nil.
 	Adopted func(object.Key) bool
-	// Frozen makes no renewal due.
-	Frozen bool
+	// NoRenewal makes no renewal due.
+	NoRenewal bool
 	// KeepData rules out whatever could lose stored data.
 	KeepData bool
 }
@@ -36,15 +35,15 @@ func Origin(o *object.Object) object.Key {
 }
 
 // splitHeld takes the held manifests out of the selected ones, and gives the others their nonces.
-func (b *builder) splitHeld(selected []*object.Object) (planned, held []*object.Object) {
-	if len(b.Replay.Held)+len(b.Replay.Nonces) == 0 {
+func splitHeld(d *draft, selected []*object.Object) (planned, held []*object.Object) {
+	if len(d.Replay.Held)+len(d.Replay.Nonces) == 0 {
 		return selected, nil
 	}
 	for _, manifest := range selected {
-		if nonce, found := b.Replay.Nonces[manifest.Key()]; found {
+		if nonce, found := d.Replay.Nonces[manifest.Key()]; found {
 			manifest.SetAnnotation(object.AnnotationNonce, nonce)
 		}
-		if b.Replay.Held[manifest.Key()] {
+		if d.Replay.Held[manifest.Key()] {
 			held = append(held, manifest)
 		} else {
 			planned = append(planned, manifest)
@@ -53,35 +52,13 @@ func (b *builder) splitHeld(selected []*object.Object) (planned, held []*object.
 	return planned, held
 }
 
-func (b *builder) hold(manifests []*object.Object) []*Change {
+func hold(d *draft, manifests []*object.Object) []*Change {
 	changes := make([]*Change, len(manifests))
 	for i, manifest := range manifests {
 		if manifest.Generated() {
-			b.standBy(b.claimInstances(manifest)...)
+			d.leave(d.claimInstances(manifest)...)
 		}
-		changes[i] = &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: b.live[manifest.Key()], Held: true}
+		changes[i] = &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: d.live[manifest.Key()], Held: true}
 	}
 	return changes
-}
-
-// keepData takes out of the plan what an unattended run must not do.
-func (b *builder) keepData() {
-	if !b.Replay.KeepData {
-		return
-	}
-	b.plan.Changes = slices.DeleteFunc(b.plan.Changes, func(change *Change) bool {
-		switch live := change.Live; {
-		case live == nil || !HoldsData(live) || !change.Writes():
-		case change.Destroys():
-			b.spare(live, "deleting it could lose data")
-			return true
-		case change.Op == Update && live.Is(object.PersistentVolumeClaim):
-			// A claim cannot shrink, and the refusal would stop all else.
-			*change = Change{Op: Noop, Wait: WaitNothing, Desired: change.Desired, Live: live, Held: true}
-			b.plan.Notes = append(b.plan.Notes, "Leaving "+live.String()+" as it is, since it holds data")
-		case change.Op == Update:
-			change.Strategy = ""
-		}
-		return false
-	})
 }

@@ -15,31 +15,31 @@ import (
 )
 
 // planSeries plans a generateName manifest: a new instance, or the last one again.
-func (b *builder) planSeries(manifest *object.Object) *Change {
+func (u *upserter) planSeries(manifest *object.Object) *Change {
 	manifest.SetLabel(object.LabelSeries, manifest.Key().Association())
-	instances := b.claimInstances(manifest)
-	series := &Series{Key: manifest.Key().String(), Hash: b.hash(manifest)}
+	instances := u.claimInstances(manifest)
+	series := &Series{Key: manifest.Key().String(), Hash: u.hash(manifest)}
 
-	last := b.Series[series.Key]
+	last := u.Series[series.Key]
 	var live *object.Object
 	if i := slices.IndexFunc(instances, func(o *object.Object) bool { return o.Name() == last.Name }); i >= 0 {
 		live = instances[i]
 	}
-	identical := last.Hash == series.Hash && b.sameSecrets(manifest, live)
+	identical := last.Hash == series.Hash && u.sameSecrets(manifest, live)
 	unfinished := identical && last.Outcome == record.Pending
 	onChange, _ := manifest.Annotation(object.AnnotationGenerate)
 
 	var change *Change
 	switch {
 	case unfinished && live != nil && !live.Terminating():
-		change = &Change{Op: Noop, Wait: b.wait(manifest, WaitReconcile), Desired: manifest, Live: live, State: b.state(manifest, live)}
+		change = &Change{Op: Noop, Wait: u.wait(manifest, WaitReconcile), Desired: manifest, Live: live, State: u.state(manifest, live)}
 	case unfinished && live == nil:
 		// The name was recorded and the write may never have been sent. Under the same name it cannot land twice.
-		change = b.instantiate(manifest, last.Name, instances)
-	case identical && onChange == "on-change" && !unfinished && !b.failed(last, manifest, live):
+		change = u.instantiate(manifest, last.Name, instances)
+	case identical && onChange == "on-change" && !unfinished && !u.failed(last, manifest, live):
 		change = &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: live}
 	default:
-		change = b.instantiate(manifest, b.GenerateName(manifest.GenerateName()), instances)
+		change = u.instantiate(manifest, u.GenerateName(manifest.GenerateName()), instances)
 	}
 	change.Series = series
 
@@ -50,24 +50,24 @@ func (b *builder) planSeries(manifest *object.Object) *Change {
 	for _, instance := range instances {
 		switch {
 		case instance == change.Live:
-		case room > 0 || b.Checker.Running(instance):
+		case room > 0 || u.Checker.Running(instance):
 			room--
-			b.standBy(instance)
+			u.leave(instance)
 		default:
-			b.retired = append(b.retired, instance)
+			u.retired = append(u.retired, instance)
 		}
 	}
 	return change
 }
 
 // claimInstances returns the app's instances of a manifest, newest first.
-func (b *builder) claimInstances(manifest *object.Object) []*object.Object {
+func (d *draft) claimInstances(manifest *object.Object) []*object.Object {
 	var instances []*object.Object
-	for _, o := range b.Members {
+	for _, o := range d.Members {
 		// Identity matters as well: a Service's labels reach its generated EndpointSlices.
 		if o.GenerateName() == manifest.GenerateName() && o.Key().Named("") == manifest.Key().Named("") &&
-			o.HasOwnIdentity() && !b.claimed[o.Key()] {
-			b.claimed[o.Key()] = true
+			o.HasOwnIdentity() && !d.claimed[o.Key()] {
+			d.claimed[o.Key()] = true
 			instances = append(instances, o)
 		}
 	}
@@ -84,12 +84,12 @@ func seriesIndex(instance *object.Object) int {
 	return index
 }
 
-func (b *builder) instantiate(manifest *object.Object, name string, earlier []*object.Object) *Change {
+func (u *upserter) instantiate(manifest *object.Object, name string, earlier []*object.Object) *Change {
 	index := 1
 	if len(earlier) > 0 {
 		index += seriesIndex(earlier[0])
 	}
-	change := b.create(asInstance(manifest, name, index))
+	change := u.create(asInstance(manifest, name, index))
 	change.Desired, change.After = manifest, manifest
 	return change
 }
@@ -102,26 +102,26 @@ func asInstance(manifest *object.Object, name string, index int) *object.Object 
 }
 
 // failed also notices the failure of an instance that no deploy awaited.
-func (b *builder) failed(last record.Series, manifest, live *object.Object) bool {
+func (u *upserter) failed(last record.Series, manifest, live *object.Object) bool {
 	return last.Outcome == record.Failed ||
-		last.Outcome == record.Unawaited && live != nil && b.state(manifest, live).Phase == ready.Failed
+		last.Outcome == record.Unawaited && live != nil && u.state(manifest, live).Phase == ready.Failed
 }
 
 // hash leaves out secret values, since a record is no place for a hash that could be guessed from.
-func (b *builder) hash(manifest *object.Object) string {
-	masked := diff.NewMasker(b.Merge.Config).Mask(manifest)
+func (u *upserter) hash(manifest *object.Object) string {
+	masked := diff.NewMasker(u.Merge.Config).Mask(manifest)
 	sum := sha256.Sum256([]byte(diff.YAML(masked.Content)))
 	return hex.EncodeToString(sum[:])
 }
 
 // sameSecrets compares what hash leaves out.
-func (b *builder) sameSecrets(manifest, live *object.Object) bool {
-	if len(b.Merge.Config.MaskedMaps(manifest)) == 0 {
+func (u *upserter) sameSecrets(manifest, live *object.Object) bool {
+	if len(u.Merge.Config.MaskedMaps(manifest)) == 0 {
 		return true
 	}
 	if live == nil {
 		return false
 	}
-	result, err := merge.Update(asInstance(manifest, live.Name(), seriesIndex(live)), live, b.Merge)
+	result, err := merge.Update(asInstance(manifest, live.Name(), seriesIndex(live)), live, u.Merge)
 	return err == nil && !result.Changed
 }

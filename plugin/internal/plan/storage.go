@@ -20,19 +20,19 @@ type storageUsers struct {
 	byName map[object.Key]*object.Object
 	// byTemplate holds StatefulSets, by their claims' names without the ordinal.
 	byTemplate map[object.Key]*object.Object
-	// dormant says that a workload counts even for the pods that it does not run at present.
-	dormant bool
+	// evenScaledDown says that a workload counts even for the pods that it does not run at present.
+	evenScaledDown bool
 }
 
-func usersOfStorage(objects []*object.Object, dormant bool) storageUsers {
-	users := storageUsers{map[object.Key]*object.Object{}, map[object.Key]*object.Object{}, dormant}
+func usersOfStorage(objects []*object.Object, evenScaledDown bool) storageUsers {
+	users := storageUsers{map[object.Key]*object.Object{}, map[object.Key]*object.Object{}, evenScaledDown}
 	for _, o := range objects {
 		claim := object.Key{Namespace: o.Namespace(), Kind: object.PersistentVolumeClaim.Kind}
 		var pod map[string]any
 		switch replicas, scaled := o.Int("spec", "replicas"); {
 		case o.Is(object.PersistentVolumeClaim):
 			users.byName[object.Key{Kind: object.PersistentVolume.Kind, Name: o.Text("spec", "volumeName")}] = o
-		case scaled && replicas == 0 && !dormant:
+		case scaled && replicas == 0 && !evenScaledDown:
 		case o.Is(object.Pod) && !ready.RunsToEnd(o):
 			pod = o.Content
 		case o.Is(object.Deployment, object.ReplicaSet, object.DaemonSet, object.StatefulSet):
@@ -59,7 +59,7 @@ func (u storageUsers) of(key object.Key) *object.Object {
 		return nil
 	}
 	set := u.byTemplate[key.Named(key.Name[:cut])]
-	if set == nil || u.dormant {
+	if set == nil || u.evenScaledDown {
 		return set
 	}
 	first, _ := set.Int("spec", "ordinals", "start")
@@ -78,51 +78,51 @@ func (c *Change) destroysStorage() bool {
 }
 
 // leaveUsedStorage orphans the claims and volumes whose users stay behind outside the app.
-func (b *builder) leaveUsedStorage() {
+func (g *guard) leaveUsedStorage() {
 	// A claim that stays keeps its volume in turn.
 	for _, kind := range []string{object.PersistentVolumeClaim.Kind, object.PersistentVolume.Kind} {
-		if !slices.ContainsFunc(b.plan.Changes, (*Change).destroysStorage) {
+		if !slices.ContainsFunc(g.plan.Changes, (*Change).destroysStorage) {
 			return
 		}
-		users := usersOfStorage(b.outsiders(), true)
-		for _, change := range b.plan.Changes {
+		users := usersOfStorage(g.outsiders(), true)
+		for _, change := range g.plan.Changes {
 			if !change.destroysStorage() || change.Live.Kind() != kind {
 				continue
 			}
 			if user := users.of(change.Live.Key()); user != nil {
 				change.Strategy = Orphan
-				b.plan.Notes = append(b.plan.Notes, fmt.Sprintf("Keeping %s: %s uses it, and stays", change.Live, user))
+				g.plan.Notes = append(g.plan.Notes, fmt.Sprintf("Keeping %s: %s uses it, and stays", change.Live, user))
 			}
 		}
 	}
 }
 
-// outsiders returns what outlasts the plan without being the app's: orphans,
+// outsiders returns what stays after the plan without being the app's: orphans,
 // workloads that have moved to another app, and claims made from templates.
-func (b *builder) outsiders() []*object.Object {
-	outsiders := slices.DeleteFunc(slices.Clone(b.Others), func(o *object.Object) bool { return b.claimed[o.Key()] })
-	for _, o := range b.Members {
-		if o.Is(object.PersistentVolumeClaim) && !o.HasOwnIdentity() && !b.claimed[o.Key()] {
+func (g *guard) outsiders() []*object.Object {
+	outsiders := slices.DeleteFunc(slices.Clone(g.Others), func(o *object.Object) bool { return g.claimed[o.Key()] })
+	for _, o := range g.Members {
+		if o.Is(object.PersistentVolumeClaim) && !o.HasOwnIdentity() && !g.claimed[o.Key()] {
 			outsiders = append(outsiders, o)
 		}
 	}
-	for _, change := range b.plan.Changes {
+	for _, change := range g.plan.Changes {
 		if change.Strategy == Orphan {
 			outsiders = append(outsiders, change.Live)
 		}
 	}
-	return slices.DeleteFunc(outsiders, b.newFate().goes)
+	return slices.DeleteFunc(outsiders, newForecast(g.draft).goes)
 }
 
 // guardUsedStorage refuses to prune a claim or volume from under an object that the app still wants.
-func (b *builder) guardUsedStorage(wanted []*object.Object) {
+func (g *guard) guardUsedStorage(wanted []*object.Object) {
 	users := usersOfStorage(wanted, false)
-	for _, change := range b.plan.Changes {
+	for _, change := range g.plan.Changes {
 		if !change.destroysStorage() {
 			continue
 		}
 		if user := users.of(change.Live.Key()); user != nil {
-			b.fail(CodeStorageInUse, user, fmt.Sprintf("Deleting %s would lose the data of %s, which still uses it", change.Live, user),
+			g.fail(CodeStorageInUse, user, fmt.Sprintf("Deleting %s would lose the data of %s, which still uses it", change.Live, user),
 				fmt.Sprintf("keep the %s in the input, stop using it, or annotate the live one with %s=orphan",
 					change.Live.Kind(), object.AnnotationDeleteStrategy))
 		}

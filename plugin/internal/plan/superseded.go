@@ -1,13 +1,11 @@
 package plan
 
-import (
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
-)
+import "github.com/kubectlkapp/kubectl-kapp/shared/object"
 
 // Superseded marks the versions and instances among an app's members that are not the newest of their manifest.
 func Superseded(members []*object.Object) map[*object.Object]bool {
 	superseded := map[*object.Object]bool{}
-	for _, versions := range lineages(members) {
+	for _, versions := range versionsByManifest(members) {
 		for _, earlier := range versions[1:] {
 			superseded[earlier.Object] = true
 		}

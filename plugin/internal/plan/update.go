@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/crd"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -35,24 +37,33 @@ type comparison struct {
 	warnings       []string
 }
 
+// comparer merges manifests with their live objects.
+type comparer struct {
+	*draft
+	// definitions are the CRDs that the run deploys.
+	definitions map[schema.GroupKind]*object.Object
+	// scoper is given only for Services whose selectors depend on the app's workloads.
+	scoper *prepare.Scoper
+}
+
 // compare fits the manifest to its live object, in place, and merges the two.
-func (b *builder) compare(manifest, live *object.Object) comparison {
-	b.Labeller.Fit(manifest, live)
-	if b.scoper != nil {
-		b.scoper.Unscope(manifest)
+func (m *comparer) compare(manifest, live *object.Object) comparison {
+	m.Labeller.Fit(manifest, live)
+	if m.scoper != nil {
+		m.scoper.Unscope(manifest)
 	}
-	b.renew(manifest, live)
-	c := b.compareFitted(manifest, live)
-	if c.Changed && !b.Replay.Frozen && b.Labeller.LabelRollingPods(manifest, c.Before, c.After) {
-		return b.compareFitted(manifest, live)
+	m.renew(manifest, live)
+	c := m.compareFitted(manifest, live)
+	if c.Changed && !m.Replay.NoRenewal && m.Labeller.LabelRollingPods(manifest, c.Before, c.After) {
+		return m.compareFitted(manifest, live)
 	}
 	return c
 }
 
-func (b *builder) compareFitted(manifest, live *object.Object) comparison {
-	c := b.merge(manifest, live, merge.Concessions{})
+func (m *comparer) compareFitted(manifest, live *object.Object) comparison {
+	c := m.merge(manifest, live, merge.Concessions{})
 	if c.NeedsDryRun || c.Changed && c.strategy == FallbackOnReplace {
-		c = b.settle(c)
+		c = m.settle(c)
 	}
 	if warning := c.Contest(); warning != "" && c.strategy != Skip {
 		c.warnings = append(c.warnings, warning)
@@ -60,55 +71,55 @@ func (b *builder) compareFitted(manifest, live *object.Object) comparison {
 	return c
 }
 
-func (b *builder) merge(manifest, live *object.Object, concessions merge.Concessions) comparison {
-	opts := b.Merge
+func (m *comparer) merge(manifest, live *object.Object, concessions merge.Concessions) comparison {
+	opts := m.Merge
 	opts.Concessions = concessions
 	result, err := merge.Update(manifest, live, opts)
 	if err != nil {
-		b.fail(CodeRuleFailed, manifest, fmt.Sprintf("Rebasing resource '%s': %v", manifest, err), "")
+		m.fail(CodeRuleFailed, manifest, fmt.Sprintf("Rebasing resource '%s': %v", manifest, err), "")
 		result = &merge.Result{}
 	}
 	return comparison{
 		Result: result, manifest: manifest, live: live,
-		strategy: strategyOf(manifest, Update, b.UpdateStrategy), concessions: concessions,
+		strategy: strategyOf(manifest, Update, m.UpdateStrategy), concessions: concessions,
 	}
 }
 
-// ask returns the server's answer to a dry run. If there is none yet, it adds the question to the plan's doubts and returns nil.
-func (b *builder) ask(question *DryRun) *DryRun {
-	for _, answered := range b.DryRuns[question.Live.Key()] {
+// ask returns the server's answer to a dry run. If there is none yet, it adds the question to the plan and returns nil.
+func (m *comparer) ask(question *DryRun) *DryRun {
+	for _, answered := range m.DryRuns[question.Live.Key()] {
 		if answered.Create == question.Create && object.Equal(answered.Request.Content, question.Request.Content) {
 			return answered
 		}
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.plan.Doubts = append(b.plan.Doubts, question)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.plan.NeedsDryRun = append(m.plan.NeedsDryRun, question)
 	return nil
 }
 
 // settle corrects a comparison by a dry run of its write, or looks for a write that the server accepts.
-func (b *builder) settle(c comparison) comparison {
-	answer := b.ask(&DryRun{Live: c.live, Request: c.Write})
+func (m *comparer) settle(c comparison) comparison {
+	answer := m.ask(&DryRun{Live: c.live, Request: c.Write})
 	switch {
 	case answer == nil:
 		return c
 	case answer.Response != nil:
-		return b.accept(c, answer.Response)
-	case answer.Invalid && !b.isRedefined(c.live):
+		return m.accept(c, answer.Response)
+	case answer.Invalid && !m.isRedefined(c.live):
 		for _, dropped := range c.Yielding() {
-			yielding := b.merge(c.manifest, c.live, merge.Concessions{Dropped: dropped})
+			yielding := m.merge(c.manifest, c.live, merge.Concessions{Dropped: dropped})
 			if !yielding.Changed {
 				continue
 			}
-			if answer := b.ask(&DryRun{Live: c.live, Request: yielding.Write}); answer != nil && answer.Response != nil {
-				return b.accept(yielding, answer.Response)
+			if answer := m.ask(&DryRun{Live: c.live, Request: yielding.Write}); answer != nil && answer.Response != nil {
+				return m.accept(yielding, answer.Response)
 			}
 		}
 	}
 
 	// What admission changed at creation may be immutable since, and a user who may only read gets no answer.
-	trusting := b.merge(c.manifest, c.live, merge.Concessions{Trusting: true})
+	trusting := m.merge(c.manifest, c.live, merge.Concessions{Trusting: true})
 	left := slices.DeleteFunc(changedPaths(c.Before, c.After), func(path diff.Path) bool {
 		return trusting.Changed && path.Differs(trusting.Before, trusting.After)
 	})
@@ -122,8 +133,8 @@ func (b *builder) settle(c comparison) comparison {
 }
 
 // accept settles a comparison by the server's response, and deals with the changes that the server would not make.
-func (b *builder) accept(c comparison, response *object.Object) comparison {
-	if b.gainsField(c, response) {
+func (m *comparer) accept(c comparison, response *object.Object) comparison {
+	if m.gainsField(c, response) {
 		return c
 	}
 	isRemoval := func(path diff.Path) bool {
@@ -133,7 +144,7 @@ func (b *builder) accept(c comparison, response *object.Object) comparison {
 	ignored := c.Ignored(response)
 	mayReplace := (c.strategy == AlwaysReplace || c.strategy == FallbackOnReplace) && !HoldsData(c.live)
 	if len(ignored) > 0 && mayReplace || slices.ContainsFunc(ignored, isRemoval) {
-		created := b.ask(&DryRun{Live: c.live, Request: merge.Create(c.manifest, b.Merge), Create: true})
+		created := m.ask(&DryRun{Live: c.live, Request: merge.Create(c.manifest, m.Merge), Create: true})
 		differsIfNew := func(path diff.Path) bool {
 			return created != nil && created.Response != nil && path.Differs(c.live, created.Response)
 		}
@@ -168,11 +179,11 @@ func unmadeWarning(live *object.Object, paths []diff.Path) string {
 }
 
 // gainsField reports whether the response lacks a field only because the run has yet to add it to the CRD.
-func (b *builder) gainsField(c comparison, response *object.Object) bool {
-	if !b.isRedefined(c.live) {
+func (m *comparer) gainsField(c comparison, response *object.Object) bool {
+	if !m.isRedefined(c.live) {
 		return false
 	}
-	next := b.definitions[c.live.GroupKind()]
+	next := m.definitions[c.live.GroupKind()]
 	return slices.ContainsFunc(diff.Fields(response, c.Write), func(f diff.Field) bool {
 		path := make([]string, len(f.Steps))
 		for i, step := range f.Steps {
@@ -180,17 +191,17 @@ func (b *builder) gainsField(c comparison, response *object.Object) bool {
 				path[i] = crd.Item
 			}
 		}
-		return f.Kind == diff.Added && crd.Keeps(next, c.manifest, path) && !crd.Keeps(b.live[next.Key()], c.manifest, path)
+		return f.Kind == diff.Added && crd.Keeps(next, c.manifest, path) && !crd.Keeps(m.live[next.Key()], c.manifest, path)
 	})
 }
 
 // isRedefined reports whether the run gives an object's kind another schema.
-func (b *builder) isRedefined(o *object.Object) bool {
-	next := b.definitions[o.GroupKind()]
-	if next == nil || b.live[next.Key()] == nil {
+func (m *comparer) isRedefined(o *object.Object) bool {
+	next := m.definitions[o.GroupKind()]
+	if next == nil || m.live[next.Key()] == nil {
 		return false
 	}
-	return !merge.Covers(next, b.live[next.Key()], "spec", "versions")
+	return !merge.Covers(next, m.live[next.Key()], "spec", "versions")
 }
 
 func definitionsAmong(manifests []*object.Object) map[schema.GroupKind]*object.Object {
@@ -218,4 +229,23 @@ func joinPaths(paths []diff.Path) string {
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")
+}
+
+// renew carries the renewal time over from the live object, or moves it to now once it is due.
+func (m *comparer) renew(manifest, live *object.Object) {
+	text, _ := manifest.Annotation(object.AnnotationRenewDuration)
+	period, err := time.ParseDuration(text)
+	if err != nil {
+		return
+	}
+	since := live.Created()
+	if text, found := live.Annotation(object.AnnotationLastRenewedTime); found {
+		manifest.SetAnnotation(object.AnnotationLastRenewedTime, text)
+		if renewed, err := time.Parse(time.RFC3339, text); err == nil && renewed.After(since) {
+			since = renewed
+		}
+	}
+	if m.Now.Sub(since) >= period && !m.Replay.NoRenewal {
+		manifest.SetAnnotation(object.AnnotationLastRenewedTime, m.Now.UTC().Format(time.RFC3339))
+	}
 }

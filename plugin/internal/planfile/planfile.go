@@ -41,9 +41,9 @@ type File struct {
 	// Input holds the manifests that the plan covers.
 	Input revision.Content `json:"input"`
 
-	Changes    []Change         `json:"changes"`
-	Bystanders []*object.Object `json:"bystanders,omitempty"`
-	Notes      []string         `json:"notes,omitempty"`
+	Changes   []Change         `json:"changes"`
+	Untouched []*object.Object `json:"bystanders,omitempty"`
+	Notes     []string         `json:"notes,omitempty"`
 	// Cascades holds, by the key of each Namespace and CRD that is deleted, the keys of the other objects that go with it.
 	// Plans of the first release have none.
 	Cascades map[string][]string `json:"cascades,omitempty"`
@@ -89,30 +89,30 @@ type Change struct {
 	Before  *object.Object `json:"before,omitempty"`
 	After   *object.Object `json:"after,omitempty"`
 
-	Series   *plan.Series `json:"series,omitempty"`
-	Adopts   bool         `json:"adopts,omitempty"`
-	Retired  bool         `json:"retired,omitempty"`
-	Shelters string       `json:"shelters,omitempty"`
+	Series     *plan.Series `json:"series,omitempty"`
+	Adopts     bool         `json:"adopts,omitempty"`
+	Retired    bool         `json:"retired,omitempty"`
+	TakesAlong string       `json:"shelters,omitempty"`
 
 	Concessions merge.Concessions `json:"concessions,omitzero"`
 }
 
 // SetPlan stores a plan in the file.
 func (f *File) SetPlan(p *plan.Plan) {
-	f.Bystanders, f.Notes, f.Input.Partial = p.Bystanders, p.Notes, p.Partial
+	f.Untouched, f.Notes, f.Input.Partial = p.Untouched, p.Notes, p.Partial
 	f.Changes = make([]Change, len(p.Changes))
 	for i, c := range p.Changes {
 		f.Changes[i] = Change{
 			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, Source: c.Object().Source,
 			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
-			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters, Concessions: c.Concessions,
+			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, TakesAlong: c.TakesAlong, Concessions: c.Concessions,
 		}
 	}
 }
 
 // Plan returns the stored plan, which has no graph until it is ordered.
 func (f *File) Plan() *plan.Plan {
-	p := &plan.Plan{Bystanders: f.Bystanders, Notes: f.Notes, Partial: f.Input.Partial}
+	p := &plan.Plan{Untouched: f.Untouched, Notes: f.Notes, Partial: f.Input.Partial}
 	for _, c := range f.Changes {
 		if c.Desired != nil {
 			c.Desired = &object.Object{Content: c.Desired.Content, Source: c.Source}
@@ -120,7 +120,7 @@ func (f *File) Plan() *plan.Plan {
 		p.Changes = append(p.Changes, &plan.Change{
 			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy,
 			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
-			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, Shelters: c.Shelters, Concessions: c.Concessions,
+			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, TakesAlong: c.TakesAlong, Concessions: c.Concessions,
 		})
 	}
 	return p
@@ -178,8 +178,8 @@ func (f *File) isWhole() bool {
 			return false
 		}
 	}
-	for _, bystander := range f.Bystanders {
-		if bystander == nil {
+	for _, untouched := range f.Untouched {
+		if untouched == nil {
 			return false
 		}
 	}

@@ -34,7 +34,7 @@ func TestVersion1StillOpens(t *testing.T) {
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
-	if file.App.Name != "shop" || !file.App.Exists || file.Cluster.SystemUID == "" || len(file.Input.Configs) != 1 || len(p.Bystanders) != 2 ||
+	if file.App.Name != "shop" || !file.App.Exists || file.Cluster.SystemUID == "" || len(file.Input.Configs) != 1 || len(p.Untouched) != 2 ||
 		p.Changes[1].Write.ResourceVersion() == "" || p.Changes[3].Series == nil {
 		t.Errorf("a part was lost: %+v", file)
 	}

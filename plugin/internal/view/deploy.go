@@ -13,7 +13,7 @@ import (
 // tickInterval is how long a new state may wait, so that several are printed under one heading.
 const tickInterval = 250 * time.Millisecond
 
-// Deploy shows the plan, progress and logs of a command that changes apps. It is a deploy.UI.
+// Deploy shows the plan, progress and logs of a command that changes apps. It is a report.UI.
 type Deploy struct {
 	*Console
 	format PlanFormat

@@ -12,7 +12,7 @@ import (
 )
 
 // Review is the view of a plan whose only output is one document, for a program
-// or a pull request. It is a deploy.UI, and keeps the plan instead of printing it, since a check may still fail.
+// or a pull request. It is a report.UI, and keeps the plan instead of printing it, since a check may still fail.
 type Review struct {
 	*Deploy
 	plan   *plan.Plan

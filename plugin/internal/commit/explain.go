@@ -1,0 +1,138 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+const (
+	// examinedAtMost objects are looked into, since a run may leave thousands unready, and causesAtMost are shown.
+	examinedAtMost = 12
+	causesAtMost   = 3
+)
+
+// explain adds to a run's error its root causes, what was left undone, and any last lines.
+// With prunesLast, the deletions were waiting for everything else to be ready.
+func (c committer) explain(ctx context.Context, result *engine.Result, err error, prunesLast bool, lastLines ...string) error {
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		err = report.ErrInterrupted
+	}
+	var unfinished, undeleted, held, heldDeletions []string
+	for _, outcome := range result.With(engine.Unfinished) {
+		if goesWithAnother(outcome) {
+			undeleted = append(undeleted, outcome.Change.Target().String())
+			continue
+		}
+		line := fmt.Sprintf("%s %s", outcome.Change.Wait, outcome.Change.Target())
+		if outcome.State.Message != "" {
+			line += ": " + outcome.State.Message
+		}
+		unfinished = append(unfinished, line)
+	}
+	blocked := blockers(c.Plan, result)
+	for _, outcome := range result.With(engine.NotStarted, engine.Unapplied) {
+		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blocked[outcome.Change])
+		switch {
+		case outcome.Change.Op == plan.Noop, outcome.Status == engine.Unapplied && ctx.Err() == nil:
+		case outcome.Change.Op == plan.Delete && prunesLast && (len(unfinished) > 0 || rejection.IsInTheWay(c.Plan, err)) && ctx.Err() == nil:
+			heldDeletions = append(heldDeletions, line)
+		default:
+			held = append(held, line)
+		}
+	}
+
+	sections := slices.Concat(
+		report.Section("Not finished:", unfinished),
+		c.rootCauses(ctx, result, err),
+		report.Section("Held back, and left for the next run:", held),
+		report.Section("Not deleted yet, since they go with another object:", undeleted),
+		report.Section("Deletions held until the rest is ready (if one of them is in the way, pass --prune=first):", heldDeletions),
+		lastLines,
+	)
+	if len(sections) == 0 {
+		return err
+	}
+	return engine.DetailedError{Err: err, Detail: strings.Join(sections, "\n")}
+}
+
+// goesWithAnother reports whether an object was only awaited to go with another, and nothing has deleted it.
+func goesWithAnother(outcome engine.Outcome) bool { return outcome.State == ready.NotYetDeleted() }
+
+// endingWaits returns the nodes whose waits may have ended the run, those that surely did first.
+// It returns none if the run ended for another reason.
+func endingWaits(result *engine.Result) []int {
+	var failed, unfinished []int
+	writeFailed := false
+	for node, outcome := range result.Outcomes {
+		switch {
+		case outcome.Status == engine.Failed, outcome.Status == engine.Unfinished && outcome.State.Phase == ready.Errored:
+			failed = append(failed, node)
+		case outcome.Status == engine.Unfinished && !goesWithAnother(outcome):
+			unfinished = append(unfinished, node)
+		case outcome.Status == engine.Unapplied:
+			writeFailed = true
+		}
+	}
+	if len(failed) > 0 || writeFailed {
+		// The others were only cut short.
+		return failed
+	}
+	return unfinished
+}
+
+// rootCauses returns the lines that say why waits failed or timed out.
+func (c committer) rootCauses(ctx context.Context, result *engine.Result, err error) []string {
+	if ctx.Err() != nil || errors.Is(err, app.ErrLockLost) {
+		return nil
+	}
+	var objects []*object.Object
+	for _, node := range endingWaits(result) {
+		if o := result.Outcomes[node].Object; o != nil && len(objects) < examinedAtMost {
+			objects = append(objects, o)
+		}
+	}
+	causes := diagnose.Causes(ctx, c.Live.Cluster.Client, objects, diagnose.Options{Logs: c.opts.Logs, Redact: c.out.Redact})
+	anyFaulty := slices.ContainsFunc(causes, func(cause diagnose.Cause) bool { return cause.Faulty })
+	causes = slices.DeleteFunc(causes, func(cause diagnose.Cause) bool { return len(cause.Lines) == 0 || anyFaulty && !cause.Faulty })
+
+	var lines []string
+	for _, cause := range causes[:min(len(causes), causesAtMost)] {
+		lines = append(lines, fmt.Sprintf("Root cause for %s:", cause.Object))
+		for _, line := range cause.Lines {
+			lines = append(lines, "  "+line)
+		}
+	}
+	return lines
+}
+
+// blockers returns, for each change that follows a failed or unfinished one, the words that name it.
+func blockers(p *plan.Plan, result *engine.Result) map[*plan.Change]string {
+	causes := endingWaits(result)
+	for node, outcome := range result.Outcomes {
+		if outcome.Status == engine.Unapplied {
+			causes = append(causes, node)
+		}
+	}
+	blocked := map[*plan.Change]string{}
+	for _, cause := range causes[:min(len(causes), examinedAtMost)] {
+		words := " (waits for " + p.Changes[cause].ShortName() + ")"
+		for node, follows := range p.Graph.Downstream(cause) {
+			if follows && blocked[p.Changes[node]] == "" {
+				blocked[p.Changes[node]] = words
+			}
+		}
+	}
+	return blocked
+}

@@ -1,0 +1,85 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// prepareLogs starts to list the pods that are there already, so that this overlaps the write that
+// takes the lock. follow then streams the logs that pods ask for, until stop is called.
+func (c committer) prepareLogs(ctx context.Context) (follow func() (stop func())) {
+	if !c.opts.Logs {
+		return func() func() { return func() {} }
+	}
+	// These workloads ask for logs, and their pods lack the app's label.
+	unlabelled := slices.DeleteFunc(c.Live.Unlabelled(c.Manifests()), func(o *object.Object) bool {
+		return !c.opts.AllLogs && !object.New(o.PodTemplate()).HasAnnotation(object.AnnotationDeployLogs)
+	})
+	existing := make(chan map[string]bool, 1)
+	go func() { existing <- c.existingPods(ctx, unlabelled) }()
+	return func() func() { return c.followLogs(ctx, unlabelled, <-existing) }
+}
+
+// existingPods returns the UIDs of the app's pods. A failure here is met again, and reported, when following starts.
+func (c committer) existingPods(ctx context.Context, unlabelled []*object.Object) map[string]bool {
+	client, query := c.Live.Cluster.Client, c.Live.Cluster.Members
+	pods, _ := client.Children(ctx, unlabelled, object.Pod)
+	if query.MetadataOnly = true; c.Live.App.Exists() {
+		if listing, err := client.List(ctx, kube.Pods, query); err == nil {
+			pods = append(pods, listing.Objects...)
+		}
+	}
+	uids := map[string]bool{}
+	for _, pod := range pods {
+		uids[pod.UID()] = true
+	}
+	return uids
+}
+
+func (c committer) followLogs(ctx context.Context, unlabelled []*object.Object, existing map[string]bool) (stop func()) {
+	members := c.Live.Cluster.Members
+	options := kube.LogOptions{
+		Selector: members.Labels, Namespaces: members.Fallback, WholeNamespaces: workload.Namespaces(unlabelled),
+		Follow: true, Lines: -1,
+		Containers: func(pod *object.Object) []string {
+			maker, _ := workload.Of(pod)
+			if len(unlabelled) > 0 && !c.Live.App.Label().Marks(pod) && !slices.ContainsFunc(unlabelled, func(o *object.Object) bool { return o.Key() == maker }) {
+				return nil
+			}
+			return loggedContainers(pod, existing[pod.UID()], c.opts.AllLogs)
+		},
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var following sync.WaitGroup
+	following.Go(func() {
+		if err := c.Live.Cluster.Client.Logs(ctx, options, c.out.Log); err != nil && !errors.Is(err, context.Canceled) {
+			c.out.Say("Pod watching error: " + err.Error())
+		}
+	})
+	return func() {
+		cancel()
+		following.Wait()
+	}
+}
+
+// loggedContainers returns the containers whose logs a pod's annotations ask for.
+func loggedContainers(pod *object.Object, existing, all bool) []string {
+	when, asked := pod.Annotation(object.AnnotationDeployLogs)
+	wanted := asked && (when == "for-new-or-existing" || existing == (when == "for-existing"))
+	if !wanted && !all {
+		return nil
+	}
+	patterns, _ := pod.Annotation(object.AnnotationDeployLogsContainers)
+	return slices.DeleteFunc(kube.ContainerNames(pod), func(name string) bool {
+		matches := func(pattern string) bool { return prepare.Glob(strings.TrimSpace(pattern), name) }
+		return patterns != "" && !slices.ContainsFunc(strings.Split(patterns, ","), matches)
+	})
+}

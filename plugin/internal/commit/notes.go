@@ -1,0 +1,61 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// noteStates passes on what is worth knowing about objects that count as done.
+// The result is nil if there was nothing to run.
+func (c committer) noteStates(result *engine.Result) {
+	for node, change := range c.Changes {
+		state := change.State
+		if result != nil {
+			state = result.Outcomes[node].State
+		}
+		if change.Desired != nil && state.Note != "" && !c.isUnawaitedCustom(change) {
+			c.noteState(change.Target(), state)
+		}
+	}
+}
+
+func (c committer) noteState(o *object.Object, state ready.State) {
+	c.out.Note(fmt.Sprintf("%s: %s", o, state.Note))
+}
+
+// isUnawaitedCustom reports whether the change writes a custom resource that is done once written.
+func (c committer) isUnawaitedCustom(change *plan.Change) bool {
+	return change.Writes() && change.Wait == plan.WaitReconcile && change.Series == nil &&
+		!object.IsBuiltInGroup(change.Desired.GroupKind().Group) && !c.Checker.Awaits(change.Desired)
+}
+
+// noteUnreadyCustomResources looks again at those, since their controllers have had until now to speak.
+func (c committer) noteUnreadyCustomResources(ctx context.Context) {
+	written := map[object.Key]bool{}
+	var kinds []schema.GroupVersionKind
+	for _, change := range c.Changes {
+		if c.isUnawaitedCustom(change) {
+			written[change.Desired.Key()] = true
+			kinds = append(kinds, change.Desired.GroupVersionKind())
+		}
+	}
+	for _, kind := range unique(kinds) {
+		// The deploy has succeeded, and a note that cannot be had does not change that.
+		listing, err := c.Live.Cluster.Client.List(ctx, c.Live.Cluster.Resources[kind], c.Live.Cluster.Members)
+		if err != nil {
+			continue
+		}
+		for _, o := range listing.Objects {
+			if state := c.Checker.Check(o, ready.Wait{}); written[o.Key()] && state.Note != "" {
+				c.noteState(o, state)
+			}
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package commit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// draft returns the revision that a run is to store, or nil if it keeps no history.
+func (r release) draft() *app.Draft {
+	if !r.keepsRevisions() {
+		return nil
+	}
+	operations, _ := r.c.Counts()
+	draft := &app.Draft{Action: r.c.Desired.Origin.Action, Description: operations, Keep: r.c.opts.KeepRevisions}
+	content, lastSuccess := r.c.Content(), r.app.History().LastSuccess()
+	if content.Partial {
+		draft.Content = func(ctx context.Context, earlier revision.History) ([]byte, error) {
+			return complete(content, r.c.Plan, readRelease(ctx, r.app.History(), earlier, lastSuccess)).Compress()
+		}
+		return draft
+	}
+	// This overlaps the write that takes the lock, and the listing of the history.
+	compress := sync.OnceValues(content.Compress)
+	go func() { _, _ = compress() }()
+	draft.Content = func(context.Context, revision.History) ([]byte, error) { return compress() }
+	return draft
+}
+
+func (r release) keepsRevisions() bool {
+	return r.app.Recorded() && r.c.opts.KeepRevisions > 0
+}
+
+// isNewInput reports whether a plan without changes has an input that the history lacks and can take.
+// The record usually knows, which spares an unchanged deploy all requests for revisions.
+func (r release) isNewInput(ctx context.Context) bool {
+	if !r.keepsRevisions() {
+		return false
+	}
+	if !r.app.Exists() {
+		return true
+	}
+	content, history := r.c.Content(), r.app.History()
+	if history.Releases().Input == r.inputDigest(content, nil) {
+		return false
+	}
+	revisions, err := history.Revisions(ctx)
+	if err != nil {
+		return false
+	}
+	if newest := readRelease(ctx, history, revisions, history.Releases().Current); newest != nil {
+		if content.Partial {
+			content = complete(content, r.c.Plan, newest)
+		}
+		if content.SameInput(newest) {
+			return false
+		}
+	}
+	return history.CanStoreRevision(ctx)
+}
+
+// inputDigest is for the record, which is no Secret. So that no secret value can be guessed from it,
+// each is salted with the UID of its object, or else left out. The result is nil if nothing was run.
+func (r release) inputDigest(content *revision.Content, result *engine.Result) string {
+	cfg, uids := r.c.Desired.Config, map[object.Key]string{}
+	for node, change := range r.c.Changes {
+		switch {
+		case change.Desired == nil:
+		case result != nil && result.Outcomes[node].UID != "":
+			uids[plan.Origin(change.Desired)] += result.Outcomes[node].UID
+		case change.Live != nil:
+			uids[plan.Origin(change.Desired)] += change.Live.UID()
+		}
+	}
+	return content.Digest(func(manifest *object.Object) *object.Object {
+		if len(diff.SecretPaths(cfg, manifest)) == 0 {
+			return manifest
+		}
+		salted, uid := manifest.DeepCopy(), uids[manifest.Key()]
+		if salted.Content["salt"] = uid; uid == "" {
+			diff.ReplaceSecrets(cfg, salted, func(any) any { return "" })
+		}
+		return salted
+	})
+}
+
+// readRelease returns the content of a successful release, or nil if that cannot be had.
+func readRelease(ctx context.Context, history app.History, revisions revision.History, release time.Time) *revision.Content {
+	good, found := revisions.LastGood()
+	if !found || !release.IsZero() && !good.Is(release) {
+		return nil
+	}
+	content, _ := history.ReadRevision(ctx, good)
+	return content
+}
+
+// complete takes the manifests that a partial deploy leaves out from the last successful release,
+// which may be nil. The result is partial if the app still has objects beyond it.
+func complete(content *revision.Content, p *plan.Plan, base *revision.Content) *revision.Content {
+	deleted := map[object.Key]bool{}
+	for _, change := range p.Changes {
+		if change.Op == plan.Delete && !change.Retired {
+			deleted[plan.Origin(change.Live)] = true
+		}
+	}
+	whole := content.Over(cmp.Or(base, &revision.Content{}), deleted)
+	known := make(map[object.Key]bool, len(whole.Items))
+	for _, item := range whole.Items {
+		known[item.Manifest.Key()] = true
+	}
+	whole.Partial = slices.ContainsFunc(p.Untouched, func(o *object.Object) bool {
+		return o.HasOwnIdentity() && !known[o.Key()] && !known[plan.Origin(o)]
+	})
+	return whole
+}

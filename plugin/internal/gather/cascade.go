@@ -1,0 +1,111 @@
+package gather
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Cascade is what goes with a Namespace or CRD without being a row of the plan.
+type Cascade struct {
+	Container *object.Object
+	Contents  []*object.Object
+	// Err says why the contents may not be complete.
+	Err error
+}
+
+// Keys returns the keys of the contents.
+func (c Cascade) Keys() []string {
+	keys := make([]string, len(c.Contents))
+	for i, o := range c.Contents {
+		keys[i] = o.Key().String()
+	}
+	return keys
+}
+
+// Without returns the part of the cascade that is not among the keys.
+func (c Cascade) Without(keys []string) Cascade {
+	known := sets.New(keys...)
+	c.Contents = slices.DeleteFunc(slices.Clone(c.Contents), func(o *object.Object) bool { return known.Has(o.Key().String()) })
+	return c
+}
+
+func (c Cascade) String() string {
+	names := report.Names(c.Contents)
+	slices.Sort(names)
+	return fmt.Sprintf("%d objects that are not the app's: %s", len(names), report.Abridge(names, report.ListedAtMost))
+}
+
+// Announce warns of the cascade, if there is anything to say.
+func (c Cascade) Announce(out *report.Reporter) {
+	if c.Err != nil {
+		out.Warn(fmt.Sprintf("Could not list all that goes with %s: %v", c.Container, c.Err))
+	}
+	if len(c.Contents) > 0 {
+		out.Warn(fmt.Sprintf("Deleting %s also deletes %s", c.Container, c))
+	}
+}
+
+// CascadeOf looks into a Namespace or CRD.
+func (s *State) CascadeOf(ctx context.Context, container *object.Object) Cascade {
+	planned := sets.New[string]()
+	for _, o := range s.Members {
+		// A claim that a StatefulSet made has the app's label, but is no row of the plan.
+		if o.HasOwnIdentity() || !plan.HoldsData(o) {
+			planned.Insert(o.UID())
+		}
+	}
+	contents, err := s.contentsOf(ctx, container)
+	contents = slices.DeleteFunc(contents, func(o *object.Object) bool { return planned.Has(o.UID()) || s.isDisposable(o) })
+	return Cascade{container, contents, err}
+}
+
+// contentsOf returns the metadata of what a Namespace or CRD holds.
+func (s *State) contentsOf(ctx context.Context, container *object.Object) ([]*object.Object, error) {
+	resources, _, err := s.Cluster.Client.Resources(ctx)
+	if err != nil {
+		return nil, err
+	}
+	kind, isDefinition := container.DefinedKind()
+	query := kube.Query{MetadataOnly: true, Fallback: s.Cluster.Members.Fallback}
+	if !isDefinition {
+		query.Namespace = container.Name()
+	}
+
+	var mu sync.Mutex
+	var contents []*object.Object
+	var group errgroup.Group
+	for _, resource := range resources {
+		if isDefinition && resource.GroupKind() == kind || !isDefinition && resource.Namespaced && resource.Kind != object.Event.Kind {
+			group.Go(func() error {
+				listing, err := s.Cluster.Client.List(ctx, resource, query)
+				if err == nil {
+					mu.Lock()
+					defer mu.Unlock()
+					contents = append(contents, listing.Objects...)
+				}
+				return err
+			})
+		}
+	}
+	err = group.Wait()
+	return contents, err
+}
+
+// isDisposable recognises what nobody would miss: what every namespace has, what
+// follows from another object or is on its way out, and the app's own bookkeeping.
+func (s *State) isDisposable(o *object.Object) bool {
+	return plan.ComesWithNamespace(o) || o.Terminating() && !plan.HoldsData(o) ||
+		o.Is(object.Endpoints) || o.GroupKind().Group == "metrics.k8s.io" ||
+		len(o.Owners()) > 0 && object.IsBuiltInGroup(o.GroupKind().Group) && !o.Is(object.PersistentVolumeClaim) ||
+		s.App.Keeps(o)
+}

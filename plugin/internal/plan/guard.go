@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// CodeCascade is the finding for a deletion that would take a wanted object with it.
+const CodeCascade check.Code = "cascading-delete"
+
+// guard amends or refuses the deletions and replacements of a draft that would lose more than their own objects.
+type guard struct{ *draft }
+
+func (g *guard) check() {
+	g.keepData()
+	g.leaveUsedStorage()
+	wanted := wantedAfter(g.draft)
+	g.guardReplacements(wanted)
+	if !slices.ContainsFunc(g.plan.Changes, (*Change).Destroys) {
+		return
+	}
+	g.guardCascades(wanted)
+	if !g.DeleteInUse {
+		g.guardUsedStorage(wanted)
+		g.spareRecordNamespace()
+	}
+}
+
+// guardCascades finds the deletions that would take along what the app wants or has promised to keep.
+func (g *guard) guardCascades(wanted []*object.Object) {
+	forecast := newForecast(g.draft)
+	for _, o := range wanted {
+		cause := forecast.takenBy(o)
+		if cause == nil || cause.Terminating() {
+			continue
+		}
+		finding := check.Finding{
+			Code: CodeCascade, Severity: check.Warning, Position: o.Source.Position,
+			Message: fmt.Sprintf("Deleting %s also deletes %s, which is meant to stay", cause, o),
+		}
+		if !g.DeleteInUse {
+			finding.Severity = check.Error
+			finding.Message = fmt.Sprintf("Deleting %s would also delete %s, which the app still wants", cause, o)
+			finding.Remedy = fmt.Sprintf("keep the %s in the input, drop both, or annotate the live %[1]s with %s=orphan",
+				cause.Kind(), object.AnnotationDeleteStrategy)
+		}
+		g.findings = append(g.findings, finding)
+	}
+}
+
+// wantedAfter returns the objects that must still exist after the plan, as they will be.
+func wantedAfter(d *draft) []*object.Object {
+	wanted := slices.Clone(d.plan.Untouched)
+	for _, change := range d.plan.Changes {
+		if change.Desired != nil || change.Strategy == Orphan {
+			after := cmp.Or(change.Write, change.Live, change.Desired)
+			if change.Strategy == Skip {
+				after = change.Live
+			}
+			wanted = append(wanted, &object.Object{Content: after.Content, Source: change.Object().Source})
+		}
+	}
+	return wanted
+}
+
+// guardReplacements marks the objects that must not be deleted in order to be replaced.
+func (g *guard) guardReplacements(wanted []*object.Object) {
+	if !slices.ContainsFunc(g.plan.Changes, (*Change).MayReplace) {
+		return
+	}
+	existing := slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return o.UID() == "" })
+	dependents, users := g.dependents(existing), usersOfStorage(existing, false)
+	for _, change := range g.plan.Changes {
+		if !change.MayReplace() {
+			continue
+		}
+		container := containers{}
+		container.add(change.Live)
+		inside := -1
+		if len(container) > 0 {
+			inside = slices.IndexFunc(existing, func(o *object.Object) bool { return container.around(o) != nil })
+		}
+		switch key := change.Live.Key(); {
+		case inside >= 0:
+			change.TakesAlong = existing[inside].String()
+		case g.holdsRecord(change.Live):
+			change.TakesAlong = "the app's record"
+		case dependents[key] != nil:
+			change.TakesAlong = dependents[key].String()
+		case users.of(key) != nil:
+			change.TakesAlong = fmt.Sprintf("the data that %s uses", users.of(key))
+		}
+		if change.TakesAlong != "" && change.Strategy == AlwaysReplace {
+			g.fail(CodeCascade, change.Desired, fmt.Sprintf("Replacing %s would also delete %s", change.Live, change.TakesAlong),
+				"remove its "+object.AnnotationUpdateStrategy)
+		}
+	}
+}
+
+// dependents maps an object's key to one of the existing objects that the cluster would delete with it.
+// Those that the plan creates anew in any case do not count.
+func (g *guard) dependents(existing []*object.Object) map[object.Key]*object.Object {
+	keys, renewed := map[string]object.Key{}, map[object.Key]bool{}
+	for _, change := range g.plan.Changes {
+		if change.MayReplace() {
+			keys[change.Live.UID()] = change.Live.Key()
+			renewed[change.Live.Key()] = change.Strategy == AlwaysReplace
+		}
+	}
+	dependents := map[object.Key]*object.Object{}
+	for _, o := range existing {
+		if renewed[o.Key()] {
+			continue
+		}
+		dependents[parentOf(o)] = o
+		if owners := o.Owners(); len(owners) == 1 {
+			dependents[keys[owners[0].UID]] = o
+		}
+	}
+	return dependents
+}
+
+// spareRecordNamespace keeps the Namespace that holds the record for as long as the app exists.
+func (g *guard) spareRecordNamespace() {
+	g.plan.Changes = slices.DeleteFunc(g.plan.Changes, func(change *Change) bool {
+		if !change.Destroys() || !g.holdsRecord(change.Live) {
+			return false
+		}
+		g.spare(change.Live, "it holds the app's record, and goes when the app is deleted")
+		return true
+	})
+}
+
+// keepData takes out of the plan what an unattended run must not do.
+func (g *guard) keepData() {
+	if !g.Replay.KeepData {
+		return
+	}
+	g.plan.Changes = slices.DeleteFunc(g.plan.Changes, func(change *Change) bool {
+		switch live := change.Live; {
+		case live == nil || !HoldsData(live) || !change.Writes():
+		case change.Destroys():
+			g.spare(live, "deleting it could lose data")
+			return true
+		case change.Op == Update && live.Is(object.PersistentVolumeClaim):
+			// A claim cannot shrink, and the refusal would stop all else.
+			*change = Change{Op: Noop, Wait: WaitNothing, Desired: change.Desired, Live: live, Held: true}
+			g.plan.Notes = append(g.plan.Notes, "Leaving "+live.String()+" as it is, since it holds data")
+		case change.Op == Update:
+			change.Strategy = ""
+		}
+		return false
+	})
+}

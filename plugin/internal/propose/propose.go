@@ -1,0 +1,201 @@
+// Package propose is the third stage of a command. It makes the plan, by calling the pure
+// plan.Build and answering its questions about the cluster, or takes a saved one. It writes nothing.
+package propose
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Policy is what the command and its flags ask of planning.
+type Policy struct {
+	plan.Policy
+	Search   gather.Options
+	Override Override
+	// WaitCustomResources awaits custom resources by kstatus.
+	WaitCustomResources bool
+	// FailUnlisted fails if one of the app's kinds cannot be listed. Otherwise that is a warning.
+	FailUnlisted bool
+	// Concurrency is the number of dry runs in flight.
+	Concurrency int
+}
+
+// Proposal is a plan, with all that it was made from.
+type Proposal struct {
+	*plan.Plan
+	Rules
+	Desired *input.Desired
+	Live    *gather.State
+	Policy  Policy
+	Owners  *Owners
+	// Cascades is indexed by the key of each Namespace and CRD that the plan deletes, or is sure to replace.
+	Cascades map[object.Key]gather.Cascade
+}
+
+// Rules say how manifests are labelled, merged and awaited.
+type Rules struct {
+	Labeller prepare.Labeller
+	Merge    merge.Options
+	Checker  ready.Checker
+}
+
+// newRules also tells the reporter of the live objects' secrets, before anything can quote them.
+func newRules(out *report.Reporter, desired *input.Desired, live *gather.State, policy Policy) (Rules, error) {
+	if desired.Patch {
+		if err := input.MaskAlso(out, live.App, live.App.Record().Configs); err != nil {
+			return Rules{}, err
+		}
+	}
+	out.Masker.Learn(slices.Concat(live.Members, live.Others)...)
+	cfg, settings := desired.Config, desired.Settings
+	return Rules{
+		Labeller: prepare.Labeller{Config: cfg, App: live.App.Label(), DefaultScoping: settings.DefaultScoping, Nonce: desired.Nonce},
+		Merge: merge.Options{
+			Config: cfg, Foreign: settings.Foreign, AgainstLive: settings.AgainstLive,
+			Scalable: func(o *object.Object) bool { return live.Cluster.Resource(o).Scalable },
+		},
+		Checker: ready.Checker{
+			Config: cfg, CustomResources: policy.WaitCustomResources,
+			IgnoreFailingAPIServices: live.Cluster.Client.IgnoresFailingAPIServices(),
+		},
+	}, nil
+}
+
+// Plan plans the way from the live objects to the desired ones. It refuses a plan that would take or delete another app's objects.
+func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, live *gather.State, policy Policy) (*Proposal, error) {
+	rules, err := newRules(out, desired, live, policy)
+	if err != nil {
+		return nil, err
+	}
+	if err := reportUnlisted(out, live, policy); err != nil {
+		return nil, err
+	}
+	if desired, err = desired.WithOwnHooks(out, live.Members); err != nil {
+		return nil, err
+	}
+	owners := &Owners{live: live, override: policy.Override}
+	p, findings, err := build(ctx, planInput(desired, live, policy.Policy, rules), live, owners, policy.Concurrency)
+	if err != nil {
+		return nil, err
+	}
+	if err := out.Findings(findings); err != nil {
+		return nil, err
+	}
+	if err := reportUnconvertible(out, p, live); err != nil {
+		return nil, err
+	}
+	cascades := findCascades(ctx, p, live)
+	for _, key := range slices.SortedFunc(maps.Keys(cascades), object.Key.Compare) {
+		if err := owners.CheckCascade(ctx, cascades[key]); err != nil {
+			return nil, err
+		}
+	}
+	return &Proposal{p, rules, desired, live, policy, owners, cascades}, nil
+}
+
+func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, rules Rules) plan.Input {
+	in := plan.Input{
+		Policy: policy, Manifests: desired.Manifests, Filter: desired.Filter, Patch: desired.Patch, Replay: desired.Replay,
+		Members: live.Members, Others: live.Others, GoneOwners: live.GoneOwners,
+		Unreadable: slices.Collect(maps.Keys(live.Unconvertible)), Series: live.App.Record().Series,
+		DryRuns:  map[object.Key][]*plan.DryRun{},
+		Labeller: rules.Labeller, Merge: rules.Merge, Checker: rules.Checker,
+		Now: time.Now(), GenerateName: generateName,
+	}
+	if live.App.Recorded() {
+		in.RecordNamespace = live.App.Namespace()
+	}
+	return in
+}
+
+// generateName picks a name as the API server would.
+func generateName(prefix string) string {
+	const longestPrefix, suffixLength = 58, 5
+	return prefix[:min(len(prefix), longestPrefix)] + rand.String(suffixLength)
+}
+
+func findCascades(ctx context.Context, p *plan.Plan, live *gather.State) map[object.Key]gather.Cascade {
+	cascades := map[object.Key]gather.Cascade{}
+	for _, change := range p.Changes {
+		if (change.Destroys() || change.Strategy == plan.AlwaysReplace) && plan.IsContainer(change.Live) {
+			cascades[change.Live.Key()] = live.CascadeOf(ctx, change.Live)
+		}
+	}
+	return cascades
+}
+
+// reportUnlisted says what could not be seen.
+func reportUnlisted(out *report.Reporter, live *gather.State, policy Policy) error {
+	if len(live.UnlistedOthers) > 0 && policy.Search.AllKinds {
+		out.Note("Some kinds that the app is not known to use could not be listed everywhere: " + report.Abridge(live.UnlistedOthers, 5))
+	}
+	if len(live.UnlistedOwn) == 0 {
+		return nil
+	}
+	cause := fmt.Sprintf("%s uses kinds that could not be listed (forbidden or unavailable): %s", live.App, strings.Join(live.UnlistedOwn, ", "))
+	if policy.FailUnlisted {
+		return fmt.Errorf("%s; nothing was deleted, and the record is kept", cause)
+	}
+	out.Warn(cause + "; objects of those kinds will not be pruned")
+	return nil
+}
+
+// reportUnconvertible lets a plan go ahead without the kinds that cannot be read, if it might repair their webhook.
+func reportUnconvertible(out *report.Reporter, p *plan.Plan, live *gather.State) error {
+	for _, kind := range slices.SortedFunc(maps.Keys(live.Unconvertible), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }) {
+		if !slices.ContainsFunc(p.Changes, (*plan.Change).Writes) {
+			return live.Unconvertible[kind]
+		}
+		out.Warn(fmt.Sprintf("%s cannot be read because its conversion webhook fails, so it is left out until this plan has been applied", kind))
+	}
+	return nil
+}
+
+// Content returns the manifests that the plan covers, with what it made of them.
+func (p *Proposal) Content() *revision.Content {
+	content := &revision.Content{Configs: p.Desired.Config.Documents(), Partial: p.Partial, Settings: p.Desired.Settings}
+	named := make(map[object.Key]*plan.Change, len(p.Changes))
+	versions := map[object.Key]*plan.Change{}
+	for _, change := range p.Changes {
+		if change.Desired == nil {
+			continue
+		}
+		key := change.Desired.Key()
+		named[key] = change
+		if origin := plan.Origin(change.Desired); origin != key && !change.Held {
+			versions[origin] = change
+		}
+	}
+	for _, manifest := range p.Desired.Manifests {
+		key := manifest.Key()
+		change := cmp.Or(versions[key], named[key])
+		if change == nil {
+			continue
+		}
+		item := revision.Item{Manifest: manifest, Source: manifest.Source, Held: change.Held}
+		item.Nonce, _ = change.Desired.Annotation(object.AnnotationNonce)
+		if change == versions[key] {
+			item.Version = change.Desired.Name()
+		}
+		content.Items = append(content.Items, item)
+	}
+	return content
+}

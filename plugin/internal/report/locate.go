@@ -1,0 +1,54 @@
+package report
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+var fieldWarning = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:unknown|duplicate) field "(.*)"$`) })
+
+// IsFieldWarning reports whether a warning of the server names an unknown or duplicate field.
+func IsFieldWarning(text string) bool { return fieldWarning().MatchString(text) }
+
+// WriteWarning passes on the server's warning about a write, and points into the input where it names a field.
+func (r *Reporter) WriteWarning(change *plan.Change, text string) {
+	if IsFieldWarning(text) {
+		r.Warn(LocateWarning(change, text).String())
+	} else {
+		r.ServerWarning(text)
+	}
+}
+
+// LocateWarning gives the server's warning about a write its place in the input.
+func LocateWarning(change *plan.Change, text string) check.Finding {
+	manifest := change.Object()
+	finding := check.Finding{Position: manifest.Source.Position, Message: text}
+	if match := fieldWarning().FindStringSubmatch(text); match != nil {
+		finding.Position = manifest.Locate(splitField(match[1])...)
+		finding.Message += " in " + manifest.String()
+	}
+	return finding
+}
+
+// LocateRefusal returns the position of the first field that the server names.
+func LocateRefusal(manifest *object.Object, err error) object.Position {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
+		for _, cause := range status.ErrStatus.Details.Causes {
+			return manifest.Locate(splitField(cause.Field)...)
+		}
+	}
+	return manifest.Source.Position
+}
+
+// splitField turns the server's "spec.ports[0].port" into a path.
+func splitField(field string) []string {
+	return strings.FieldsFunc(field, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
+}

@@ -1,0 +1,213 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// dryRunAll dry-runs a plan's writes, so that a deploy that cannot finish does not start. It returns the
+// changes to leave out. A plan that only creates is not tried, since it can leave nothing half changed.
+func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
+	altersLive := slices.ContainsFunc(r.Changes, func(c *plan.Change) bool { return c.Writes() && c.Op != plan.Create })
+	if r.policy.Validate == ValidateNone || r.policy.Validate != ValidateStrict && !altersLive {
+		return nil, nil
+	}
+	d := dryRunner{r, r.Live.Cluster, rejection.NewPending(r.Plan), map[string]bool{}}
+	for _, change := range r.Changes {
+		if change.Op == plan.Create && change.Desired.Is(object.Namespace) {
+			d.newNamespaces[change.Desired.Name()] = true
+		}
+	}
+
+	refusals := make([]error, len(r.Changes))
+	var group errgroup.Group
+	group.SetLimit(r.Policy.Concurrency)
+	for node, change := range r.Changes {
+		if change.Writes() && change.Strategy.Suits(change.Op) && d.cluster.Resource(change.Target()).SupportsDryRun() {
+			group.Go(func() error {
+				refusals[node] = d.try(ctx, node)
+				return ctx.Err()
+			})
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	d.dropCurable(refusals)
+
+	var errs []error
+	rejected := map[*plan.Change]error{}
+	for node, err := range refusals {
+		if change := r.Changes[node]; err != nil {
+			rejected[change], errs = err, append(errs, engine.ApplyError(change, err))
+		}
+	}
+	if len(errs) > 0 && (!r.policy.KeepGoing || r.policy.Preview) {
+		return nil, engine.DetailedError{Err: engine.Join(errs), Detail: d.explain(rejected)}
+	}
+	for _, err := range errs {
+		r.out.Warn(fmt.Sprintf("The server refuses this change, so it and what follows it will be left out: %v", err))
+	}
+	return rejected, nil
+}
+
+// dryRunner tells a real refusal from one that the deploy itself would cure.
+type dryRunner struct {
+	review  Review
+	cluster engine.Cluster
+	pending *rejection.Pending
+	// newNamespaces holds those that the plan creates.
+	newNamespaces map[string]bool
+}
+
+// dropCurable clears each refusal that another change cures by giving something up, unless that one is refused for good.
+func (d dryRunner) dropCurable(refusals []error) {
+	for dropped := true; dropped; {
+		dropped = false
+		for node, err := range refusals {
+			if err != nil && slices.ContainsFunc(d.pending.Cures(node, err), func(cure int) bool { return refusals[cure] == nil }) {
+				refusals[node], dropped = nil, true
+			}
+		}
+	}
+}
+
+func (d dryRunner) explain(rejected map[*plan.Change]error) string {
+	lines := []string{"The server refused this in a dry run, and nothing was changed (--validate=none skips the check)."}
+	inTheWay := false
+	for _, change := range d.review.Changes {
+		if err := rejected[change]; err != nil && change.Desired != nil {
+			inTheWay = inTheWay || rejection.IsInTheWay(d.review.Plan, err)
+			lines = append(lines, fmt.Sprintf("  %s: %s", report.LocateRefusal(change.Desired, err), change.Desired))
+		}
+	}
+	if inTheWay && !d.review.Policy.PruneFirst {
+		lines = append(lines, "Dropped objects are deleted last; if one of them is in the way, pass --prune=first.")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// try returns the reason why a change cannot succeed, or nil if it may.
+func (d dryRunner) try(ctx context.Context, node int) error {
+	r, change := d.review, d.review.Changes[node]
+	var warnings []string
+	err := d.send(ctx, node, kube.WriteOptions{DryRun: true, FieldValidation: metav1.FieldValidationWarn, OnWarning: func(text string) {
+		// The webhook has yet to see the summary that this deploy is about to store.
+		if !check.SettledBySummary(text) {
+			warnings = append(warnings, text)
+		}
+	}})
+	if d.pending.Definition(node) != nil {
+		// The server judged it by a schema that is about to change.
+		return nil
+	}
+	if r.policy.Validate == ValidateStrict && len(warnings) > 0 {
+		for i, text := range warnings {
+			warnings[i] = report.LocateWarning(change, text).String()
+		}
+		return fmt.Errorf("%s (a warning, under --validate=strict)", strings.Join(warnings, "; "))
+	}
+	for _, text := range warnings {
+		r.out.WriteWarning(change, text)
+	}
+	switch a := r.Live.App; {
+	case err == nil, errors.Is(err, engine.ErrTakesAlong):
+	case r.policy.Preview && apierrors.IsForbidden(err) && !rejection.IsAdmissionDenial(err):
+		// Whoever previews a deploy need not be whoever runs it.
+		return nil
+	case !d.pending.IsFinal(node, err, r.Policy.PruneFirst), change.Target().Namespace() == a.Namespace() && a.History().CanMakeRoom(ctx, err):
+		return nil
+	}
+	return err
+}
+
+func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions) (err error) {
+	r, change := d.review, d.review.Changes[node]
+	switch {
+	case change.Op == plan.Delete:
+		if resource := d.cluster.Resource(change.Live); change.Destroys() && !d.pending.FollowsChange(node) && resource.Supports("delete") {
+			_, err = d.cluster.Client.Delete(ctx, resource, change.Live, options)
+		}
+		return err
+	case change.Op == plan.Create:
+		return d.create(ctx, change, options)
+	case change.Strategy != plan.AlwaysReplace:
+		err = d.update(ctx, node, options)
+		if change.Strategy != plan.FallbackOnReplace || !rejection.IsInvalid(err) {
+			return err
+		}
+	}
+	refusal := engine.CheckReplacement(ctx, d.cluster, change, r.Merge, options)
+	if refusal == nil && err != nil && len(r.Graph.Freed(node)) == 0 {
+		r.out.Note(fmt.Sprintf("%s cannot be updated in place, so it will be deleted and created again", change.Live))
+		if r.warnOfReplacement(change.Live); plan.IsContainer(change.Live) {
+			r.Live.CascadeOf(ctx, change.Live).Announce(r.out)
+		}
+	}
+	return refusal
+}
+
+// update is not put off by a busy object: the server reports a stale
+// resourceVersion before it validates anything, and that would hide a refusal.
+func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptions) error {
+	change := d.review.Changes[node]
+	client, resource := d.cluster.Client, d.cluster.Resource(change.Write)
+	update := func(body *object.Object) (*object.Object, error) { return client.Update(ctx, resource, body, options) }
+	answer, err := client.RetryOnConflict(ctx, resource, change.Write, update, func(current *object.Object, conflict error) (*object.Object, error) {
+		if current != nil {
+			if body, _ := change.Reconcile(current, d.review.Merge); body != nil {
+				return body, nil
+			}
+		}
+		// A true conflict is for the write itself to report.
+		return nil, conflict
+	})
+	if err == nil && d.pending.Definition(node) == nil {
+		if warning := change.Unmade(answer); warning != "" {
+			d.review.out.Warn(warning)
+		}
+	}
+	return err
+}
+
+func (d dryRunner) create(ctx context.Context, change *plan.Change, options kube.WriteOptions) error {
+	body, live := change.Write, d.review.Live
+	// The server validates nothing in a namespace that is not there yet, so another
+	// stands in. A Pod's validity depends on its namespace's defaults.
+	standIn := d.newNamespaces[body.Namespace()] && !d.newNamespaces[live.App.Namespace()] && !body.Is(object.Pod)
+	if standIn {
+		body = body.DeepCopy()
+		body.SetNamespace(live.App.Namespace())
+		body.RemoveAnnotations(object.AnnotationIdentity)
+		warn := options.OnWarning
+		options.OnWarning = func(text string) {
+			if report.IsFieldWarning(text) {
+				warn(text)
+			}
+		}
+	}
+	_, err := d.cluster.Client.Create(ctx, d.cluster.Resource(body), body, options)
+	if standIn && !rejection.IsMalformed(err) {
+		return nil
+	}
+	// The object in the way is terminating, is the app's own record and will move, or will be updated.
+	if apierrors.IsAlreadyExists(err) && (change.Live != nil || change.Strategy != "" || body.Key() == live.Vacated) {
+		return nil
+	}
+	return err
+}

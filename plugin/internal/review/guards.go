@@ -1,0 +1,108 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// guards can each refuse a plan that has been shown. They run in this order.
+var guards = []func(context.Context, Review) error{recordIsWritable, namespacesAreAllowed, deletesAreFew, strategiesAreKnown, preflightPasses}
+
+func recordIsWritable(_ context.Context, r Review) error {
+	_, err := r.Live.App.Pending(r.Desired.Labels)
+	return err
+}
+
+func namespacesAreAllowed(_ context.Context, r Review) error {
+	if r.policy.Allowed == nil {
+		return nil
+	}
+	return r.policy.Allowed.Check(r.Manifests())
+}
+
+// DeleteLimit is --max-deletes. The zero value is no limit.
+type DeleteLimit struct {
+	text    string
+	amount  int
+	percent bool
+}
+
+// ParseDeleteLimit reads "N" or "N%". The empty text is no limit.
+func ParseDeleteLimit(text string) (DeleteLimit, error) {
+	if text == "" {
+		return DeleteLimit{}, nil
+	}
+	number, percent := strings.CutSuffix(text, "%")
+	amount, err := strconv.Atoi(number)
+	if err != nil || amount < 0 || percent && amount > 100 {
+		return DeleteLimit{}, fmt.Errorf("%q is neither a count such as 10 nor a percentage such as 25%%", text)
+	}
+	return DeleteLimit{text: text, amount: amount, percent: percent}, nil
+}
+
+func deletesAreFew(_ context.Context, r Review) error {
+	l := r.policy.MaxDeletes
+	deletes, owned := count(r.Changes, (*plan.Change).Destroys), count(r.Live.Members, (*object.Object).HasOwnIdentity)
+	within := deletes <= l.amount
+	if l.percent {
+		within = deletes*100 <= l.amount*owned
+	}
+	if l.text == "" || within {
+		return nil
+	}
+	return fmt.Errorf("Refusing to delete %d of the app's %d objects, which is more than --max-deletes=%s allows; "+
+		"check that the input is complete, or raise the limit", deletes, owned, l.text)
+}
+
+func count[T any](items []T, matches func(T) bool) int {
+	total := 0
+	for _, item := range items {
+		if matches(item) {
+			total++
+		}
+	}
+	return total
+}
+
+// strategiesAreKnown only warns in a preview, since kapp's table marks such a strategy with "???".
+func strategiesAreKnown(_ context.Context, r Review) error {
+	unknown := r.UnknownStrategies()
+	if !r.policy.Preview {
+		return unknown.Err()
+	}
+	for _, finding := range unknown {
+		r.out.Warn(finding.String())
+	}
+	return nil
+}
+
+func preflightPasses(ctx context.Context, r Review) error {
+	if !r.HasChanges() {
+		return nil
+	}
+	var writes []preflight.Write
+	for _, change := range r.Changes {
+		if !change.Writes() {
+			continue
+		}
+		verbs := []string{string(change.Op)}
+		switch change.Strategy {
+		case plan.Orphan:
+			verbs = []string{"patch"}
+		case plan.AlwaysReplace:
+			verbs = []string{"delete", "create"}
+		}
+		target := cmp.Or(change.Write, change.Live)
+		for _, verb := range verbs {
+			writes = append(writes, preflight.Write{Verb: verb, Resource: r.Live.Cluster.Resource(target), Object: target, Live: change.Live})
+		}
+	}
+	return r.Desired.Checks.Run(ctx, r.Live.Cluster.Client, writes)
+}

@@ -1,0 +1,105 @@
+// Package review is the fourth stage of a command. It shows a plan, runs the guards that can
+// refuse it, and asks the user. It writes nothing.
+package review
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+)
+
+// Policy is what the command and its flags ask of a review.
+type Policy struct {
+	Validate   Validation
+	MaxDeletes DeleteLimit
+	// Allowed is nil without --allow-check.
+	Allowed *prepare.Allowed
+	// KeepGoing leaves out the changes that the server refuses in a dry run, rather than refuse the plan.
+	KeepGoing bool
+	// NoPruneWarning drops the warnings that the input may be incomplete.
+	NoPruneWarning bool
+
+	// Preview says that the plan will not be carried out.
+	Preview bool
+	// Yes is --yes.
+	Yes bool
+	Ask Ask
+}
+
+// Validation says how much the server checks before the first write.
+type Validation string
+
+// The values of --validate.
+const (
+	ValidateWarn   Validation = "warn"
+	ValidateStrict Validation = "strict"
+	ValidateNone   Validation = "none"
+)
+
+// Ask says which plans need the user's consent.
+type Ask int
+
+// The values of Ask.
+const (
+	AskIfChanges Ask = iota
+	AskAlways
+	// AskNever is for a plan that the user has already asked for.
+	AskNever
+)
+
+// Checked is what the guards pass on to the run.
+type Checked struct {
+	// Rejected holds the changes that the server refused in a dry run, where the run goes on without them.
+	Rejected map[*plan.Change]error
+	// FieldValidation goes with each write.
+	FieldValidation string
+	// Binding is set if a person has read the plan, so that the run must delete nothing beyond it.
+	Binding bool
+}
+
+// Review is one plan under review.
+type Review struct {
+	*propose.Proposal
+	out    *report.Reporter
+	policy Policy
+}
+
+// New returns the review of a plan.
+func New(out *report.Reporter, p *propose.Proposal, policy Policy) Review {
+	return Review{p, out, policy}
+}
+
+// Check runs the guards, and then the dry run of every write.
+func (r Review) Check(ctx context.Context) (Checked, error) {
+	for _, guard := range guards {
+		if err := guard(ctx, r); err != nil {
+			return Checked{}, err
+		}
+	}
+	checked := Checked{FieldValidation: metav1.FieldValidationWarn, Binding: !r.policy.Yes || r.Desired.Origin.PlanID != ""}
+	switch r.policy.Validate {
+	case ValidateStrict:
+		checked.FieldValidation = metav1.FieldValidationStrict
+	case ValidateNone:
+		checked.FieldValidation = metav1.FieldValidationIgnore
+	}
+	var err error
+	checked.Rejected, err = dryRunAll(ctx, r)
+	return checked, err
+}
+
+// NeedsConsent reports whether the plan does anything that the user has to agree to.
+func (r Review) NeedsConsent() bool { return r.HasChanges() || r.policy.Ask == AskAlways }
+
+// Confirm returns nil once the user agrees, or need not be asked.
+func (r Review) Confirm(ctx context.Context) error {
+	if !r.NeedsConsent() || r.policy.Ask == AskNever {
+		return nil
+	}
+	return r.out.Confirm(ctx)
+}

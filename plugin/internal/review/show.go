@@ -1,0 +1,134 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Show prints the plan, and what its table cannot say. If the user has approved an earlier plan, one that
+// does the same is not shown again, and one that does anything else is refused, except under --yes.
+func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
+	if approved != nil {
+		divergences := r.Diverges(approved)
+		if len(divergences) == 0 {
+			return nil
+		}
+		if !r.policy.Yes && r.HasChanges() {
+			return r.conflict(divergences)
+		}
+	}
+	if err := r.out.ShowPlan(r.Plan, r.out.Masker); err != nil {
+		return err
+	}
+	for _, note := range r.Notes {
+		r.out.Note(note)
+	}
+	r.noteAdoptions(ctx)
+	for _, change := range r.Changes {
+		if change.Writes() && len(change.Drift) > 0 {
+			r.out.Note(driftNote(change))
+		}
+		for _, warning := range change.Warnings {
+			r.out.Warn(warning)
+		}
+	}
+	r.warnOfPruning()
+	for _, change := range r.Changes {
+		if change.Strategy == plan.AlwaysReplace {
+			r.warnOfReplacement(change.Live)
+		}
+		r.Cascades[change.Object().Key()].Announce(r.out)
+	}
+	return nil
+}
+
+// noteAdoptions names each existing object that the app takes over, and who had it.
+func (r Review) noteAdoptions(ctx context.Context) {
+	for _, change := range r.Changes {
+		if !change.Adopts || !change.Writes() {
+			continue
+		}
+		if manager := r.Owners.Manager(ctx, change.Live); manager != "" {
+			r.out.Note(fmt.Sprintf("Adopting %s, managed until now by %s", change.Live, manager))
+		} else {
+			r.out.Note(fmt.Sprintf("Adopting %s, which already exists", change.Live))
+		}
+	}
+}
+
+func driftNote(change *plan.Change) string {
+	var fields []string
+	for _, drift := range change.Drift {
+		if drift.Manager == "" {
+			fields = append(fields, drift.Path)
+		} else {
+			fields = append(fields, fmt.Sprintf("%s (by %s)", drift.Path, drift.Manager))
+		}
+	}
+	return fmt.Sprintf("Reverting drift on %s: %s", change.Live, report.Abridge(fields, 10))
+}
+
+// warnOfPruning stands in for --max-deletes: a pipe cut between two documents looks like a smaller app.
+func (r Review) warnOfPruning() {
+	if r.policy.NoPruneWarning || r.policy.MaxDeletes.text != "" {
+		return
+	}
+	dropped := count(r.Changes, func(change *plan.Change) bool { return change.Destroys() && !change.Retired })
+	if owned := count(r.Live.Members, (*object.Object).HasOwnIdentity); dropped*2 > owned {
+		r.out.Warn(fmt.Sprintf("This deploy deletes %d of the app's %d objects, over half of it; "+
+			"check that the input is complete (--max-deletes refuses such plans)", dropped, owned))
+	}
+	for _, change := range r.Changes {
+		if change.Destroys() && plan.HoldsData(change.Live) {
+			r.out.Warn(fmt.Sprintf("This deploy deletes %s, and with it any data that it holds", change.Live))
+		}
+	}
+}
+
+// warnOfReplacement says what creating an object again does not bring back.
+func (r Review) warnOfReplacement(replaced *object.Object) {
+	if plan.HoldsData(replaced) {
+		r.out.Warn(fmt.Sprintf("This deploy replaces %s, and loses any data that it holds", replaced))
+	}
+}
+
+// conflict reports, in kapp's words, a plan that is no longer the approved one.
+func (r Review) conflict(divergences []plan.Divergence) error {
+	var lines []string
+	for _, divergence := range divergences {
+		lines = append(lines, r.describe(divergence.Approved, divergence.Fresh))
+	}
+	return fmt.Errorf("%w (approved diff no longer matches): "+
+		"Updating %s: the object has been modified; please apply your changes to the latest version and try again (reason: Conflict): "+
+		"Recalculated diff:\n%s", kube.ErrConflict, r.Live.App, strings.Join(lines, "\n"))
+}
+
+// describe says how a change differs from the approved one. Either may be nil.
+func (r Review) describe(approved, fresh *plan.Change) string {
+	if fresh == nil {
+		return fmt.Sprintf("%s %s: no longer needed", approved.Op, approved.Object())
+	}
+	heading := fmt.Sprintf("%s %s", fresh.Op, fresh.Object())
+	if fresh.Op != plan.Update {
+		return heading + ": not as approved"
+	}
+	masker := r.out.Hiding()
+	if approved != nil && approved.Op == plan.Update {
+		_, err := approved.Reconcile(fresh.Live, r.Merge)
+		if conflict, moved := errors.AsType[*merge.Conflict](err); moved {
+			return heading + ": " + conflict.Report(masker)
+		}
+	}
+	changed := slices.DeleteFunc(diff.Lines(masker.Mask(fresh.Before), masker.Mask(fresh.After)), func(line diff.Line) bool { return line.Kind == diff.Same })
+	return heading + ":\n" + strings.TrimRight(diff.Format{Context: -1, LineNumbers: true}.Render(changed), "\n")
+}
