@@ -1,6 +1,6 @@
 # Go and make are all that build, test, demo, cluster and bench need.
 
-.PHONY: build plugin webhook test race lint demo cluster cluster-stop soak fuzz bench docs pictures clean help testcluster
+.PHONY: build plugin webhook unit test race lint demo cluster cluster-stop soak fuzz bench docs pictures clean help testcluster
 
 TESTCLUSTER := bin/testcluster
 CLUSTER_DIR ?= bin/cluster
@@ -22,6 +22,11 @@ webhook:
 testcluster:
 	@go build -o $(TESTCLUSTER) ./shared/testcluster/cmd/testcluster
 	@$(TESTCLUSTER) install >/dev/null
+
+# Left out are the e2e packages, shared/testcluster, and every package whose tests import that.
+unit: ## Run the tests that need no cluster
+	@packages=$$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.TestImports}} {{.XTestImports}}{{end}}' ./...) && \
+		$(GO_TEST) $(TEST_FLAGS) $$(echo "$$packages" | awk '$$1 !~ /\/e2e$$/ && !/\/shared\/testcluster/ { print $$1 }')
 
 test: testcluster ## Run every test
 	$(GO_TEST) $(TEST_FLAGS) ./...
