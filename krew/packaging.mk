@@ -11,12 +11,20 @@ IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 BINDIR ?= $(or $(shell go env GOBIN),$(shell go env GOPATH | cut -d: -f1)/bin)
 PACK = go run ./krew -version '$(VERSION)' -ldflags '$(LDFLAGS)'
 
-.PHONY: install dist image
+.PHONY: install cross dist image
 
 install: ## Install the plugin and its completion shim in BINDIR (default: where go install does)
 	mkdir -p '$(BINDIR)'
 	go build -ldflags '$(LDFLAGS)' -o '$(BINDIR)/' ./plugin/cmd/kubectl-kapp
 	install -m 755 krew/kubectl_complete-kapp '$(BINDIR)/'
+
+# The tests already build for this machine. Nothing runs these binaries, so they are not optimised, which saves compile time.
+cross: ## Check that both binaries compile and link for every other platform in PLATFORMS
+	@for platform in $(filter-out $(shell go env GOHOSTOS)/$(shell go env GOHOSTARCH),$(PLATFORMS)); do \
+		echo "building for $$platform"; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -gcflags 'all=-N -l -dwarf=false' -ldflags '-s -w' \
+			./plugin/cmd/kubectl-kapp ./webhook/cmd/kapp-webhook || exit; \
+	done
 
 dist: ## Write release archives, checksums and the krew manifest to dist/ (PLATFORMS=linux/amd64 limits it)
 	$(PACK) -platforms '$(PLATFORMS)' dist
