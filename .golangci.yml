@@ -98,6 +98,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/e2e, desc: only for tests}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/bench, desc: only for tests}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest, desc: only for tests}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/kubetest, desc: only for tests}
         view:
           files:
             - "**/plugin/internal/view/**"
@@ -110,17 +111,35 @@ linters:
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
-        engine:
+        stages:
           files:
-            - "**/plugin/internal/engine/**"
-            - "**/plugin/internal/diagnose/**"
-            - "**/plugin/internal/lint/**"
-            - "**/plugin/internal/workload/**"
+            - "**/plugin/internal/commit/**"
+            - "**/plugin/internal/review/**"
+            - "**/plugin/internal/propose/**"
+            - "**/plugin/internal/gather/**"
+            - "**/plugin/internal/input/**"
+            - "**/plugin/internal/report/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
+        engine:
+          files:
+            - "**/plugin/internal/engine/**"
+            - "**/plugin/internal/diagnose/**"
+            - "**/plugin/internal/lint/**"
+          deny:
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/review, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/input, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/report, desc: imports point down}
         io:
           files:
             - "**/plugin/internal/source/**"
@@ -132,6 +151,12 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/review, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/input, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/report, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}
@@ -147,11 +172,20 @@ linters:
             - "**/plugin/internal/manifest/**"
             - "**/plugin/internal/revision/**"
             - "**/plugin/internal/planfile/**"
+            - "**/plugin/internal/rejection/**"
+            - "**/plugin/internal/workload/**"
+            - "**/plugin/internal/parallel/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/review, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/input, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/report, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -96,14 +96,11 @@ func exactLabel(selector labels.Selector) (label object.AppLabel, exact bool) {
 func load(ctx context.Context, s store, ref Ref) (*App, error) {
 	names := []string{ref.suffixedName(), ref.Name}
 	found := make([]*object.Object, len(names))
-	var group errgroup.Group
-	for i, name := range names {
-		group.Go(func() (err error) {
-			found[i], err = s.get(ctx, ref.Namespace, name)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.Each(names, len(names), func(i int, name string) (err error) {
+		found[i], err = s.get(ctx, ref.Namespace, name)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 
@@ -195,13 +192,8 @@ func (a *App) CheckLabel() error {
 // Record returns the record, which must not be modified. It is never nil.
 func (a *App) Record() *record.Record { return a.record }
 
-// UID returns that of the record, or "" if there is none.
-func (a *App) UID() string {
-	if a.stored == nil {
-		return ""
-	}
-	return a.stored.UID()
-}
+// ConfigMap returns the object that holds the record, which must not be modified, or nil if there is none.
+func (a *App) ConfigMap() *object.Object { return a.stored }
 
 // NotFound returns the error for an app that does not exist, naming the namespaces that have one of that name.
 func (a *App) NotFound(ctx context.Context) error {

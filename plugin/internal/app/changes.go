@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
@@ -19,8 +18,6 @@ const (
 	labelIsChange       = object.Prefix + "is-app-change"
 	labelChangeApp      = object.Prefix + "app-change-app"
 	labelChangeAppLabel = object.Prefix + "app-change-app-label"
-
-	changeInfix = "-change-"
 )
 
 // Change is an app change: the entry that kapp logs for each deploy. One that cannot be read has only a name and a start.
@@ -83,13 +80,6 @@ func storedChanges(changes []Change) []*object.Object {
 }
 
 func isLabelValue(text string) bool { return len(validation.IsValidLabelValue(text)) == 0 }
-
-// newChangeName picks a name as the server would, so that the record can name the change before it exists.
-func newChangeName(app string) string {
-	const longestPrefix, randomLength = 58, 5
-	prefix := app + changeInfix
-	return prefix[:min(len(prefix), longestPrefix)] + rand.String(randomLength)
-}
 
 func (h History) newChange(spec record.Spec) (*object.Object, error) {
 	cm := newConfigMap(h.app.Namespace(), spec.LastChangeName)

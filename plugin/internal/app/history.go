@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -48,7 +49,7 @@ func (h History) copyFrom(ctx context.Context, from string, w kube.WriteOptions)
 		err = unseen
 	}
 	if err == nil {
-		err = each(entries, secretConcurrency, func(_ int, entry *object.Object) error { return h.copyEntry(ctx, entry, w) })
+		err = parallel.Each(entries, secretConcurrency, func(_ int, entry *object.Object) error { return h.copyEntry(ctx, entry, w) })
 	}
 	if err != nil {
 		return fmt.Errorf("Moving the app's history to namespace '%s': %w", h.app.Namespace(), err)

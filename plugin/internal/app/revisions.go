@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -61,7 +62,7 @@ func (h History) revisionSecrets(ctx context.Context, namespace string, metadata
 // ReadRevision returns the content of one of the app's revisions.
 func (h History) ReadRevision(ctx context.Context, r revision.Revision) (*revision.Content, error) {
 	whole := make([]*object.Object, len(r.Secrets))
-	err := each(r.Secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
+	err := parallel.Each(r.Secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
 		whole[i], err = h.app.store.client.Get(ctx, kube.Secrets, secret.Namespace(), secret.Name())
 		return err
 	})

@@ -139,7 +139,8 @@ func (o Opening) open(a *App, started time.Time) *record.Record {
 		opened.Spec.LastChange = record.Change{StartedAt: started, Description: o.Change.Description, Namespaces: o.Change.Namespaces}
 		opened.Spec.LastChangeName = ""
 		if o.LogChange {
-			opened.Spec.LastChangeName = newChangeName(a.Name())
+			// The record names the change before that exists.
+			opened.Spec.LastChangeName = kube.GenerateName(a.Name() + "-change-")
 		}
 	}
 	if o.Edit != nil {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -69,18 +69,8 @@ func resourceOf(entry *object.Object) kube.Resource {
 	return kube.ConfigMaps
 }
 
-// each goes on after a failure: a request that is cut off might still land, after the cleaning up.
-func each(entries []*object.Object, limit int, do func(i int, entry *object.Object) error) error {
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for i, entry := range entries {
-		group.Go(func() error { return do(i, entry) })
-	}
-	return group.Wait()
-}
-
 func (s store) deleteAll(ctx context.Context, entries []*object.Object, w kube.WriteOptions) error {
-	return each(entries, deleteConcurrency, func(_ int, entry *object.Object) error {
+	return parallel.Each(entries, deleteConcurrency, func(_ int, entry *object.Object) error {
 		_, err := s.client.Delete(ctx, resourceOf(entry), entry, w)
 		return err
 	})

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -148,7 +149,7 @@ func (w *historyWriter) storeRevision(ctx context.Context, result *added, keep [
 	secrets := revision.Split(w.app.Namespace(), w.app.Label(), result.header, result.compressed)
 	keep = append(keep, result.header.Number)
 	created := make([]*object.Object, len(secrets))
-	err := each(secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
+	err := parallel.Each(secrets, secretConcurrency, func(i int, secret *object.Object) (err error) {
 		created[i], err = w.create(ctx, secret, protected{revisions: keep})
 		return err
 	})

@@ -3,11 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
@@ -20,7 +21,7 @@ func appChangeCommand(p *program) *cobra.Command {
 }
 
 func changeListCommand(p *program) *cobra.Command {
-	var app appFlags
+	var flags appFlags
 	var after, before time.Time
 	cmd := p.command(&cobra.Command{
 		Use:     "list",
@@ -28,21 +29,24 @@ func changeListCommand(p *program) *cobra.Command {
 		Short:   "List an app's deploys, newest first",
 		Example: "kapp app-change list -a shop --after 2024-03-01",
 	}, func(ctx context.Context, s *session) error {
-		_, changes, err := app.changes(ctx, s)
+		_, changes, err := flags.changes(ctx, s)
 		if err != nil {
 			return err
 		}
-		return s.console.Table(view.AppChangesTable("App changes", inspect.Between(changes, after, before)))
+		changes = slices.DeleteFunc(changes, func(change app.Change) bool {
+			return !after.IsZero() && !change.StartedAt.After(after) || !before.IsZero() && !change.StartedAt.Before(before)
+		})
+		return s.console.Table(view.AppChangesTable("App changes", changes))
 	})
 	fs := cmd.Flags()
-	app.add(fs)
+	flags.add(fs)
 	timeVar(fs, &after, "after", "Only deploys that started after this time (RFC 3339) or day (YYYY-MM-DD)")
 	timeVar(fs, &before, "before", "Only deploys that started before this time (RFC 3339) or day (YYYY-MM-DD)")
 	return cmd
 }
 
 func changeCollectCommand(p *program) *cobra.Command {
-	var app appFlags
+	var flags appFlags
 	var limit int
 	cmd := p.command(&cobra.Command{
 		Use:     "garbage-collect",
@@ -50,7 +54,7 @@ func changeCollectCommand(p *program) *cobra.Command {
 		Short:   "Delete the oldest entries of an app's log",
 		Example: "kapp app-change gc -a shop --max 10",
 	}, func(ctx context.Context, s *session) error {
-		a, changes, err := app.changes(ctx, s)
+		a, changes, err := flags.changes(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -69,7 +73,7 @@ func changeCollectCommand(p *program) *cobra.Command {
 		s.console.Say(fmt.Sprintf("Kept %d, deleted %d app changes", kept, len(changes)-kept))
 		return nil
 	})
-	app.add(cmd.Flags())
+	flags.add(cmd.Flags())
 	countVar(cmd.Flags(), &limit, "max", defaultKeptChanges, 0, "App changes to keep")
 	return cmd
 }

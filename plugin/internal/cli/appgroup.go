@@ -2,15 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 )
-
-var errNoGroup = errors.New("Expected group name to be non-empty; give it with --group (-g)")
 
 func appGroupCommand(p *program) *cobra.Command {
 	return p.group(&cobra.Command{
@@ -20,9 +18,10 @@ func appGroupCommand(p *program) *cobra.Command {
 	}, groupDeployCommand(p), groupDeleteCommand(p))
 }
 
-func addGroupFlags(fs *pflag.FlagSet, group *deploy.Group, apps *appFlags) {
+func addGroupFlags(fs *pflag.FlagSet, group *deploy.Group, flags *changeFlags) {
 	fs.StringVarP(&group.Name, "group", "g", "", "Name of the group (required)")
-	apps.addNamespace(fs)
+	flags.app.addNamespace(fs)
+	flags.require(&group.Name, "Expected group name to be non-empty; give it with --group (-g)")
 }
 
 func groupDeployCommand(p *program) *cobra.Command {
@@ -37,28 +36,19 @@ own prompt. Then delete the group's apps that have no subdirectory.`,
 		Example: `
 			# Deploy apps/db and apps/web as prod-db and prod-web
 			kapp app-group deploy -g prod -d apps/`,
-	}, func(ctx context.Context, s *session) error {
-		switch {
-		case group.Name == "":
-			return errNoGroup
-		case group.Directory == "":
-			return errors.New("Expected a directory; give it with --directory (-d)")
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		// The apps that are dropped have flags of their own for how a plan is carried out.
 		group.Deploy, group.Delete = opts, opts
 		group.Delete.Commit, group.Delete.Plan.Policy = dropping.opts.Commit, dropping.opts.Plan.Policy
 		group.Delete.Plan.ChangeFilter = opts.Plan.ChangeFilter
 		flags.applyExitStatus = flags.applyExitStatus || dropping.applyExitStatus
-		outcomes, err := group.Converge(ctx, c.Client, flags.ui(s))
+		outcomes, err := group.Converge(ctx, client, flags.ui(s))
 		return flags.finish(ctx, s, err, outcomes...)
-	})
+	}))
 	fs := cmd.Flags()
-	addGroupFlags(fs, &group, &flags.app)
+	addGroupFlags(fs, &group, flags)
 	fs.StringVarP(&group.Directory, "directory", "d", "", "Directory with one subdirectory for each app (required)")
+	flags.require(&group.Directory, "Expected a directory; give it with --directory (-d)")
 	decorateByDefault(cmd)
 	flags.addDeployFlags(fs)
 	dropping.add(fs, "Dropped app", renamed("", "delete-", deletionFlags))
@@ -72,20 +62,13 @@ func groupDeleteCommand(p *program) *cobra.Command {
 		Use:     "delete",
 		Short:   "Delete every app of a group",
 		Example: "kapp app-group delete -g prod",
-	}, func(ctx context.Context, s *session) error {
-		if group.Name == "" {
-			return errNoGroup
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		group.Delete = opts
-		outcomes, err := group.Remove(ctx, c.Client, flags.ui(s))
+		outcomes, err := group.Remove(ctx, client, flags.ui(s))
 		return flags.finish(ctx, s, err, outcomes...)
-	})
+	}))
 	fs := cmd.Flags()
-	addGroupFlags(fs, &group, &flags.app)
+	addGroupFlags(fs, &group, flags)
 	decorateByDefault(cmd)
 	flags.addDeleteFlags(fs)
 	flags.add(fs, "Discovery", discoveryFlags)

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 )
 
 func deleteCommand(p *program) *cobra.Command {
@@ -21,22 +22,15 @@ An app that does not exist is no error.`,
 
 			# Delete only its Jobs
 			kapp delete -a shop --filter-kind Job`,
-	}, func(ctx context.Context, s *session) error {
-		if err := flags.app.validate(); err != nil {
-			return err
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
-		outcome, err := deploy.Delete(ctx, c.Client, flags.ui(s), opts)
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+		outcome, err := deploy.Delete(ctx, client, flags.ui(s), opts)
 		if err != nil || outcome.Proposal == nil {
 			return err
 		}
 		return flags.finish(ctx, s, nil, outcome)
-	})
+	}))
 	fs := cmd.Flags()
-	flags.app.add(fs)
+	flags.addApp(fs)
 	fs.StringVar(&flags.opts.PreviousApp, "prev-app", "", "App to delete if the one named does not exist")
 	decorateByDefault(cmd)
 	flags.addDeleteFlags(fs)

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
@@ -21,15 +22,8 @@ field and its writer. Fields that a deploy would keep, such as those of controll
 --all lists them too.
 The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 		Example: "kapp drift -a shop",
-	}, func(ctx context.Context, s *session) error {
-		if err := flags.app.validate(); err != nil {
-			return err
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
-		drift, err := deploy.FindDrift(ctx, c.Client, flags.ui(s), opts, all)
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+		drift, err := deploy.FindDrift(ctx, client, flags.ui(s), opts, all)
 		if err != nil {
 			return err
 		}
@@ -42,8 +36,8 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 			return nil
 		}
 		return s.console.Table(view.DriftTable(drift, s.output.json))
-	})
-	flags.app.add(cmd.Flags())
+	}))
+	flags.addApp(cmd.Flags())
 	cmd.Flags().BoolVar(&all, "all", false, "Also list the fields of other writers that a deploy keeps")
 	decorateByDefault(cmd)
 	flags.add(cmd.Flags(), "Diff", maskFlag)

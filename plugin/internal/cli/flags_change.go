@@ -73,6 +73,16 @@ func (f *changeFlags) add(flags *pflag.FlagSet, title string, groups ...flagGrou
 // parseLater is for a flag whose error must come after the output has been set up, or that depends on another.
 func (f *changeFlags) parseLater(parse func(s *session) error) { f.parsers = append(f.parsers, parse) }
 
+// require fails the command with a message if a flag is left empty.
+func (f *changeFlags) require(value *string, message string) {
+	f.parseLater(func(*session) error {
+		if *value == "" {
+			return errors.New(message)
+		}
+		return nil
+	})
+}
+
 func (f *changeFlags) parse(s *session) error {
 	for _, parse := range f.parsers {
 		if err := parse(s); err != nil {
@@ -82,17 +92,24 @@ func (f *changeFlags) parse(s *session) error {
 	return nil
 }
 
-// start checks the flags, connects, and returns the options that they stand for.
-func (f *changeFlags) start(ctx context.Context, s *session) (cluster, deploy.Options, error) {
-	if err := f.parse(s); err != nil {
-		return cluster{}, deploy.Options{}, err
+// action checks the flags, connects, and runs a command with the options that they stand for.
+func (f *changeFlags) action(run func(context.Context, *session, *kube.Client, deploy.Options) error) action {
+	return func(ctx context.Context, s *session) error {
+		if err := f.parse(s); err != nil {
+			return err
+		}
+		f.discovery.PollInterval = f.opts.Commit.Limits.WaitInterval
+		c, err := s.connect(ctx, f.discovery)
+		if err != nil {
+			return err
+		}
+		return run(ctx, s, c.Client, f.options(s, c))
 	}
+}
+
+// options adds what follows from several flags, or from the kubeconfig.
+func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	opts, limits := f.opts, f.opts.Commit.Limits
-	f.discovery.PollInterval = limits.WaitInterval
-	c, err := s.connect(ctx, f.discovery)
-	if err != nil {
-		return c, opts, err
-	}
 	opts.App, opts.Input.Namespace, opts.Unmasked = f.app.ref(c), c.namespace, !f.format.Mask
 	opts.Plan.Concurrency, opts.Review.KeepGoing = limits.Concurrency, !limits.ExitOnApplyError
 	opts.Review.Yes, opts.Review.Preview = s.output.yes, opts.Review.Preview || f.web
@@ -100,7 +117,7 @@ func (f *changeFlags) start(ctx context.Context, s *session) (cluster, deploy.Op
 		// The namespaces that other flags name are allowed too.
 		allowed.Namespaces = slices.AppendSeq(append(allowed.Namespaces, c.namespace, opts.Input.IntoNamespace), maps.Values(opts.Input.MapNamespaces))
 	}
-	return c, opts, nil
+	return opts
 }
 
 func (f *changeFlags) ui(s *session) report.UI { return view.NewDeploy(s.console, f.format) }
@@ -124,6 +141,24 @@ func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcome
 		s.verdict = newVerdict(outcomes, "applying", "changes")
 	}
 	return nil
+}
+
+// addApp adds the flags that name an app.
+func (f *changeFlags) addApp(fs *pflag.FlagSet) {
+	f.app.add(fs)
+	f.parseLater(func(*session) error { return f.app.validate() })
+}
+
+// addAppAndFiles adds the flags that name an app and its manifests.
+func (f *changeFlags) addAppAndFiles(fs *pflag.FlagSet) {
+	var files inputFlags
+	f.app.add(fs)
+	files.add(fs)
+	fs.StringVar(&f.opts.PreviousApp, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
+	f.parseLater(func(s *session) error {
+		f.opts.Files = files.options(s)
+		return errors.Join(f.app.validate(), files.validate())
+	})
 }
 
 // addDeployFlags adds every flag of a deploy, less those that name the app and its files.

@@ -20,20 +20,20 @@ import (
 type orderFlags struct {
 	input    inputFlags
 	app      appFlags
-	deleting bool
+	ofDelete bool
 }
 
 func (f *orderFlags) add(fs *pflag.FlagSet) {
 	f.input.add(fs)
 	f.app.add(fs)
 	fs.Lookup("app").Usage = "A deployed app to read instead of manifests, or label:SELECTOR"
-	fs.BoolVar(&f.deleting, "deleting", false, "Use the order of a delete rather than of a deploy")
+	fs.BoolVar(&f.ofDelete, "deleting", false, "Use the order of a delete rather than of a deploy")
 }
 
 // load returns the order, and a title for it.
 func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string, error) {
 	action, title := graph.Upsert, "Order of deploying "
-	if f.deleting {
+	if f.ofDelete {
 		action, title = graph.Delete, "Order of deleting "
 	}
 	inputs := slices.Concat(f.input.files, f.input.kustomizations)
@@ -52,10 +52,7 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 	if err != nil {
 		return nil, "", err
 	}
-	g, findings, err := found.Order(action)
-	if err != nil {
-		return nil, "", err
-	}
+	g, findings := found.Order(action)
 	return g, fmt.Sprintf("%sapp '%s'", title, found.App.Name()), s.report(findings)
 }
 

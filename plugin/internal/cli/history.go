@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
@@ -46,19 +47,12 @@ generateName objects and other things that run once are left as they are, unless
 
 			# See what going back to revision 3 would change
 			kapp rollback -a shop --to 3 --diff-run -c`,
-	}, func(ctx context.Context, s *session) error {
-		if err := flags.app.validate(); err != nil {
-			return err
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
-		outcome, err := deploy.Rollback(ctx, c.Client, flags.ui(s), opts, number, how)
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+		outcome, err := deploy.Rollback(ctx, client, flags.ui(s), opts, number, how)
 		return flags.finish(ctx, s, err, outcome)
-	})
+	}))
 	fs := cmd.Flags()
-	flags.app.add(fs)
+	flags.addApp(fs)
 	countVar(fs, &number, "to", 0, 1, "Revision to go back to, if not the last successful one before the present")
 	fs.BoolVar(&how.RerunJobs, "rerun-jobs", false, "Treat Jobs, run-once Pods and generateName objects as a deploy does, running those that are new, gone or changed")
 	decorateByDefault(cmd)

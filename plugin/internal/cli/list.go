@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
@@ -31,7 +33,7 @@ func listCommand(p *program) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		labels, err := parseLabels("filter-labels", labelPairs)
+		wanted, err := parseLabels("filter-labels", labelPairs)
 		if err != nil {
 			return err
 		}
@@ -42,10 +44,11 @@ func listCommand(p *program) *cobra.Command {
 		if everywhere {
 			c.namespace = ""
 		}
-		apps, err := inspect.Apps(ctx, c.Client, c.namespace, labels, filter)
+		apps, err := app.List(ctx, c.Client, c.namespace, labels.Set(wanted).String())
 		if err != nil {
 			return err
 		}
+		apps = slices.DeleteFunc(apps, func(a *app.App) bool { return !filter.Matches(a.ConfigMap()) })
 		return s.console.Table(view.AppsTable(c.namespace, apps, time.Now()))
 	})
 	fs := cmd.Flags()

@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
 func planCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
-	var files inputFlags
-	var out, format string
+	var out, path, format string
 	cmd := p.command(&cobra.Command{
 		Use:   "plan",
 		Short: "Save what a deploy would do, for review and apply",
@@ -30,30 +30,12 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 
 			# Give the operations and changed fields to a policy check
 			kapp plan -a shop -f config/ -o json`,
-	}, func(ctx context.Context, s *session) error {
-		if format != "" {
-			if s.output.json {
-				return errors.New("--output and --json each take the whole of stdout; give one of them")
-			}
-			s.undecorate()
-		}
-		if err := errors.Join(flags.app.validate(), files.validate()); err != nil {
-			return err
-		}
-		path, err := planPath(out)
-		if err != nil {
-			return fmt.Errorf("invalid --out: %w", err)
-		}
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
-		opts.Files = files.options(s)
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		ui, review := flags.ui(s), view.NewReview(s.console, flags.format)
 		if format != "" {
 			ui, opts.Unmasked = review, false
 		}
-		file, outcome, err := deploy.Plan(ctx, c.Client, ui, opts)
+		file, outcome, err := deploy.Plan(ctx, client, ui, opts)
 		if err != nil {
 			return err
 		}
@@ -70,14 +52,19 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 			review.Markdown(opts.App)
 		}
 		return errors.Join(err, flags.finish(ctx, s, nil, outcome))
-	})
+	}))
 	set := cmd.Flags()
-	flags.app.add(set)
-	files.add(set)
+	flags.parseLater(func(s *session) error { return s.leaveStdoutTo(format) })
+	flags.addAppAndFiles(set)
+	flags.parseLater(func(*session) (err error) {
+		if path, err = planPath(out); err != nil {
+			return fmt.Errorf("invalid --out: %w", err)
+		}
+		return nil
+	})
 	set.StringVar(&out, "out", "", "Save the plan in this `file`; without it the plan is only shown")
 	outputVar(set, &format, "", "json", "markdown")
 	set.Lookup("output").Usage = "Print only a document, for a policy check or a pull request: json, markdown"
-	set.StringVar(&flags.opts.PreviousApp, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
 	decorateByDefault(cmd)
 	flags.opts.Review.Preview = true
 	flags.add(set, "Deploy", manifestFlags, sequenceFlags)
@@ -90,12 +77,19 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 	return cmd
 }
 
-// undecorate leaves stdout to one document, even on a terminal. Nothing may have been printed yet.
-func (s *session) undecorate() {
+// leaveStdoutTo keeps stdout for one document, if a format is given, even on a terminal. Nothing may have been printed yet.
+func (s *session) leaveStdoutTo(format string) error {
+	if format == "" {
+		return nil
+	}
+	if s.output.json {
+		return errors.New("--output and --json each take the whole of stdout; give one of them")
+	}
 	opts := s.output.options(s.cmd, s.streams)
 	opts.Decorated = false
 	_ = s.console.Close()
 	s.console = view.New(opts)
+	return nil
 }
 
 // planPath returns the file that --out stands for, or "". Renaming over anything but a regular file would destroy it.
@@ -134,6 +128,7 @@ func writePlan(path string, file *planfile.File) error {
 
 func applyCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
+	var file *planfile.File
 	cmd := p.command(&cobra.Command{
 		Use:   "apply FILE",
 		Short: "Carry out a saved plan",
@@ -143,25 +138,22 @@ namespace than --namespace is refused before anything is changed. One that was c
 applied again, to finish it.`,
 		Example: "kapp apply shop.plan",
 		Args:    cobra.ArbitraryArgs,
-	}, func(ctx context.Context, s *session) error {
-		if len(s.args) != 1 {
-			return errors.New(`Expected one argument, the file that "plan --out" wrote`)
-		}
-		file, err := readPlan(s.args[0])
-		if err != nil {
-			return err
-		}
-		flags.discovery.IgnoreFailingAPIServices = file.Settings.IgnoreFailingAPIServices
-		c, opts, err := flags.start(ctx, s)
-		if err != nil {
-			return err
-		}
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		// A kubeconfig's default namespace says nothing about which plan was meant.
 		if asked := *s.connection.kubectl.Namespace; asked != "" && asked != file.Namespace {
 			return fmt.Errorf("The plan was made for another namespace, '%s', and not for '%s'; nothing was changed", file.Namespace, asked)
 		}
-		outcome, err := deploy.Apply(ctx, c.Client, flags.ui(s), opts, file)
+		outcome, err := deploy.Apply(ctx, client, flags.ui(s), opts, file)
 		return flags.finish(ctx, s, err, outcome)
+	}))
+	flags.parseLater(func(s *session) (err error) {
+		if len(s.args) != 1 {
+			return errors.New(`Expected one argument, the file that "plan --out" wrote`)
+		}
+		if file, err = readPlan(s.args[0]); err == nil {
+			flags.discovery.IgnoreFailingAPIServices = file.Settings.IgnoreFailingAPIServices
+		}
+		return err
 	})
 	decorateByDefault(cmd)
 	set := cmd.Flags()

@@ -103,7 +103,7 @@ func (c committer) run(ctx context.Context, session *app.Session, options engine
 
 func (c committer) engineOptions(session *app.Session) engine.Options {
 	options := engine.Options{
-		Limits: c.opts.Limits, Checker: c.Checker, Merge: c.Merge, Labeller: c.Labeller, Masker: c.out.Hiding(),
+		Limits: c.opts.Limits, Rules: c.Rules, Masker: c.out.Hiding(),
 		FieldValidation: c.checked.FieldValidation, Known: map[*plan.Change]engine.Response{},
 		OnWarning: c.out.WriteWarning, Gate: session.Gate, BeforeDelete: c.recheckCascade,
 		CheckOwner: func(ctx context.Context, manifest, live *object.Object) error {

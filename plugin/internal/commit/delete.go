@@ -109,8 +109,7 @@ func (c committer) confirmGone(ctx context.Context) error {
 			handled[change.Live.UID()] = change.Strategy == plan.Orphan || change.Wait == plan.WaitNothing
 		}
 	}
-	members := c.Live.Cluster.Members
-	found, err := c.Live.Cluster.Client.Search(ctx, kube.Search{Selector: members.Labels, Fallback: members.Fallback, Kinds: slices.Collect(maps.Keys(kinds))})
+	found, err := c.Live.Client.Search(ctx, kube.Search{Selector: c.Live.Query.Labels, Fallback: c.Live.Query.Fallback, Kinds: slices.Collect(maps.Keys(kinds))})
 	if err != nil {
 		return err
 	}

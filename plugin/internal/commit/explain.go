@@ -103,7 +103,7 @@ func (c committer) rootCauses(ctx context.Context, result *engine.Result, err er
 			objects = append(objects, o)
 		}
 	}
-	causes := diagnose.Causes(ctx, c.Live.Cluster.Client, objects, diagnose.Options{Logs: c.opts.Logs, Redact: c.out.Redact})
+	causes := diagnose.Causes(ctx, c.Live.Client, objects, diagnose.Options{Logs: c.opts.Logs, Redact: c.out.Redact})
 	anyFaulty := slices.ContainsFunc(causes, func(cause diagnose.Cause) bool { return cause.Faulty })
 	causes = slices.DeleteFunc(causes, func(cause diagnose.Cause) bool { return len(cause.Lines) == 0 || anyFaulty && !cause.Faulty })
 

@@ -30,7 +30,7 @@ func (c committer) prepareLogs(ctx context.Context) (follow func() (stop func())
 
 // existingPods returns the UIDs of the app's pods. A failure here is met again, and reported, when following starts.
 func (c committer) existingPods(ctx context.Context, unlabelled []*object.Object) map[string]bool {
-	client, query := c.Live.Cluster.Client, c.Live.Cluster.Members
+	client, query := c.Live.Client, c.Live.Query
 	pods, _ := client.Children(ctx, unlabelled, object.Pod)
 	if query.MetadataOnly = true; c.Live.App.Exists() {
 		if listing, err := client.List(ctx, kube.Pods, query); err == nil {
@@ -45,9 +45,8 @@ func (c committer) existingPods(ctx context.Context, unlabelled []*object.Object
 }
 
 func (c committer) followLogs(ctx context.Context, unlabelled []*object.Object, existing map[string]bool) (stop func()) {
-	members := c.Live.Cluster.Members
 	options := kube.LogOptions{
-		Selector: members.Labels, Namespaces: members.Fallback, WholeNamespaces: workload.Namespaces(unlabelled),
+		Selector: c.Live.Query.Labels, Namespaces: c.Live.Query.Fallback, WholeNamespaces: workload.Namespaces(unlabelled),
 		Follow: true, Lines: -1,
 		Containers: func(pod *object.Object) []string {
 			maker, _ := workload.Of(pod)
@@ -60,7 +59,7 @@ func (c committer) followLogs(ctx context.Context, unlabelled []*object.Object, 
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
-		if err := c.Live.Cluster.Client.Logs(ctx, options, c.out.Log); err != nil && !errors.Is(err, context.Canceled) {
+		if err := c.Live.Client.Logs(ctx, options, c.out.Log); err != nil && !errors.Is(err, context.Canceled) {
 			c.out.Say("Pod watching error: " + err.Error())
 		}
 	})

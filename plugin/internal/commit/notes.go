@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -39,16 +40,16 @@ func (c committer) isUnawaitedCustom(change *plan.Change) bool {
 // noteUnreadyCustomResources looks again at those, since their controllers have had until now to speak.
 func (c committer) noteUnreadyCustomResources(ctx context.Context) {
 	written := map[object.Key]bool{}
-	var kinds []schema.GroupVersionKind
+	kinds := sets.New[schema.GroupVersionKind]()
 	for _, change := range c.Changes {
 		if c.isUnawaitedCustom(change) {
 			written[change.Desired.Key()] = true
-			kinds = append(kinds, change.Desired.GroupVersionKind())
+			kinds.Insert(change.Desired.GroupVersionKind())
 		}
 	}
-	for _, kind := range unique(kinds) {
+	for kind := range kinds {
 		// The deploy has succeeded, and a note that cannot be had does not change that.
-		listing, err := c.Live.Cluster.Client.List(ctx, c.Live.Cluster.Resources[kind], c.Live.Cluster.Members)
+		listing, err := c.Live.Client.List(ctx, c.Live.Resources[kind], c.Live.Query)
 		if err != nil {
 			continue
 		}

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -215,32 +216,18 @@ func (r release) openAndClose(rec *record.Record) {
 
 // addKinds adds the kinds and API versions of some objects to those of a record.
 func addKinds(rec *record.Record, objects []*object.Object) {
-	var kinds []schema.GroupKind
-	var versions []schema.GroupVersion
+	kinds, versions := sets.New(ptr.Deref(rec.Spec.UsedGKs, nil)...), sets.New(rec.Spec.UsedGVs...)
 	for _, o := range objects {
-		kind := o.GroupVersionKind()
-		kinds, versions = append(kinds, kind.GroupKind()), append(versions, kind.GroupVersion())
+		kinds.Insert(o.GroupKind())
+		versions.Insert(o.GroupVersionKind().GroupVersion())
 	}
-	if rec.Spec.UsedGKs != nil {
-		kinds = append(kinds, *rec.Spec.UsedGKs...)
-	}
-	rec.Spec.UsedGKs, rec.Spec.UsedGVs = new(unique(kinds)), unique(append(versions, rec.Spec.UsedGVs...))
+	rec.Spec.UsedGKs, rec.Spec.UsedGVs = new(kinds.UnsortedList()), versions.UnsortedList()
 }
 
 func namespacesOf(objects []*object.Object) []string {
-	namespaces := make([]string, len(objects))
-	for i, o := range objects {
-		namespaces[i] = cmp.Or(o.Namespace(), record.ClusterScope)
+	namespaces := sets.New[string]()
+	for _, o := range objects {
+		namespaces.Insert(cmp.Or(o.Namespace(), record.ClusterScope))
 	}
-	return unique(namespaces)
-}
-
-// unique returns each item once, in order of first appearance.
-func unique[T comparable](items []T) []T {
-	seen := map[T]bool{}
-	return slices.DeleteFunc(items, func(item T) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
+	return sets.List(namespaces)
 }

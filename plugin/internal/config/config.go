@@ -52,13 +52,10 @@ type PreflightRule struct {
 	Position object.Position
 }
 
-// WithMasksOf returns a Config that also hides what the others hide.
-func (c *Config) WithMasksOf(others []*Config) *Config {
-	joined := *c
-	for _, other := range others {
-		joined.masks = slices.Concat(joined.masks, other.masks)
-	}
-	return &joined
+// WithMasksOf returns a Config that also hides what another hides.
+func (c Config) WithMasksOf(other *Config) *Config {
+	c.masks = slices.Concat(c.masks, other.masks)
+	return &c
 }
 
 // Documents returns the user's Config documents, from which Restore makes the same Config.

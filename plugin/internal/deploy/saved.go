@@ -5,23 +5,23 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // Plan goes as far as a deploy's prompt, and returns the plan in the form that Apply takes. It writes nothing.
@@ -87,29 +87,23 @@ func configHash(documents []json.RawMessage) string {
 	}
 	// Encoding evens out the spelling of documents that have been stored.
 	text, _ := json.Marshal(documents)
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
 func identifyCluster(ctx context.Context, client *kube.Client, a *app.App) (planfile.Cluster, error) {
-	cluster := planfile.Cluster{URL: client.Host(), RecordUID: a.UID()}
-	var group errgroup.Group
-	read := func(uid *string, resource kube.Resource, namespace, name string) {
-		group.Go(func() error {
-			o, err := client.Get(ctx, resource, namespace, name)
-			if o != nil {
-				*uid = o.UID()
-			}
-			if apierrors.IsForbidden(err) {
-				return nil
-			}
-			return err
-		})
+	uid := func(o *object.Object) string { return cmp.Or(o, &object.Object{}).UID() }
+	wanted := []kube.Wanted{
+		{Resource: kube.Namespaces, Name: metav1.NamespaceSystem},
+		{Resource: kube.ConfigMaps, Namespace: a.Namespace(), Name: "kube-root-ca.crt"},
 	}
-	read(&cluster.SystemUID, kube.Namespaces, "", metav1.NamespaceSystem)
-	read(&cluster.RootCAUID, kube.ConfigMaps, a.Namespace(), "kube-root-ca.crt")
-	err := group.Wait()
-	return cluster, err
+	found := make([]*object.Object, len(wanted))
+	err := parallel.Each(wanted, len(wanted), func(i int, w kube.Wanted) (err error) {
+		if found[i], err = client.Get(ctx, w.Resource, w.Namespace, w.Name); apierrors.IsForbidden(err) {
+			return nil
+		}
+		return err
+	})
+	return planfile.Cluster{URL: client.Host(), SystemUID: uid(found[0]), RootCAUID: uid(found[1]), RecordUID: uid(a.ConfigMap())}, err
 }
 
 // Apply carries out a saved plan without asking, or refuses it before any write.

@@ -1,12 +1,11 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -15,9 +14,9 @@ import (
 // maxBlockers limits how many of the objects that block a deletion are named.
 const maxBlockers = 5
 
-// Holders returns the first few objects whose finalizers hold up the deletion of a
+// Blockers returns the first few objects whose finalizers hold up the deletion of a
 // CustomResourceDefinition or Namespace, as far as they can be seen.
-func Holders(ctx context.Context, client *kube.Client, container *object.Object) []*object.Object {
+func Blockers(ctx context.Context, client *kube.Client, container *object.Object) []*object.Object {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	blockers, _ := listBlockers(ctx, client, container)
@@ -26,35 +25,10 @@ func Holders(ctx context.Context, client *kube.Client, container *object.Object)
 
 // listBlockers returns those that it could see, even with an error.
 func listBlockers(ctx context.Context, client *kube.Client, container *object.Object) ([]*object.Object, error) {
-	query := kube.Query{MetadataOnly: true}
-	var resources []kube.Resource
-	if defined, served := kube.ResourceOf(container, ""); served {
-		resources = append(resources, defined)
-	} else if container.Is(object.Namespace) {
-		all, _, err := client.Resources(ctx)
-		if err != nil {
-			return nil, err
-		}
-		query.Namespace = container.Name()
-		resources = slices.DeleteFunc(slices.Clone(all), func(r kube.Resource) bool { return !r.Namespaced || r.Kind == object.Event.Kind })
-	}
-
-	found := make([][]*object.Object, len(resources))
-	var group errgroup.Group
-	for i, resource := range resources {
-		group.Go(func() error {
-			listing, err := client.List(ctx, resource, query)
-			if err != nil {
-				return err
-			}
-			found[i] = slices.DeleteFunc(listing.Objects, func(o *object.Object) bool { return !o.Terminating() || len(o.Finalizers()) == 0 })
-			return listing.Refusal
-		})
-	}
-	err := group.Wait()
-	blockers := slices.Concat(found...)
+	contents, refusal, err := client.Contents(ctx, container, nil)
+	blockers := slices.DeleteFunc(contents, func(o *object.Object) bool { return !o.Terminating() || len(o.Finalizers()) == 0 })
 	slices.SortFunc(blockers, func(a, b *object.Object) int { return a.Key().Compare(b.Key()) })
-	return blockers, err
+	return blockers, cmp.Or(err, refusal)
 }
 
 // addBlockers names what blocks the deletion of a CustomResourceDefinition or Namespace.

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -76,3 +77,16 @@ func (f Format) numbers(line Line) string {
 }
 
 func (k LineKind) mark() string { return [...]string{"  ", "- ", "+ ", "~ "}[k] }
+
+// Value spells a value as JSON, which keeps it on one line and tells "1" from 1. It cuts what is longer than limit.
+func Value(value any, limit int) string {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Content holds JSON values only.
+	text := []rune(strings.TrimSpace(out.String()))
+	if len(text) > limit {
+		return string(text[:limit]) + "..."
+	}
+	return string(text)
+}

@@ -35,7 +35,7 @@ func NewMasker(cfg *config.Config) *Masker { return &Masker{config: cfg, numbers
 func (m *Masker) AddRules(cfg *config.Config) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.config, m.read, m.known = m.config.WithMasksOf([]*config.Config{cfg}), 0, dictionary{}
+	m.config, m.read, m.known = m.config.WithMasksOf(cfg), 0, dictionary{}
 }
 
 // Mask returns a copy of o without its secret values, also where annotations repeat them.

@@ -126,8 +126,8 @@ func (w *waiter) check(o *object.Object, wait ready.Wait) ready.State {
 
 // The pause between two searches for what holds a CRD or Namespace. It doubles, since a search may list every kind.
 const (
-	firstHolderPause   = time.Second
-	longestHolderPause = time.Minute
+	firstBlockerPause   = time.Second
+	longestBlockerPause = time.Minute
 )
 
 // awaitDeletion returns once an object is gone or another has its name.
@@ -135,8 +135,8 @@ func (t task) awaitDeletion(ctx context.Context, current *object.Object, report 
 	cursor := t.follow(current)
 	defer cursor.close()
 	var reported ready.State
-	var holders []Child
-	pause, searched := firstHolderPause, time.Now()
+	var blockers []Child
+	pause, searched := firstBlockerPause, time.Now()
 	for uid := current.UID(); ; {
 		event := cursor.subject.since(current)
 		if event.Deleted || event.Object.UID() != uid {
@@ -148,18 +148,18 @@ func (t task) awaitDeletion(ctx context.Context, current *object.Object, report 
 			state = ready.NotYetDeleted()
 		}
 
-		reportedHolders := holders
+		reportedBlockers := blockers
 		var wake time.Duration
 		if !ready.HeldByContents(current) {
-			holders = nil
+			blockers = nil
 		} else if wake = pause - time.Since(searched); wake <= 0 {
-			holders = t.holders(ctx, current)
-			pause, searched = min(2*pause, longestHolderPause), time.Now()
+			blockers = t.blockers(ctx, current)
+			pause, searched = min(2*pause, longestBlockerPause), time.Now()
 			wake = pause
 		}
-		if state != reported || !slices.EqualFunc(holders, reportedHolders, sameChild) {
+		if state != reported || !slices.EqualFunc(blockers, reportedBlockers, sameChild) {
 			reported = state
-			report(state, holders)
+			report(state, blockers)
 		}
 		if err := cursor.next(ctx, wake); err != nil {
 			return err
@@ -167,10 +167,10 @@ func (t task) awaitDeletion(ctx context.Context, current *object.Object, report 
 	}
 }
 
-func (t task) holders(ctx context.Context, container *object.Object) []Child {
-	var holders []Child
-	for _, o := range diagnose.Holders(ctx, t.cluster.Client, container) {
-		holders = append(holders, Child{o, ready.Deleting(o)})
+func (t task) blockers(ctx context.Context, container *object.Object) []Child {
+	var blockers []Child
+	for _, o := range diagnose.Blockers(ctx, t.cluster.Client, container) {
+		blockers = append(blockers, Child{o, ready.Deleting(o)})
 	}
-	return holders
+	return blockers
 }

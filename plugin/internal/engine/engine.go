@@ -15,10 +15,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -44,10 +41,10 @@ type Cluster struct {
 	Client *kube.Client
 	// Resources has the resource of every object in the plan.
 	Resources map[schema.GroupVersionKind]kube.Resource
-	// Members lists the app's objects, and Selector is its label selector.
-	Members  kube.Query
+	// Query lists the app's objects, and Selector is its label selector.
+	Query    kube.Query
 	Selector labels.Selector
-	// Listings are those of Members. Watches go on from them, so nothing is missed or listed twice.
+	// Listings are those of Query. Watches go on from them, so nothing is missed or listed twice.
 	Listings map[schema.GroupKind]*kube.Listing
 }
 
@@ -57,10 +54,7 @@ func (c Cluster) Resource(o *object.Object) kube.Resource { return c.Resources[o
 // Options say how a plan is run. The functions may be called concurrently.
 type Options struct {
 	Limits
-	Checker ready.Checker
-	Merge   merge.Options
-	// Labeller knows the app's label, which orphaning removes, and fits a manifest to an object that a create runs into.
-	Labeller prepare.Labeller
+	plan.Rules
 	// Masker hides secret values in a conflict's report. It is nil if the user asked to see them.
 	Masker *diff.Masker
 	// FieldValidation is passed to the server with each write.

@@ -45,7 +45,7 @@ func scenario(t *testing.T, name string, play func(f *fixture)) {
 					Concurrency: 8, WaitConcurrency: 8, ApplyTimeout: 2 * time.Minute, ApplyInterval: time.Second,
 					WaitTimeout: 5 * time.Minute, WaitInterval: time.Second, ExitOnApplyError: true, ExitOnWaitError: true,
 				},
-				Checker: ready.Checker{Config: cfg}, Merge: merge.Options{Config: cfg}, Labeller: prepare.Labeller{Config: cfg, App: appLabel},
+				Rules:        plan.Rules{Checker: ready.Checker{Config: cfg}, Merge: merge.Options{Config: cfg}, Labeller: prepare.Labeller{Config: cfg, App: appLabel}},
 				OnWarning:    func(*plan.Change, string) {},
 				Gate:         func(context.Context) (kube.Permit, error) { return kube.Permit{}, nil },
 				CheckOwner:   func(context.Context, *object.Object, *object.Object) error { return nil },
@@ -90,12 +90,12 @@ func (f *fixture) plan(manifests ...string) prepared {
 	f.wantError(err, "")
 	cluster := Cluster{
 		Client: f.Client, Resources: map[schema.GroupVersionKind]kube.Resource{}, Listings: found.Listings,
-		Members: kube.Query{Labels: appLabel.String()}, Selector: labels.Set{appLabel.Key: appLabel.Value}.AsSelector(),
+		Query: kube.Query{Labels: appLabel.String()}, Selector: labels.Set{appLabel.Key: appLabel.Value}.AsSelector(),
 	}
 	for _, listing := range found.Listings {
 		cluster.Resources[listing.Resource.GroupVersionKind] = listing.Resource
 	}
-	in := plan.Input{Policy: plan.Policy{Wait: true}, Members: found.Objects, Labeller: f.opts.Labeller, Merge: f.opts.Merge, Checker: f.opts.Checker}
+	in := plan.Input{Policy: plan.Policy{Wait: true}, Members: found.Objects, Rules: f.opts.Rules}
 	for _, text := range manifests {
 		in.Manifests = append(in.Manifests, objecttest.Parse(f, text))
 	}

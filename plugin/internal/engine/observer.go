@@ -98,7 +98,7 @@ func (o *observer) watchKind(resource kube.Resource) *stream {
 		o.streams[id] = o.spawn(func(started func()) (err error) {
 			listing := o.cluster.Listings[kind]
 			if listing == nil {
-				if listing, err = o.cluster.Client.List(o.watching, resource, o.cluster.Members); err != nil {
+				if listing, err = o.cluster.Client.List(o.watching, resource, o.cluster.Query); err != nil {
 					return err
 				}
 			}

@@ -4,12 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -64,41 +61,9 @@ func (s *State) CascadeOf(ctx context.Context, container *object.Object) Cascade
 			planned.Insert(o.UID())
 		}
 	}
-	contents, err := s.contentsOf(ctx, container)
+	contents, _, err := s.Client.Contents(ctx, container, s.Query.Fallback)
 	contents = slices.DeleteFunc(contents, func(o *object.Object) bool { return planned.Has(o.UID()) || s.isDisposable(o) })
 	return Cascade{container, contents, err}
-}
-
-// contentsOf returns the metadata of what a Namespace or CRD holds.
-func (s *State) contentsOf(ctx context.Context, container *object.Object) ([]*object.Object, error) {
-	resources, _, err := s.Cluster.Client.Resources(ctx)
-	if err != nil {
-		return nil, err
-	}
-	kind, isDefinition := container.DefinedKind()
-	query := kube.Query{MetadataOnly: true, Fallback: s.Cluster.Members.Fallback}
-	if !isDefinition {
-		query.Namespace = container.Name()
-	}
-
-	var mu sync.Mutex
-	var contents []*object.Object
-	var group errgroup.Group
-	for _, resource := range resources {
-		if isDefinition && resource.GroupKind() == kind || !isDefinition && resource.Namespaced && resource.Kind != object.Event.Kind {
-			group.Go(func() error {
-				listing, err := s.Cluster.Client.List(ctx, resource, query)
-				if err == nil {
-					mu.Lock()
-					defer mu.Unlock()
-					contents = append(contents, listing.Objects...)
-				}
-				return err
-			})
-		}
-	}
-	err = group.Wait()
-	return contents, err
 }
 
 // isDisposable recognises what nobody would miss: what every namespace has, what

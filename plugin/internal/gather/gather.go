@@ -37,8 +37,8 @@ type Options struct {
 
 // State is the cluster as a plan sees it.
 type State struct {
-	App     *app.App
-	Cluster engine.Cluster
+	engine.Cluster
+	App *app.App
 	// Members, Others and GoneOwners are those of plan.Input.
 	Members, Others []*object.Object
 	GoneOwners      map[string]bool
@@ -57,7 +57,6 @@ type State struct {
 type gatherer struct {
 	*State
 	Options
-	client  *kube.Client
 	desired *input.Desired
 	policy  plan.Policy
 }
@@ -68,7 +67,7 @@ func Live(ctx context.Context, client *kube.Client, a *app.App, desired *input.D
 	if err != nil {
 		return nil, err
 	}
-	g := gatherer{live, opts, client, desired, policy}
+	g := gatherer{live, opts, desired, policy}
 	if err := g.findObjects(ctx); err != nil {
 		return nil, err
 	}
@@ -98,15 +97,15 @@ func newState(client *kube.Client, a *app.App, desired *input.Desired) (*State, 
 		}
 	}
 	// A user who may not list cluster-wide looks in these.
-	fallback := namespaces.Clone().Insert(desired.Namespace, a.Namespace()).Delete("", record.ClusterScope)
+	fallback := namespaces.Clone().Insert(desired.Namespace, a.Namespace())
 	live := &State{
 		App: a.Avoiding(configMaps...), Namespaces: sets.List(namespaces), GoneOwners: map[string]bool{},
 		Cluster: engine.Cluster{
 			Client: client, Resources: map[schema.GroupVersionKind]kube.Resource{},
-			Members: kube.Query{Labels: a.Selector(), Fallback: sets.List(fallback)}, Selector: selector,
+			Query: kube.Query{Labels: a.Selector(), Fallback: sets.List(fallback)}, Selector: selector,
 		},
 	}
-	maps.Copy(live.Cluster.Resources, desired.Resources)
+	maps.Copy(live.Resources, desired.Resources)
 	return live, nil
 }
 
@@ -188,20 +187,20 @@ func (g gatherer) search(ctx context.Context) error {
 	// kapp narrows the record's kinds wrongly after a partial deploy. Only our records have a summary.
 	kindsComplete := !g.App.Exists() || rec.Spec.UsedGKs != nil && rec.Summary != nil
 	search := kube.Search{
-		Selector: g.Cluster.Members.Labels, Fallback: g.Cluster.Members.Fallback,
+		Selector: g.Query.Labels, Fallback: g.Query.Fallback,
 		AllKinds: g.AllKinds || g.policy.WaitIgnored || !kindsComplete, SkipUnconvertible: !g.FailUnconvertible,
 	}
 	for kind, version := range versions {
 		search.Kinds = append(search.Kinds, kind.WithVersion(version))
 	}
-	found, err := g.client.Search(ctx, search)
+	found, err := g.Client.Search(ctx, search)
 	if err != nil {
 		return err
 	}
 
-	g.Members, g.Unconvertible, g.Cluster.Listings = found.Objects, found.Unconvertible, found.Listings
+	g.Members, g.Unconvertible, g.Listings = found.Objects, found.Unconvertible, found.Listings
 	for _, listing := range found.Listings {
-		g.Cluster.Resources[listing.Resource.GroupVersionKind] = listing.Resource
+		g.Resources[listing.Resource.GroupVersionKind] = listing.Resource
 	}
 	g.UnlistedOthers = report.Names(found.Undiscovered)
 	matters := func(namespace string) bool { return namespace == "" || slices.Contains(g.Namespaces, namespace) }
@@ -224,7 +223,7 @@ func (g gatherer) lookUp(ctx context.Context, members []*object.Object, unconver
 			wanted = append(wanted, kube.Wanted{Resource: g.desired.Resources[manifest.GroupVersionKind()], Namespace: manifest.Namespace(), Name: candidate.Name})
 		}
 	}
-	return g.client.Lookup(ctx, wanted, g.LookupConcurrency)
+	return g.Client.Lookup(ctx, wanted, g.LookupConcurrency)
 }
 
 // readInManifestVersions handles input that has one kind in several API versions.
@@ -237,10 +236,10 @@ func (g gatherer) readInManifestVersions(ctx context.Context) error {
 	var wanted []kube.Wanted
 	for _, manifest := range g.desired.Manifests {
 		if version, listed := listedIn[manifest.Key()]; listed && version != manifest.APIVersion() {
-			wanted = append(wanted, kube.Wanted{Resource: g.Cluster.Resource(manifest), Namespace: manifest.Namespace(), Name: manifest.Name()})
+			wanted = append(wanted, kube.Wanted{Resource: g.Resource(manifest), Namespace: manifest.Namespace(), Name: manifest.Name()})
 		}
 	}
-	found, err := g.client.Lookup(ctx, wanted, g.LookupConcurrency)
+	found, err := g.Client.Lookup(ctx, wanted, g.LookupConcurrency)
 	g.add(found, g.App.Label().Marks)
 	return err
 }

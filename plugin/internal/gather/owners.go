@@ -18,7 +18,7 @@ import (
 
 // Unlabelled returns the workloads among objects whose pods lack the app's label.
 func (s *State) Unlabelled(objects []*object.Object) []*object.Object {
-	return slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return !workload.Unlabelled(o, s.Cluster.Selector) })
+	return slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return !workload.Unlabelled(o, s.Selector) })
 }
 
 // findChildren adds to the members those children of unlabelled workloads that the plan depends on.
@@ -32,7 +32,7 @@ func (g gatherer) findChildren(ctx context.Context) error {
 		workloads = slices.DeleteFunc(workloads, func(o *object.Object) bool { return len(ready.NeedsChildren(o)) == 0 })
 		kinds = []schema.GroupKind{object.ReplicaSet}
 	}
-	children, err := g.client.Children(ctx, workloads, kinds...)
+	children, err := g.Client.Children(ctx, workloads, kinds...)
 	g.add(children, func(*object.Object) bool { return true })
 	return err
 }
@@ -68,7 +68,7 @@ func (g gatherer) findOwners(ctx context.Context) error {
 }
 
 func (g gatherer) getOwner(ctx context.Context, child *object.Object, owner object.Owner) (*object.Object, error) {
-	resource, err := g.client.Resource(ctx, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
+	resource, err := g.Client.Resource(ctx, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
 	if err != nil {
 		return nil, err
 	}
@@ -76,16 +76,16 @@ func (g gatherer) getOwner(ctx context.Context, child *object.Object, owner obje
 	if resource.Namespaced {
 		namespace = child.Namespace()
 	}
-	return g.client.Get(ctx, resource, namespace, owner.Name)
+	return g.Client.Get(ctx, resource, namespace, owner.Name)
 }
 
 // Pods returns the pods that the app's workloads have made.
 func (s *State) Pods(ctx context.Context) ([]*object.Object, error) {
-	labelled, err := s.Cluster.Client.List(ctx, kube.Pods, s.Cluster.Members)
+	labelled, err := s.Client.List(ctx, kube.Pods, s.Query)
 	if err != nil {
 		return nil, err
 	}
-	others, err := s.Cluster.Client.Children(ctx, s.Unlabelled(workload.Own(s.Members)), object.Pod)
+	others, err := s.Client.Children(ctx, s.Unlabelled(workload.Own(s.Members)), object.Pod)
 	return slices.DeleteFunc(append(labelled.Objects, others...), (*object.Object).HasOwnIdentity), err
 }
 
@@ -93,7 +93,7 @@ func (s *State) Pods(ctx context.Context) ([]*object.Object, error) {
 func (s *State) OtherPods(ctx context.Context, services []*object.Object) ([]*object.Object, error) {
 	var pods []*object.Object
 	for _, namespace := range workload.Namespaces(services) {
-		listing, err := s.Cluster.Client.List(ctx, kube.Pods, kube.Query{
+		listing, err := s.Client.List(ctx, kube.Pods, kube.Query{
 			Namespace: namespace, Fields: "status.phase!=Succeeded,status.phase!=Failed", MetadataOnly: true,
 		})
 		if err != nil {

@@ -3,13 +3,15 @@ package input
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -26,21 +28,17 @@ func resolveKinds(ctx context.Context, c *kube.Client, manifests []*object.Objec
 
 	var mu sync.Mutex
 	resources := map[schema.GroupVersionKind]kube.Resource{}
-	group, ctx := errgroup.WithContext(ctx)
-	for kind := range kinds {
-		group.Go(func() error {
-			resource, err := resolve(ctx, c, kind, definitions[kind.GroupKind()])
-			_, undiscovered := errors.AsType[*kube.DiscoveryError](err)
-			if errors.Is(err, kube.ErrUnknownKind) || undiscovered && c.IgnoresFailingAPIServices() {
-				return nil
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			resources[kind] = resource
-			return err
-		})
-	}
-	return resources, group.Wait()
+	return resources, parallel.UntilError(ctx, slices.Collect(maps.Keys(kinds)), len(kinds), func(ctx context.Context, _ int, kind schema.GroupVersionKind) error {
+		resource, err := resolve(ctx, c, kind, definitions[kind.GroupKind()])
+		_, undiscovered := errors.AsType[*kube.DiscoveryError](err)
+		if errors.Is(err, kube.ErrUnknownKind) || undiscovered && c.IgnoresFailingAPIServices() {
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		resources[kind] = resource
+		return err
+	})
 }
 
 // resolve finds the resource of a kind, given its CRD in the input, if there is one.

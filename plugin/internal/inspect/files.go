@@ -2,8 +2,6 @@ package inspect
 
 import (
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
@@ -25,18 +23,8 @@ func Files(ctx context.Context, input source.Options, filter *prepare.Filter) ([
 	files := make([]File, len(loaded))
 	for i, file := range loaded {
 		objects, problems := manifest.Parse([]manifest.File{file})
-		files[i] = File{Description: describe(file.Name), Objects: Select(objects, filter)}
+		files[i] = File{Description: manifest.Describe(file.Name), Objects: Select(objects, filter)}
 		findings = append(findings, problems...)
 	}
 	return files, findings
-}
-
-func describe(name string) string {
-	switch {
-	case name == "stdin":
-		return name
-	case strings.HasPrefix(name, "http://"), strings.HasPrefix(name, "https://"):
-		return fmt.Sprintf("HTTP URL '%s'", name)
-	}
-	return fmt.Sprintf("file '%s'", name)
 }

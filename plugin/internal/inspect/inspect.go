@@ -16,7 +16,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
-	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
 // Open returns an app that has to exist.
@@ -44,6 +43,8 @@ type Query struct {
 // Contents is what was found of an app.
 type Contents struct {
 	App *app.App
+	// Config is that of the last deploy.
+	Config *config.Config
 	// Objects are in the order of a table.
 	Objects []*object.Object
 	// Masker knows the app's mask rules and the secrets that were found, filtered out or not.
@@ -84,7 +85,7 @@ func Find(ctx context.Context, c *kube.Client, q Query) (*Contents, error) {
 	if len(q.Kinds) > 0 {
 		found.Objects = slices.DeleteFunc(found.Objects, func(o *object.Object) bool { return !o.Is(q.Kinds...) })
 	}
-	contents := &Contents{App: a, Objects: Sorted(Select(found.Objects, q.Filter)), Masker: diff.NewMasker(cfg)}
+	contents := &Contents{App: a, Config: cfg, Objects: Sorted(Select(found.Objects, q.Filter)), Masker: diff.NewMasker(cfg)}
 	contents.Masker.Learn(found.Objects...)
 	for _, kind := range found.Unlisted {
 		if slices.Contains(kinds, kind) {
@@ -94,15 +95,9 @@ func Find(ctx context.Context, c *kube.Client, q Query) (*Contents, error) {
 	return contents, nil
 }
 
-// namespaces returns first, and then the others in which the app is known to have something.
-func namespaces(a *app.App, first string) []string {
-	known := []string{first}
-	for _, namespace := range slices.Concat([]string{a.Namespace()}, a.Record().Spec.LastChange.Namespaces) {
-		if namespace != record.ClusterScope && !slices.Contains(known, namespace) {
-			known = append(known, namespace)
-		}
-	}
-	return known
+// namespaces returns the one given, and those in which the app is known to have something.
+func namespaces(a *app.App, given string) []string {
+	return slices.Concat([]string{given, a.Namespace()}, a.Record().Spec.LastChange.Namespaces)
 }
 
 // Select returns the objects that pass the filter.

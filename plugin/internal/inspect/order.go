@@ -1,10 +1,8 @@
 package inspect
 
 import (
-	"fmt"
 	"slices"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -14,11 +12,7 @@ import (
 // Order returns the order in which the app's objects are deployed, or deleted, by
 // their annotations and the stored Config. A deploy has only the newest version
 // or instance of each manifest; a delete has them all.
-func (c *Contents) Order(action graph.Action) (*graph.Graph, check.Findings, error) {
-	cfg, err := config.Restore(c.App.Record().Configs)
-	if err != nil {
-		return nil, nil, fmt.Errorf("reading the Config of %s: %w", c.App, err)
-	}
+func (c *Contents) Order(action graph.Action) (*graph.Graph, check.Findings) {
 	superseded := plan.Superseded(c.Objects)
 	var nodes []graph.Node
 	for _, o := range c.Objects {
@@ -29,7 +23,7 @@ func (c *Contents) Order(action graph.Action) (*graph.Graph, check.Findings, err
 			nodes = append(nodes, graph.Node{Object: o, Action: action})
 		}
 	}
-	g, findings := check.Order(nodes, graph.Options{Bindings: cfg.Bindings()})
+	g, findings := check.Order(nodes, graph.Options{Bindings: c.Config.Bindings()})
 	// Objects that are only awaited never join the app, yet may declare its groups.
-	return g, slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Code == check.CodeDanglingGroup }), nil
+	return g, slices.DeleteFunc(findings, func(f check.Finding) bool { return f.Code == check.CodeDanglingGroup })
 }

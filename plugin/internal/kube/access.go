@@ -59,8 +59,5 @@ func (c *Client) review(ctx context.Context, plural string, review runtime.Objec
 	}
 	version := review.GetObjectKind().GroupVersionKind().GroupVersion()
 	req := &request{method: http.MethodPost, prefix: groupVersionPath(version), plural: plural, body: body}
-	if err := c.fetch(ctx, req, c.reading(what), review); err != nil {
-		return failed(what, err)
-	}
-	return nil
+	return failed(what, c.fetch(ctx, req, c.reading(what), review))
 }

@@ -1,11 +1,14 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -34,4 +37,31 @@ func (c *Client) Children(ctx context.Context, workloads []*object.Object, kinds
 		}
 	}
 	return children, nil
+}
+
+// Contents returns the metadata of what a Namespace or CRD holds, as far as it can be seen, even with an error.
+// refusal is the server's answer to a list that was forbidden. fallback is as in Query.
+func (c *Client) Contents(ctx context.Context, container *object.Object, fallback []string) (contents []*object.Object, refusal, err error) {
+	query := Query{MetadataOnly: true, Fallback: fallback}
+	var resources []Resource
+	if defined, served := ResourceOf(container, ""); served {
+		resources = append(resources, defined)
+	} else if container.IsNamespace() {
+		if resources, _, err = c.Resources(ctx); err != nil {
+			return nil, nil, err
+		}
+		query.Namespace = container.Name()
+		resources = slices.DeleteFunc(resources, func(r Resource) bool { return !r.Namespaced || r.Kind == object.Event.Kind })
+	}
+	var mu sync.Mutex
+	err = parallel.Each(resources, listConcurrency, func(_ int, r Resource) error {
+		listing, err := c.List(ctx, r, query)
+		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			contents, refusal = append(contents, listing.Objects...), cmp.Or(refusal, listing.Refusal)
+		}
+		return err
+	})
+	return contents, refusal, err
 }

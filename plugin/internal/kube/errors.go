@@ -66,7 +66,11 @@ func (e *requestError) Error() string {
 
 func (e *requestError) Unwrap() error { return e.err }
 
+// failed says which request an error is about. It returns nil for nil.
 func failed(what string, err error) error {
+	if err == nil {
+		return nil
+	}
 	if unreachable, is := errors.AsType[*UnreachableError](err); is {
 		return unreachable // Which request came first does not matter.
 	}

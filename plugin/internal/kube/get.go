@@ -2,12 +2,14 @@ package kube
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -46,32 +48,26 @@ func (c *Client) Lookup(ctx context.Context, wanted []Wanted, concurrency int) (
 		kind      schema.GroupVersionKind
 		namespace string
 	}
-	var groups [][]int
-	groupAt := map[place]int{}
+	groups := map[place][]int{}
 	for i, w := range wanted {
 		at := place{w.Resource.GroupVersionKind, w.Namespace}
-		if _, known := groupAt[at]; !known {
-			groupAt[at] = len(groups)
-			groups = append(groups, nil)
-		}
-		groups[groupAt[at]] = append(groups[groupAt[at]], i)
+		groups[at] = append(groups[at], i)
 	}
 
 	// Groups go at their own pace, so slots limit the requests of all of them together.
 	slots := make(chan struct{}, max(concurrency, 1))
 	found := make([]*object.Object, len(wanted))
-	err := each(ctx, len(groups), cap(slots), func(ctx context.Context, g int) error {
+	err := parallel.UntilError(ctx, slices.Collect(maps.Values(groups)), cap(slots), func(ctx context.Context, _ int, group []int) error {
 		slots <- struct{}{}
-		indexes, err := c.withoutAbsent(ctx, wanted, groups[g])
+		indexes, err := c.withoutAbsent(ctx, wanted, group)
 		<-slots
 		if err != nil {
 			return err
 		}
-		return each(ctx, len(indexes), cap(slots), func(ctx context.Context, i int) (err error) {
+		return parallel.UntilError(ctx, indexes, cap(slots), func(ctx context.Context, _, i int) (err error) {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			w := wanted[indexes[i]]
-			found[indexes[i]], err = c.Get(ctx, w.Resource, w.Namespace, w.Name)
+			found[i], err = c.Get(ctx, wanted[i].Resource, wanted[i].Namespace, wanted[i].Name)
 			return err
 		})
 	})

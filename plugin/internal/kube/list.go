@@ -12,13 +12,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 const pageSize = 1000
 
-// namespaceConcurrency applies to each kind, of which many are listed at once.
-const namespaceConcurrency = 8
+const (
+	// listConcurrency stays below the 100 streams that a server allows on one connection.
+	listConcurrency = 64
+	// namespaceConcurrency applies to each kind, of which many are listed at once.
+	namespaceConcurrency = 8
+)
 
 const (
 	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
@@ -115,8 +120,8 @@ func namespacesAmong(names []string) []string {
 func (c *Client) listInto(ctx context.Context, listing *Listing, namespaces []string) error {
 	results := make([]page, len(namespaces))
 	refusals := make([]error, len(namespaces))
-	err := each(ctx, len(namespaces), namespaceConcurrency, func(ctx context.Context, i int) (err error) {
-		results[i], err = c.allPages(ctx, listing.Resource, listing.Query, namespaces[i])
+	err := parallel.UntilError(ctx, namespaces, namespaceConcurrency, func(ctx context.Context, i int, namespace string) (err error) {
+		results[i], err = c.allPages(ctx, listing.Resource, listing.Query, namespace)
 		if apierrors.IsForbidden(err) {
 			refusals[i], err = err, nil
 		}
@@ -185,10 +190,8 @@ func (c *Client) page(ctx context.Context, r Resource, q Query, namespace string
 	retry := c.reading(what)
 	retry.Optional = q.optional
 	var result page
-	if err := c.fetch(ctx, req, retry, &result); err != nil {
-		return page{}, failed(what, err)
-	}
-	return result, nil
+	err := c.fetch(ctx, req, retry, &result)
+	return result, failed(what, err)
 }
 
 func isExpired(err error) bool { return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) }

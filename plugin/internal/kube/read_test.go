@@ -10,13 +10,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
 func TestListPagesAndSurvivesExpiry(t *testing.T) {
 	f := setUp(t)
-	f.must(each(t.Context(), pageSize+1, 16, func(ctx context.Context, i int) error {
+	f.must(parallel.UntilError(t.Context(), make([]struct{}, pageSize+1), 16, func(ctx context.Context, i int, _ struct{}) error {
 		_, err := f.admin.Create(ctx, ConfigMaps, f.configMap(strconv.Itoa(i)), WriteOptions{})
 		return err
 	}))

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -149,4 +150,10 @@ func (r Resource) stamp(content map[string]any) *object.Object {
 	}
 	content["apiVersion"], content["kind"] = r.GroupVersion().String(), r.Kind
 	return object.New(content)
+}
+
+// GenerateName picks a name as the API server would.
+func GenerateName(prefix string) string {
+	const longestPrefix, suffixLength = 58, 5
+	return prefix[:min(len(prefix), longestPrefix)] + rand.String(suffixLength)
 }

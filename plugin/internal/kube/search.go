@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -75,9 +76,8 @@ func (c *Client) Search(ctx context.Context, s Search) (*Found, error) {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		kinds := slices.Collect(maps.Keys(asked))
-		return each(ctx, len(kinds), listConcurrency, func(ctx context.Context, i int) error {
-			return run.listAsked(ctx, kinds[i].WithVersion(asked[kinds[i]]))
+		return parallel.UntilError(ctx, slices.Collect(maps.Keys(asked)), listConcurrency, func(ctx context.Context, _ int, kind schema.GroupKind) error {
+			return run.listAsked(ctx, kind.WithVersion(asked[kind]))
 		})
 	})
 	if s.AllKinds {
@@ -131,9 +131,7 @@ func (s *searcher) listOthers(ctx context.Context, asked map[schema.GroupKind]st
 		_, isAsked := asked[r.GroupKind()]
 		return isAsked || isNeverSearched(r.GroupKind())
 	})
-	return each(ctx, len(resources), listConcurrency, func(ctx context.Context, i int) error {
-		return s.list(ctx, resources[i], true)
-	})
+	return parallel.UntilError(ctx, resources, listConcurrency, func(ctx context.Context, _ int, r Resource) error { return s.list(ctx, r, true) })
 }
 
 func (s *searcher) list(ctx context.Context, r Resource, optional bool) error {

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 )
 
 const discovering = "Discovering the cluster's APIs"
@@ -37,8 +39,8 @@ type discoveryDocument struct {
 func (c *Client) fetchSnapshot(ctx context.Context) (*snapshot, error) {
 	paths := []string{"/api", "/apis"}
 	documents := make([]discoveryDocument, len(paths))
-	err := each(ctx, len(paths), len(paths), func(ctx context.Context, i int) error {
-		req := &request{method: http.MethodGet, prefix: paths[i], accept: discovery.AcceptV2 + "," + discovery.AcceptV1}
+	err := parallel.UntilError(ctx, paths, len(paths), func(ctx context.Context, i int, path string) error {
+		req := &request{method: http.MethodGet, prefix: path, accept: discovery.AcceptV2 + "," + discovery.AcceptV1}
 		return c.fetch(ctx, req, c.reading(discovering), &documents[i])
 	})
 	if err != nil {
@@ -69,14 +71,14 @@ func (c *Client) addLegacyGroups(ctx context.Context, s *snapshot, groups []meta
 		versions = append(versions, versionsOf(group)...)
 	}
 	var mu sync.Mutex
-	return each(ctx, len(versions), listConcurrency, func(ctx context.Context, i int) error {
-		list, err := c.discoverVersion(ctx, versions[i])
+	return parallel.UntilError(ctx, versions, listConcurrency, func(ctx context.Context, _ int, version schema.GroupVersion) error {
+		list, err := c.discoverVersion(ctx, version)
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
-			s.failed[versions[i]] = err
+			s.failed[version] = err
 		} else {
-			s.resources[versions[i]] = list
+			s.resources[version] = list
 		}
 		return ctx.Err()
 	})

@@ -5,6 +5,8 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 )
 
 // mutableConn can be made to swallow what is written, as a connection does whose route has gone.
@@ -35,7 +37,7 @@ func TestOneConnectionIsSharedAndReplacedWhenItGoesSilent(t *testing.T) {
 	client, err := New(cfg, Options{})
 	f.must(err)
 
-	f.must(each(t.Context(), 32, 32, func(ctx context.Context, _ int) error {
+	f.must(parallel.UntilError(t.Context(), make([]struct{}, 32), 32, func(ctx context.Context, _ int, _ struct{}) error {
 		_, err := client.Get(ctx, ConfigMaps, f.ns, "absent")
 		return err
 	}))

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	kjson "sigs.k8s.io/json"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -137,9 +138,7 @@ func (w *watcher) follow(ctx context.Context, listing *Listing) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, w.client.opts.PollInterval, errRelist)
 		defer cancel()
 	}
-	err := each(ctx, len(listing.scopes), len(listing.scopes), func(ctx context.Context, i int) error {
-		return w.followScope(ctx, listing.scopes[i])
-	})
+	err := parallel.UntilError(ctx, listing.scopes, len(listing.scopes), func(ctx context.Context, _ int, at scope) error { return w.followScope(ctx, at) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -74,10 +74,7 @@ func madeFrom(live, sent *object.Object) bool {
 func (c *Client) Update(ctx context.Context, r Resource, o *object.Object, w WriteOptions) (*object.Object, error) {
 	what := "Updating resource " + o.String()
 	updated, err := c.send(ctx, r, r.item(http.MethodPut, o.Namespace(), o.Name()), o, c.writing(what, r, w), w)
-	if err != nil {
-		return nil, failed(what, err)
-	}
-	return updated, nil
+	return updated, failed(what, err)
 }
 
 // Patch sends a merge patch, which unlike a JSON patch is harmless to repeat after a lost response.
@@ -86,10 +83,7 @@ func (c *Client) Patch(ctx context.Context, r Resource, namespace, name string, 
 	req := r.item(http.MethodPatch, namespace, name)
 	req.contentType = string(types.MergePatchType)
 	patched, err := c.send(ctx, r, req, object.New(patch), c.writing(what, r, w), w)
-	if err != nil {
-		return nil, failed(what, err)
-	}
-	return patched, nil
+	return patched, failed(what, err)
 }
 
 // Delete deletes an object, leaving its dependents to the garbage collector. It

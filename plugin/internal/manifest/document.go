@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"iter"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -39,16 +38,15 @@ func (d document) position(line int) object.Position {
 	return object.Position{File: d.file, Line: d.line + line - 1}
 }
 
-// origin names the document in kapp's words.
-func (d document) origin() string {
-	source := "file '" + d.file + "'"
+// Describe names a file in kapp's words.
+func Describe(file string) string {
 	switch {
-	case d.file == Stdin:
-		source = Stdin
-	case strings.Contains(d.file, "://"):
-		source = "HTTP URL '" + d.file + "'"
+	case file == Stdin:
+		return Stdin
+	case strings.Contains(file, "://"):
+		return "HTTP URL '" + file + "'"
 	}
-	return source + " doc " + strconv.Itoa(d.number)
+	return "file '" + file + "'"
 }
 
 // skip drops the first n bytes.

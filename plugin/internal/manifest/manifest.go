@@ -7,10 +7,8 @@ package manifest
 
 import (
 	"iter"
-	"runtime"
-	"sync"
-	"sync/atomic"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -45,7 +43,7 @@ func Parse(files []File) ([]*object.Object, check.Findings) {
 		}
 	})
 	if stop == nil {
-		inParallel(readers, (*reader).build)
+		parallel.OnAllCores(readers, func(_ int, r *reader) { r.build() })
 	}
 	var objects []*object.Object
 	var findings check.Findings
@@ -79,7 +77,7 @@ func load(files []File, loaded func(*reader)) ([]*reader, check.Findings) {
 	var readers []*reader
 	expanded, errors := 0, 0
 	for batch := range inBatches(files) {
-		inParallel(batch, func(r *reader) {
+		parallel.OnAllCores(batch, func(_ int, r *reader) {
 			r.load()
 			loaded(r)
 		})
@@ -115,17 +113,4 @@ func inBatches(files []File) iter.Seq[[]*reader] {
 		}
 		yield(batch)
 	}
-}
-
-func inParallel(readers []*reader, work func(*reader)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(readers)) {
-		workers.Go(func() {
-			for i := next.Add(1); i <= int64(len(readers)); i = next.Add(1) {
-				work(readers[i-1])
-			}
-		})
-	}
-	workers.Wait()
 }

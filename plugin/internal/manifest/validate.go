@@ -92,7 +92,7 @@ func (r *reader) checkIdentity(o *object.Object) {
 
 func (r *reader) missing(o *object.Object, field string) check.Finding {
 	finding := failure(CodeMissingField, o.Source.Position,
-		fmt.Sprintf("Expected '%s' on resource '%s' to be non-empty (%s)", field, o, r.document.origin()),
+		fmt.Sprintf("Expected '%s' on resource '%s' to be non-empty (%s doc %d)", field, o, Describe(r.document.file), r.document.number),
 		field+" is missing, so add it")
 	finding.Heading = headingValidation
 	return finding

@@ -18,17 +18,16 @@ type Conflict struct { //nolint:errname // It is a report first and an error sec
 	planned, approved *object.Object
 }
 
-// FieldConflict is a field that changed after planning. Its values are not
-// masked, and are nil where the field is absent.
+// FieldConflict is a field that changed after planning. Current is not masked, and is nil if the field is absent.
 type FieldConflict struct {
-	Path                     string
-	Planned, Current, Wanted any
+	Path    string
+	Current any
 	// Manager is empty if the server did not record the writer, as for a removal.
 	Manager string
 	Time    time.Time
 
 	steps diff.Path
-	// wantedIn is the object that Wanted comes from.
+	// wantedIn is the object that has the wanted value.
 	wantedIn *object.Object
 }
 
@@ -73,9 +72,7 @@ func (c *Conflict) findFields(root owners) {
 		if slices.ContainsFunc(c.Fields, func(other FieldConflict) bool { return other.Path == f.Path }) {
 			return
 		}
-		f.Planned, _ = path.Find(c.planned.Content)
 		f.Current, _ = path.Find(c.Before.Content)
-		f.Wanted, _ = path.Find(wantedIn.Content)
 		f.Manager, f.Time = Writers{root, c.Before.Content}.At(path)
 		c.Fields = append(c.Fields, f)
 	}

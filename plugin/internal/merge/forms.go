@@ -16,23 +16,24 @@ import (
 // withoutBookkeeping drops what a manifest exported from a cluster says of earlier writes.
 func withoutBookkeeping(manifest *object.Object, cfg *config.Config) *object.Object {
 	if manifest.HasAnnotation(object.AnnotationLastApplied) && len(diff.SecretPaths(cfg, manifest)) > 0 {
-		manifest = withoutAnnotations(manifest, object.AnnotationLastApplied)
+		manifest = WithoutAnnotations(manifest, object.AnnotationLastApplied)
 	}
 	if slices.ContainsFunc(object.Bookkeeping, manifest.HasAnnotation) {
-		return withoutAnnotations(manifest, object.Bookkeeping...)
+		return WithoutAnnotations(manifest, object.Bookkeeping...)
 	}
 	return manifest
 }
 
 // visible is a live object without bookkeeping, managedFields and status.
 func visible(live *object.Object) *object.Object {
-	o := withoutAnnotations(live, object.Bookkeeping...)
+	o := WithoutAnnotations(live, object.Bookkeeping...)
 	delete(o.Content, "status")
 	delete(o.Map("metadata"), "managedFields")
 	return o
 }
 
-func withoutAnnotations(o *object.Object, keys ...string) *object.Object {
+// WithoutAnnotations copies only the top two levels of an object, which a large plan can afford for each.
+func WithoutAnnotations(o *object.Object, keys ...string) *object.Object {
 	result := &object.Object{Content: maps.Clone(o.Content), Source: o.Source}
 	result.Content["metadata"] = maps.Clone(o.Map("metadata"))
 	object.Set(result.Content, maps.Clone(o.Map("metadata", "annotations")), "metadata", "annotations")

@@ -8,9 +8,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// FieldManager is the name under which our writes must be made.
-const FieldManager = "kubectl-kapp"
-
 // role is what a field manager's writes mean to a deploy.
 type role int
 

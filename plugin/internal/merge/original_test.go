@@ -18,7 +18,7 @@ func defaults() Options { return Options{Config: config.Builtin()} }
 // stored stands for a server that keeps a body as it is and notes that we own every map entry.
 func stored(body *object.Object) *object.Object {
 	live := asStored(body).DeepCopy()
-	entry := map[string]any{"manager": FieldManager, "time": "2026-01-01T00:00:00Z", "fieldsV1": fieldSet(live.Content)}
+	entry := map[string]any{"manager": "kubectl-kapp", "time": "2026-01-01T00:00:00Z", "fieldsV1": fieldSet(live.Content)}
 	object.Set(live.Content, []any{entry}, "metadata", "managedFields")
 	return live
 }

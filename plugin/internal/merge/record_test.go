@@ -54,11 +54,11 @@ func record(t *testing.T, s scenario) recording {
 			return nil
 		}
 		object.Remove(result.Write.Content, "metadata", "resourceVersion") // Status updates go on meanwhile.
-		return objecttest.Parse(t, kubectl(t, result.Write, "replace", "--field-manager="+FieldManager, "-o", "json", "--show-managed-fields"))
+		return objecttest.Parse(t, kubectl(t, result.Write, "replace", "--field-manager=kubectl-kapp", "-o", "json", "--show-managed-fields"))
 	}
 
 	if s.By == nil {
-		kubectl(t, Create(first, s.options()), "create", "--field-manager="+FieldManager)
+		kubectl(t, Create(first, s.options()), "create", "--field-manager=kubectl-kapp")
 	} else {
 		kubectl(t, first, s.By...)
 	}

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,19 +58,10 @@ func (f FieldConflict) writer() string {
 }
 
 func showValue(path diff.Path, o *object.Object) string {
-	value, found := path.Find(o.Content)
-	if !found {
-		return "(not set)"
+	if value, found := path.Find(o.Content); found {
+		return diff.Value(value, longestValue)
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Content holds JSON values only.
-	shown := []rune(strings.TrimSpace(out.String()))
-	if len(shown) > longestValue {
-		return string(shown[:longestValue]) + "..."
-	}
-	return string(shown)
+	return "(not set)"
 }
 
 // Rule returns a Config document under which the conflicting fields keep the cluster's values.

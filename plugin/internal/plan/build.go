@@ -3,10 +3,10 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -66,12 +66,11 @@ func (d *draft) spare(o *object.Object, reason string) {
 
 // labelManifests returns labelled copies of the manifests, split by the filter.
 func labelManifests(d *draft) (selected, skipped []*object.Object) {
-	labelled := inParallel(d.Manifests, func(manifest *object.Object) *object.Object {
-		manifest = manifest.DeepCopy()
-		if !manifest.IsReference() {
-			d.Labeller.Apply(manifest)
+	labelled := make([]*object.Object, len(d.Manifests))
+	parallel.OnAllCores(d.Manifests, func(i int, manifest *object.Object) {
+		if labelled[i] = manifest.DeepCopy(); !manifest.IsReference() {
+			d.Labeller.Apply(labelled[i])
 		}
-		return manifest
 	})
 	for _, manifest := range labelled {
 		if !isVersioned(manifest) || manifest.HasAnnotation(object.AnnotationVersionedKeepOriginal) {
@@ -141,20 +140,4 @@ func (p *Plan) Order(bindings []graph.Binding, pruneFirst bool) check.Findings {
 	var findings check.Findings
 	p.Graph, findings = check.Order(nodes, graph.Options{Bindings: bindings, PruneFirst: pruneFirst, Bystanders: p.Untouched})
 	return findings
-}
-
-// inParallel maps items on every core and keeps their order.
-func inParallel[In, Out any](items []In, convert func(In) Out) []Out {
-	results := make([]Out, len(items))
-	workers := runtime.GOMAXPROCS(0)
-	var group sync.WaitGroup
-	for first := range workers {
-		group.Go(func() {
-			for i := first; i < len(items); i += workers {
-				results[i] = convert(items[i])
-			}
-		})
-	}
-	group.Wait()
-	return results
 }

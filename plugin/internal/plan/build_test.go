@@ -37,8 +37,10 @@ func input(manifests, members []*object.Object) Input {
 	cfg := config.Builtin()
 	return Input{
 		Manifests: manifests, Members: members, Policy: Policy{Wait: true}, Now: testTime,
-		Labeller:     prepare.Labeller{Config: cfg, App: object.AppLabel{Key: object.LabelApp, Value: "1"}, DefaultScoping: true},
-		Merge:        merge.Options{Config: cfg},
+		Rules: Rules{
+			Labeller: prepare.Labeller{Config: cfg, App: object.AppLabel{Key: object.LabelApp, Value: "1"}, DefaultScoping: true},
+			Merge:    merge.Options{Config: cfg},
+		},
 		GenerateName: func(prefix string) string { return prefix + "bcdfg" },
 	}
 }

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -102,4 +103,9 @@ type Series struct {
 	Key string `json:"key"`
 	// Hash is of the manifest.
 	Hash string `json:"hash"`
+}
+
+// ShortName returns "kind/name", with the name that Target has.
+func (c *Change) ShortName() string {
+	return strings.ToLower(c.Target().Kind()) + "/" + c.Target().DisplayName()
 }

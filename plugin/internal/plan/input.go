@@ -28,9 +28,17 @@ type Policy struct {
 	DeleteInUse bool
 }
 
+// Rules say how manifests are labelled, merged with their live objects, and awaited.
+type Rules struct {
+	Labeller prepare.Labeller
+	Merge    merge.Options
+	Checker  ready.Checker
+}
+
 // Input is all that a plan depends on. Build does not modify it.
 type Input struct {
 	Policy
+	Rules
 	// Manifests are placed in their namespaces but not yet labelled.
 	Manifests []*object.Object
 	// Filter and Patch say that the manifests cover only a part of the app.
@@ -55,10 +63,7 @@ type Input struct {
 	DryRuns   map[object.Key][]*DryRun
 	OtherPods []*object.Object
 
-	Labeller prepare.Labeller
-	Merge    merge.Options
-	Checker  ready.Checker
-	Now      time.Time
+	Now time.Time
 	// GenerateName returns a fresh name that starts with the prefix.
 	GenerateName func(prefix string) string
 }

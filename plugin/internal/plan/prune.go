@@ -2,9 +2,9 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -130,12 +130,8 @@ func (p *pruner) planTransient(transient []*object.Object) {
 
 // withoutBookkeeping returns a live object as a diff shows it.
 func withoutBookkeeping(live *object.Object) *object.Object {
-	// Only the top two levels change, and a large delete should not copy every object whole.
-	shown := object.New(maps.Clone(live.Content))
+	shown := merge.WithoutAnnotations(live, object.Bookkeeping...)
 	delete(shown.Content, "status")
-	shown.Content["metadata"] = maps.Clone(live.Map("metadata"))
-	object.Set(shown.Content, maps.Clone(live.Map("metadata", "annotations")), "metadata", "annotations")
-	shown.RemoveAnnotations(object.Bookkeeping...)
 	return shown
 }
 

@@ -3,7 +3,7 @@ package plan
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/hex"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -110,8 +110,7 @@ func (u *upserter) failed(last record.Series, manifest, live *object.Object) boo
 // hash leaves out secret values, since a record is no place for a hash that could be guessed from.
 func (u *upserter) hash(manifest *object.Object) string {
 	masked := diff.NewMasker(u.Merge.Config).Mask(manifest)
-	sum := sha256.Sum256([]byte(diff.YAML(masked.Content)))
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(diff.YAML(masked.Content))))
 }
 
 // sameSecrets compares what hash leaves out.

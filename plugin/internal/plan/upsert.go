@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
@@ -26,15 +27,14 @@ func (u *upserter) planManifests(selected []*object.Object, versioned []*Change)
 	named := slices.DeleteFunc(slices.Clone(selected), func(manifest *object.Object) bool {
 		return isVersioned(manifest) && !manifest.HasAnnotation(object.AnnotationVersionedKeepOriginal)
 	})
-	changes := inParallel(named, func(manifest *object.Object) *Change {
-		switch {
-		case manifest.IsReference():
-			return u.refer(manifest)
-		case manifest.Generated(), u.dependsOnWorkloads(manifest):
-			return nil
+	changes := make([]*Change, len(named))
+	parallel.OnAllCores(named, func(i int, manifest *object.Object) {
+		if manifest.IsReference() {
+			changes[i] = u.refer(manifest)
+		} else if !manifest.Generated() && !u.dependsOnWorkloads(manifest) {
+			u.rewrite(manifest)
+			changes[i] = u.upsert(manifest)
 		}
-		u.rewrite(manifest)
-		return u.upsert(manifest)
 	})
 
 	// By now the workloads have been fitted to their live copies.

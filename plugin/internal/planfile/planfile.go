@@ -5,7 +5,6 @@ package planfile
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -134,10 +133,7 @@ type envelope struct {
 	Plan    json.RawMessage `json:"plan"`
 }
 
-func checksum(body []byte) string {
-	sum := sha256.Sum256(body)
-	return hex.EncodeToString(sum[:])
-}
+func checksum(body []byte) string { return fmt.Sprintf("%x", sha256.Sum256(body)) }
 
 // Encode returns the file's bytes.
 func (f *File) Encode() ([]byte, error) {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -21,7 +21,7 @@ type permissionCheck struct {
 	*reviewer
 	// planned holds the roles that the deploy itself writes, and live those read from the cluster.
 	planned map[object.Key]*object.Object
-	live    memo[object.Key, *object.Object]
+	live    parallel.Memo[object.Key, *object.Object]
 }
 
 func checkPermissions(ctx context.Context, r *reviewer, writes []Write) error {
@@ -32,15 +32,11 @@ func checkPermissions(ctx context.Context, r *reviewer, writes []Write) error {
 		}
 	}
 	refusals := make([][]string, len(writes))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(reviewConcurrency)
-	for i, w := range writes {
-		group.Go(func() (err error) {
-			refusals[i], err = c.check(ctx, w)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	err := parallel.UntilError(ctx, writes, reviewConcurrency, func(ctx context.Context, i int, w Write) (err error) {
+		refusals[i], err = c.check(ctx, w)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	// Objects that lack the same permission share a line.
@@ -121,7 +117,7 @@ func (c *permissionCheck) checkBinding(ctx context.Context, binding *object.Obje
 	role := c.planned[key]
 	if role == nil {
 		var err error
-		role, err = c.live.get(key, func() (*object.Object, error) { return c.client.Get(ctx, roles, key.Namespace, key.Name) })
+		role, err = c.live.Get(key, func() (*object.Object, error) { return c.client.Get(ctx, roles, key.Namespace, key.Name) })
 		if err != nil {
 			return nil, fmt.Errorf("finding what %s grants: %w", binding, err)
 		}

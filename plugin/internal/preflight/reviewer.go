@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -13,6 +12,7 @@ import (
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 )
 
 // noNamespace stands for cluster scope in a rules review, which needs a namespace. No binding can be in it.
@@ -62,15 +62,15 @@ func (p permission) refusal() string {
 type reviewer struct {
 	client  *kube.Client
 	byRules bool
-	answers memo[permission, bool]
-	rules   memo[string, authorizationv1.SubjectRulesReviewStatus]
+	answers parallel.Memo[permission, bool]
+	rules   parallel.Memo[string, authorizationv1.SubjectRulesReviewStatus]
 }
 
 func (r *reviewer) allows(ctx context.Context, p permission) (bool, error) {
-	return r.answers.get(p, func() (bool, error) {
+	return r.answers.Get(p, func() (bool, error) {
 		if r.byRules {
 			namespace := cmp.Or(p.namespace, noNamespace)
-			review, err := r.rules.get(namespace, func() (authorizationv1.SubjectRulesReviewStatus, error) {
+			review, err := r.rules.Get(namespace, func() (authorizationv1.SubjectRulesReviewStatus, error) {
 				return r.client.Rules(ctx, namespace)
 			})
 			// An authorizer that cannot list its rules can still be asked about one.
@@ -99,12 +99,4 @@ func covers(review authorizationv1.SubjectRulesReviewStatus, p permission) bool 
 	}
 	covered, _ := validation.Covers(held, []rbacv1.PolicyRule{p.rule()})
 	return covered
-}
-
-// memo works out each key's value once, however many goroutines ask.
-type memo[K comparable, V any] struct{ loads sync.Map }
-
-func (m *memo[K, V]) get(key K, load func() (V, error)) (V, error) {
-	once, _ := m.loads.LoadOrStore(key, sync.OnceValues(load))
-	return once.(func() (V, error))()
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
@@ -33,20 +33,18 @@ func build(ctx context.Context, in plan.Input, live *gather.State, owners *Owner
 		p, findings = plan.Build(in)
 	}
 	for round := 0; round < dryRunRounds && len(p.NeedsDryRun) > 0 && findings.Err() == nil; round++ {
-		var group errgroup.Group
-		group.SetLimit(concurrency)
+		// A refusal is an answer too.
+		_ = parallel.Each(p.NeedsDryRun, concurrency, func(_ int, question *plan.DryRun) (refusal error) {
+			question.Response, refusal = dryRun(ctx, live.Cluster, question)
+			question.Invalid = rejection.IsInvalid(refusal)
+			return refusal
+		})
 		for _, question := range p.NeedsDryRun {
 			in.DryRuns[question.Live.Key()] = append(in.DryRuns[question.Live.Key()], question)
-			group.Go(func() error {
-				response, refusal := dryRun(ctx, live.Cluster, question)
-				question.Response, question.Invalid = response, rejection.IsInvalid(refusal)
-				return nil
-			})
 		}
-		_ = group.Wait()
 		p, findings = plan.Build(in)
 	}
-	if slices.ContainsFunc(p.Changes, retiresVersion) && live.Cluster.Listings[object.Pod] == nil {
+	if slices.ContainsFunc(p.Changes, retiresVersion) && live.Listings[object.Pod] == nil {
 		// Only now is it worth asking which versions the app's pods still use.
 		pods, err := live.Pods(ctx)
 		if err != nil {
@@ -70,7 +68,7 @@ func dryRun(ctx context.Context, cluster engine.Cluster, question *plan.DryRun) 
 	}
 	options := kube.WriteOptions{DryRun: true, FieldValidation: metav1.FieldValidationIgnore, OnWarning: func(string) {}}
 	if question.Create {
-		body.SetName(generateName(body.Name()))
+		body.SetName(kube.GenerateName(body.Name()))
 		body.SetAnnotation(object.AnnotationIdentity, body.Identity())
 		return cluster.Client.Create(ctx, resource, engine.WithoutAddressesOf(question.Live, body), options)
 	}

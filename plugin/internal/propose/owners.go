@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
@@ -34,7 +34,7 @@ type Override struct {
 type Owners struct {
 	live     *gather.State
 	override Override
-	answers  sync.Map
+	answers  parallel.Memo[ownerQuestion, *app.App]
 }
 
 type ownerQuestion struct {
@@ -44,11 +44,7 @@ type ownerQuestion struct {
 
 // find looks in a namespace, or in all, for the app that has a label. It asks the cluster once, however many objects have it.
 func (o *Owners) find(ctx context.Context, namespace string, label object.AppLabel) (*app.App, error) {
-	type answer = func() (*app.App, error)
-	ask, _ := o.answers.LoadOrStore(ownerQuestion{namespace, label}, sync.OnceValues(func() (*app.App, error) {
-		return app.Owner(ctx, o.live.Cluster.Client, namespace, label)
-	}))
-	return ask.(answer)()
+	return o.answers.Get(ownerQuestion{namespace, label}, func() (*app.App, error) { return app.Owner(ctx, o.live.Client, namespace, label) })
 }
 
 // findBeside returns the app in our record's namespace that has the label. Without the right to look, there is none.

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
@@ -41,7 +41,7 @@ type Policy struct {
 // Proposal is a plan, with all that it was made from.
 type Proposal struct {
 	*plan.Plan
-	Rules
+	plan.Rules
 	Desired *input.Desired
 	Live    *gather.State
 	Policy  Policy
@@ -50,31 +50,24 @@ type Proposal struct {
 	Cascades map[object.Key]gather.Cascade
 }
 
-// Rules say how manifests are labelled, merged and awaited.
-type Rules struct {
-	Labeller prepare.Labeller
-	Merge    merge.Options
-	Checker  ready.Checker
-}
-
 // newRules also tells the reporter of the live objects' secrets, before anything can quote them.
-func newRules(out *report.Reporter, desired *input.Desired, live *gather.State, policy Policy) (Rules, error) {
+func newRules(out *report.Reporter, desired *input.Desired, live *gather.State, policy Policy) (plan.Rules, error) {
 	if desired.Patch {
 		if err := input.MaskAlso(out, live.App, live.App.Record().Configs); err != nil {
-			return Rules{}, err
+			return plan.Rules{}, err
 		}
 	}
 	out.Masker.Learn(slices.Concat(live.Members, live.Others)...)
 	cfg, settings := desired.Config, desired.Settings
-	return Rules{
+	return plan.Rules{
 		Labeller: prepare.Labeller{Config: cfg, App: live.App.Label(), DefaultScoping: settings.DefaultScoping, Nonce: desired.Nonce},
 		Merge: merge.Options{
 			Config: cfg, Foreign: settings.Foreign, AgainstLive: settings.AgainstLive,
-			Scalable: func(o *object.Object) bool { return live.Cluster.Resource(o).Scalable },
+			Scalable: func(o *object.Object) bool { return live.Resource(o).Scalable },
 		},
 		Checker: ready.Checker{
 			Config: cfg, CustomResources: policy.WaitCustomResources,
-			IgnoreFailingAPIServices: live.Cluster.Client.IgnoresFailingAPIServices(),
+			IgnoreFailingAPIServices: live.Client.IgnoresFailingAPIServices(),
 		},
 	}, nil
 }
@@ -111,25 +104,19 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 	return &Proposal{p, rules, desired, live, policy, owners, cascades}, nil
 }
 
-func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, rules Rules) plan.Input {
+func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, rules plan.Rules) plan.Input {
 	in := plan.Input{
-		Policy: policy, Manifests: desired.Manifests, Filter: desired.Filter, Patch: desired.Patch, Replay: desired.Replay,
+		Policy: policy, Rules: rules,
+		Manifests: desired.Manifests, Filter: desired.Filter, Patch: desired.Patch, Replay: desired.Replay,
 		Members: live.Members, Others: live.Others, GoneOwners: live.GoneOwners,
 		Unreadable: slices.Collect(maps.Keys(live.Unconvertible)), Series: live.App.Record().Series,
-		DryRuns:  map[object.Key][]*plan.DryRun{},
-		Labeller: rules.Labeller, Merge: rules.Merge, Checker: rules.Checker,
-		Now: time.Now(), GenerateName: generateName,
+		DryRuns: map[object.Key][]*plan.DryRun{},
+		Now:     time.Now(), GenerateName: kube.GenerateName,
 	}
 	if live.App.Recorded() {
 		in.RecordNamespace = live.App.Namespace()
 	}
 	return in
-}
-
-// generateName picks a name as the API server would.
-func generateName(prefix string) string {
-	const longestPrefix, suffixLength = 58, 5
-	return prefix[:min(len(prefix), longestPrefix)] + rand.String(suffixLength)
 }
 
 func findCascades(ctx context.Context, p *plan.Plan, live *gather.State) map[object.Key]gather.Cascade {

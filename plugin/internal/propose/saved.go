@@ -90,7 +90,7 @@ func grownSince(file *planfile.File, cascades map[object.Key]gather.Cascade) (gr
 
 // resume leaves of a change what an earlier run of its plan did not get to. It reports whether that run had begun it.
 // A plain update or deletion needs no help, since finding it done is no conflict.
-func resume(change *plan.Change, current *object.Object, a *app.App, rules Rules) bool {
+func resume(change *plan.Change, current *object.Object, a *app.App, rules plan.Rules) bool {
 	planned := change.Live
 	renewed := current != nil && a.Label().Marks(current) && (planned == nil || planned.UID() != current.UID())
 	switch {
@@ -116,7 +116,7 @@ func instanceSucceeded(change *plan.Change, rec *record.Record) bool {
 	return last.Name == change.Write.Name() && last.Outcome == record.Succeeded
 }
 
-func stateOf(change *plan.Change, current *object.Object, rules Rules) ready.State {
+func stateOf(change *plan.Change, current *object.Object, rules plan.Rules) ready.State {
 	return rules.Checker.Check(current, ready.Wait{Instance: change.Series != nil, Manifest: change.Desired})
 }
 
@@ -130,21 +130,21 @@ func readTargets(ctx context.Context, p *plan.Plan, live *gather.State, concurre
 	for _, change := range p.Changes {
 		target := change.Target()
 		kind := target.GroupVersionKind()
-		if _, known := live.Cluster.Resources[kind]; !known {
-			resource, err := live.Cluster.Client.Resource(ctx, kind)
+		if _, known := live.Resources[kind]; !known {
+			resource, err := live.Client.Resource(ctx, kind)
 			if errors.Is(err, kube.ErrUnknownKind) {
 				return nil, StaleError(fmt.Sprintf("the cluster has stopped serving the kind of %s", target))
 			} else if err != nil {
 				return nil, err
 			}
-			live.Cluster.Resources[kind] = resource
+			live.Resources[kind] = resource
 		}
 		unasked := change.Live != nil || change.Op == plan.Create && change.Series != nil
 		if unasked && current[target.Key()] == nil {
-			wanted = append(wanted, kube.Wanted{Resource: live.Cluster.Resource(target), Namespace: target.Namespace(), Name: target.Name()})
+			wanted = append(wanted, kube.Wanted{Resource: live.Resource(target), Namespace: target.Namespace(), Name: target.Name()})
 		}
 	}
-	found, err := live.Cluster.Client.Lookup(ctx, wanted, concurrency)
+	found, err := live.Client.Lookup(ctx, wanted, concurrency)
 	for _, o := range found {
 		current[o.Key()] = o
 	}

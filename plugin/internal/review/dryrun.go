@@ -7,12 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
@@ -27,7 +28,7 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 	if r.policy.Validate == ValidateNone || r.policy.Validate != ValidateStrict && !altersLive {
 		return nil, nil
 	}
-	d := dryRunner{r, r.Live.Cluster, rejection.NewPending(r.Plan), map[string]bool{}}
+	d := dryRunner{r, r.Live, rejection.NewPending(r.Plan), map[string]bool{}}
 	for _, change := range r.Changes {
 		if change.Op == plan.Create && change.Desired.Is(object.Namespace) {
 			d.newNamespaces[change.Desired.Name()] = true
@@ -35,17 +36,13 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 	}
 
 	refusals := make([]error, len(r.Changes))
-	var group errgroup.Group
-	group.SetLimit(r.Policy.Concurrency)
-	for node, change := range r.Changes {
-		if change.Writes() && change.Strategy.Suits(change.Op) && d.cluster.Resource(change.Target()).SupportsDryRun() {
-			group.Go(func() error {
-				refusals[node] = d.try(ctx, node)
-				return ctx.Err()
-			})
+	err := parallel.Each(r.Changes, r.Policy.Concurrency, func(node int, change *plan.Change) error {
+		if change.Writes() && change.Strategy.Suits(change.Op) && d.live.Resource(change.Target()).SupportsDryRun() {
+			refusals[node] = d.try(ctx, node)
 		}
-	}
-	if err := group.Wait(); err != nil {
+		return ctx.Err()
+	})
+	if err != nil {
 		return nil, err
 	}
 	d.dropCurable(refusals)
@@ -69,7 +66,7 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 // dryRunner tells a real refusal from one that the deploy itself would cure.
 type dryRunner struct {
 	review  Review
-	cluster engine.Cluster
+	live    *gather.State
 	pending *rejection.Pending
 	// newNamespaces holds those that the plan creates.
 	newNamespaces map[string]bool
@@ -140,8 +137,8 @@ func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions
 	r, change := d.review, d.review.Changes[node]
 	switch {
 	case change.Op == plan.Delete:
-		if resource := d.cluster.Resource(change.Live); change.Destroys() && !d.pending.FollowsChange(node) && resource.Supports("delete") {
-			_, err = d.cluster.Client.Delete(ctx, resource, change.Live, options)
+		if resource := d.live.Resource(change.Live); change.Destroys() && !d.pending.FollowsChange(node) && resource.Supports("delete") {
+			_, err = d.live.Client.Delete(ctx, resource, change.Live, options)
 		}
 		return err
 	case change.Op == plan.Create:
@@ -152,7 +149,7 @@ func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions
 			return err
 		}
 	}
-	refusal := engine.CheckReplacement(ctx, d.cluster, change, r.Merge, options)
+	refusal := engine.CheckReplacement(ctx, d.live.Cluster, change, r.Merge, options)
 	if refusal == nil && err != nil && len(r.Graph.Freed(node)) == 0 {
 		r.out.Note(fmt.Sprintf("%s cannot be updated in place, so it will be deleted and created again", change.Live))
 		if r.warnOfReplacement(change.Live); plan.IsContainer(change.Live) {
@@ -166,7 +163,7 @@ func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions
 // resourceVersion before it validates anything, and that would hide a refusal.
 func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptions) error {
 	change := d.review.Changes[node]
-	client, resource := d.cluster.Client, d.cluster.Resource(change.Write)
+	client, resource := d.live.Client, d.live.Resource(change.Write)
 	update := func(body *object.Object) (*object.Object, error) { return client.Update(ctx, resource, body, options) }
 	answer, err := client.RetryOnConflict(ctx, resource, change.Write, update, func(current *object.Object, conflict error) (*object.Object, error) {
 		if current != nil {
@@ -186,7 +183,7 @@ func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptio
 }
 
 func (d dryRunner) create(ctx context.Context, change *plan.Change, options kube.WriteOptions) error {
-	body, live := change.Write, d.review.Live
+	body, live := change.Write, d.live
 	// The server validates nothing in a namespace that is not there yet, so another
 	// stands in. A Pod's validity depends on its namespace's defaults.
 	standIn := d.newNamespaces[body.Namespace()] && !d.newNamespaces[live.App.Namespace()] && !body.Is(object.Pod)
@@ -201,7 +198,7 @@ func (d dryRunner) create(ctx context.Context, change *plan.Change, options kube
 			}
 		}
 	}
-	_, err := d.cluster.Client.Create(ctx, d.cluster.Resource(body), body, options)
+	_, err := d.live.Client.Create(ctx, d.live.Resource(body), body, options)
 	if standIn && !rejection.IsMalformed(err) {
 		return nil
 	}

@@ -101,8 +101,8 @@ func preflightPasses(ctx context.Context, r Review) error {
 		}
 		target := cmp.Or(change.Write, change.Live)
 		for _, verb := range verbs {
-			writes = append(writes, preflight.Write{Verb: verb, Resource: r.Live.Cluster.Resource(target), Object: target, Live: change.Live})
+			writes = append(writes, preflight.Write{Verb: verb, Resource: r.Live.Resource(target), Object: target, Live: change.Live})
 		}
 	}
-	return r.Desired.Checks.Run(ctx, r.Live.Cluster.Client, writes)
+	return r.Desired.Checks.Run(ctx, r.Live.Client, writes)
 }

@@ -49,7 +49,7 @@ func CheckNamespaces(ctx context.Context, out *report.Reporter, p *propose.Propo
 
 	var findings check.Findings
 	for _, name := range slices.Sorted(maps.Keys(needs)) {
-		namespace, err := p.Live.Cluster.Client.Get(ctx, kube.Namespaces, "", name)
+		namespace, err := p.Live.Client.Get(ctx, kube.Namespaces, "", name)
 		finding := needs[name]
 		switch {
 		case apierrors.IsForbidden(err) || namespace != nil && !namespace.Terminating():

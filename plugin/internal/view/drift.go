@@ -1,11 +1,11 @@
 package view
 
 import (
-	"encoding/json"
 	"fmt"
-	"strings"
+	"math"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 )
 
 // maxDriftValue is how many characters of a value a cell shows.
@@ -24,18 +24,12 @@ func DriftTable(drift deploy.Drift, fullValues bool) Table {
 	return table
 }
 
-// valueCell formats a value as JSON, which keeps it on one line and tells "1" from 1.
 func valueCell(value any, full bool) string {
-	if value == nil {
+	switch {
+	case value == nil:
 		return ""
+	case full:
+		return diff.Value(value, math.MaxInt)
 	}
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Content holds JSON values only.
-	text := []rune(strings.TrimSpace(out.String()))
-	if len(text) > maxDriftValue && !full {
-		return string(text[:maxDriftValue]) + "..."
-	}
-	return string(text)
+	return diff.Value(value, maxDriftValue)
 }
