@@ -37,10 +37,10 @@ func TestLifeOfAnApp(t *testing.T) {
 	if apps, err := List(ctx, f.client, f.ns, "team=b"); err != nil || len(apps) != 0 {
 		t.Errorf("team b has %v: %v", apps, err)
 	}
-	if pending, err := a.Pending(opening.Labels); pending || err != nil {
-		t.Errorf("with the same labels Pending = %t, %v", pending, err)
+	if pending, err := a.NeedsWrite(opening.Labels), a.CheckWritable(opening.Labels); pending || err != nil {
+		t.Errorf("with the same labels NeedsWrite = %t, %v", pending, err)
 	}
-	_, err = a.Pending(map[string]string{"team": "b"})
+	err = a.CheckWritable(map[string]string{"team": "b"})
 	f.wantError(err, "Expected label 'team' value to remain same")
 
 	f.must(f.begin(a, Opening{Change: &record.Change{Description: "delete"}}).Remove(ctx))
@@ -58,7 +58,7 @@ func TestRecordTakesAFreeName(t *testing.T) {
 
 	f.run(f.open("wanted"), deploying())
 	before := f.open("wanted").Selector()
-	f.run(f.open("wanted").Avoiding("wanted"), deploying())
+	f.run(f.open("wanted").WithTakenNames("wanted"), deploying())
 
 	f.wantRecords("taken.apps.k14s.io", "wanted.apps.k14s.io")
 	f.wantHistory("wanted", "ok ok")
@@ -66,9 +66,9 @@ func TestRecordTakesAFreeName(t *testing.T) {
 		t.Error("the unrelated ConfigMap, or the moved app's label, changed")
 	}
 
-	_, err = f.open("cornered").Avoiding("cornered", "cornered.apps.k14s.io").Pending(nil)
+	err = f.open("cornered").WithTakenNames("cornered", "cornered.apps.k14s.io").CheckWritable(nil)
 	f.wantError(err, "no name left")
-	_, err = f.open("Shop").Pending(nil)
+	err = f.open("Shop").CheckWritable(nil)
 	f.wantError(err, "valid ConfigMap name")
 }
 
@@ -78,13 +78,13 @@ func TestRecordMoves(t *testing.T) {
 	f.run(f.open("other"), deploying())
 	selector := f.open("first").Selector()
 
-	f.run(f.open("second").Succeeding(f.open("first")), Opening{})
+	f.run(f.open("second").RenamedFrom(f.open("first")), Opening{})
 	f.wantRecords("other", "second")
 
 	migrating, err := Open(ctx, f.client, Ref{Name: "second", Namespace: f.ns, Suffixed: true})
 	f.must(err)
-	if pending, err := migrating.Pending(nil); !pending || err != nil {
-		t.Errorf("before a migration Pending = %t, %v", pending, err)
+	if pending, err := migrating.NeedsWrite(nil), migrating.CheckWritable(nil); !pending || err != nil {
+		t.Errorf("before a migration NeedsWrite = %t, %v", pending, err)
 	}
 	f.run(migrating, Opening{})
 

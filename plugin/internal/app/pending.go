@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,14 +15,14 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// Avoiding returns the app with its record kept off the names of the input's ConfigMaps in its namespace.
-func (a App) Avoiding(names ...string) *App {
+// WithTakenNames returns the app with its record kept off the names of the input's ConfigMaps in its namespace.
+func (a App) WithTakenNames(names ...string) *App {
 	a.taken = slices.Concat(a.taken, names)
 	return &a
 }
 
-// Reserving returns the app, if it does not exist yet, with the label that a saved plan chose for it.
-func (a App) Reserving(label object.AppLabel) *App {
+// WithLabel returns the app, if it does not exist yet, with the label that a saved plan chose for it.
+func (a App) WithLabel(label object.AppLabel) *App {
 	if !a.Exists() {
 		a.record = a.record.Clone()
 		a.record.Spec.LabelKey, a.record.Spec.LabelValue = label.Key, label.Value
@@ -29,9 +30,9 @@ func (a App) Reserving(label object.AppLabel) *App {
 	return &a
 }
 
-// Succeeding returns an absent app with the label and record of a previous one, which Begin then
+// RenamedFrom returns an absent app with the label and record of a previous one, which Begin then
 // moves. For an app that exists, Begin only removes a previous record that an interrupted move left behind.
-func (a App) Succeeding(previous *App) *App {
+func (a App) RenamedFrom(previous *App) *App {
 	switch {
 	case previous.stored == nil || !a.Recorded():
 	case a.stored == nil:
@@ -49,8 +50,8 @@ func (a *App) Vacates(live *object.Object) bool {
 	return a.moves() && live.UID() == a.stored.UID() || a.leftover != nil && live.UID() == a.leftover.UID()
 }
 
-// Keeps reports whether a live object is the app's record or part of its history.
-func (a *App) Keeps(o *object.Object) bool {
+// IsRecordOrHistory reports whether a live object is the app's record or part of its history.
+func (a *App) IsRecordOrHistory(o *object.Object) bool {
 	if a.stored == nil || o.Namespace() != a.Namespace() {
 		return false
 	}
@@ -60,35 +61,34 @@ func (a *App) Keeps(o *object.Object) bool {
 	return o.UID() == a.stored.UID() || a.Vacates(o) || o.HasLabel(labelIsChange) && a.History().changeLabel().Marks(o)
 }
 
-// Pending reports whether Begin has work to do even if no object changes: a move
-// of the record, or new labels for it. It fails if Begin would refuse the app.
-func (a *App) Pending(labels map[string]string) (bool, error) {
+// CheckWritable fails if Begin would refuse the app, or these labels for its record.
+func (a *App) CheckWritable(labels map[string]string) error {
 	if !a.Recorded() {
-		return false, nil
+		return nil
 	}
 	if err := errors.Join(checkReadable(a), checkName(a.Name())); err != nil {
-		return false, err
+		return err
 	}
 	if a.recordName() == "" {
-		return false, fmt.Errorf("%s has no name left for its record: ConfigMaps '%s' and '%s' are in the input or did not contain parseable app metadata; choose another app name",
+		return fmt.Errorf("%s has no name left for its record: ConfigMaps '%s' and '%s' are in the input or did not contain parseable app metadata; choose another app name",
 			a, a.Name(), a.ref.suffixedName())
-	}
-	pending := a.moves() || a.leftover != nil || a.Record().Move != nil
-	var existing map[string]string
-	if a.stored != nil {
-		existing = a.stored.Labels()
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		if problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(labels[key])...); len(problems) > 0 {
-			return false, fmt.Errorf("Expected app label '%s=%s' to be valid: %s", key, labels[key], strings.Join(problems, "; "))
+			return fmt.Errorf("Expected app label '%s=%s' to be valid: %s", key, labels[key], strings.Join(problems, "; "))
 		}
-		value, found := existing[key]
-		if found && value != labels[key] {
-			return false, fmt.Errorf("Expected label '%s' value to remain same: the record has '%s', not '%s'", key, value, labels[key])
+		if value, found := cmp.Or(a.stored, &object.Object{}).Label(key); found && value != labels[key] {
+			return fmt.Errorf("Expected label '%s' value to remain same: the record has '%s', not '%s'", key, value, labels[key])
 		}
-		pending = pending || !found
 	}
-	return pending, nil
+	return nil
+}
+
+// NeedsWrite reports whether the record has to be written even if no object changes: to create it, move it, or label it.
+func (a *App) NeedsWrite(labels map[string]string) bool {
+	lacks := func(key string) bool { return !a.stored.HasLabel(key) }
+	return a.stored == nil || a.moves() || a.leftover != nil || a.Record().Move != nil ||
+		slices.ContainsFunc(slices.Collect(maps.Keys(labels)), lacks)
 }
 
 // Alters reports whether an edit would change a stored record, given that additions too large to store are left out.

@@ -44,7 +44,7 @@ func Renamed(ctx context.Context, a *App, name, namespace string) (*App, error) 
 	case a.stored != nil && renamed.stored != nil && !recordsSameApp(renamed.stored, a.stored):
 		return nil, fmt.Errorf("%s already exists", renamed)
 	}
-	return renamed.Succeeding(a), nil
+	return renamed.RenamedFrom(a), nil
 }
 
 // FinishRename completes a rename away from the app's name that was cut short, if there is one.
@@ -70,7 +70,7 @@ func FinishRename(ctx context.Context, a *App, onNote func(text string)) (*App, 
 
 // finishMove runs a session that does nothing else, since every session moves the record if it has to.
 func finishMove(ctx context.Context, a *App, onNote func(text string)) error {
-	if pending, err := a.Pending(nil); err != nil || !pending {
+	if err := a.CheckWritable(nil); err != nil || !a.Exists() || !a.NeedsWrite(nil) {
 		return err
 	}
 	session, err := Begin(ctx, a, Opening{Operation: "rename", OnNote: onNote})

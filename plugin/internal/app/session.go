@@ -77,7 +77,7 @@ func Begin(ctx context.Context, a *App, o Opening) (*Session, error) {
 	if !a.Recorded() {
 		return Unlocked(a), nil
 	}
-	if _, err := a.Pending(o.Labels); err != nil {
+	if err := a.CheckWritable(o.Labels); err != nil {
 		return nil, err
 	}
 	if a.moves() && (a.record.Move != nil || a.leftover != nil) {

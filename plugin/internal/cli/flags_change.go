@@ -51,8 +51,9 @@ func newChangeFlags() *changeFlags {
 	return &changeFlags{
 		format: view.PlanFormat{Summary: true, Context: 2, LineNumbers: true, Mask: true, Reasons: os.Getenv("KAPP_DEBUG_RESOURCE_WITH_HISTORY") == "true"},
 		opts: deploy.Options{
-			Plan:   propose.Policy{Policy: plan.Policy{Wait: true}, Search: gather.Options{CheckExisting: true, LookupConcurrency: defaultConcurrency}},
-			Review: review.Policy{Validate: review.ValidateWarn},
+			Gather: gather.Options{CheckExisting: true, LookupConcurrency: defaultConcurrency},
+			Plan:   propose.Options{Policy: plan.Policy{Wait: true}},
+			Review: review.Options{Validate: review.ValidateWarn},
 			Commit: commit.Options{Limits: engine.Limits{
 				Concurrency: defaultConcurrency, ApplyTimeout: defaultTimeout, ApplyInterval: time.Second, ExitOnApplyError: true,
 				WaitConcurrency: defaultConcurrency, WaitTimeout: defaultTimeout, WaitInterval: time.Second, ExitOnWaitError: true,
@@ -111,7 +112,8 @@ func (f *changeFlags) action(run func(context.Context, *session, *kube.Client, d
 func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	opts, limits := f.opts, f.opts.Commit.Limits
 	opts.App, opts.Input.Namespace, opts.Unmasked = f.app.ref(c), c.namespace, !f.format.Mask
-	opts.Plan.Concurrency, opts.Review.KeepGoing = limits.Concurrency, !limits.ExitOnApplyError
+	opts.Plan.Concurrency, opts.Review.Concurrency = limits.Concurrency, limits.Concurrency
+	opts.Review.KeepGoing = !limits.ExitOnApplyError
 	opts.Review.Yes, opts.Review.Preview = s.output.yes, opts.Review.Preview || f.web
 	if allowed := opts.Review.Allowed; allowed != nil && (!allowed.AllNamespaces || len(allowed.Namespaces) > 0) {
 		// The namespaces that other flags name are allowed too.

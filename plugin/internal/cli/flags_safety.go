@@ -59,7 +59,7 @@ func allowFlags(fs *pflag.FlagSet, f *changeFlags) {
 }
 
 func searchFlags(fs *pflag.FlagSet, f *changeFlags) {
-	search := &f.opts.Plan.Search
+	search := &f.opts.Gather
 	fs.BoolVar(&search.CheckExisting, "existing-non-labeled-resources-check", search.CheckExisting,
 		"Look up the objects that the app does not have yet, to adopt them or refuse another app's")
 	countVar(fs, &search.LookupConcurrency, "existing-non-labeled-resources-check-concurrency", search.LookupConcurrency, 1, "Most such lookups at once")

@@ -33,6 +33,7 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		ui, review := flags.ui(s), view.NewReview(s.console, flags.format)
 		if format != "" {
+			// What --output prints gets posted for others to read.
 			ui, opts.Unmasked = review, false
 		}
 		file, outcome, err := deploy.Plan(ctx, client, ui, opts)

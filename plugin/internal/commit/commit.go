@@ -103,11 +103,11 @@ func (c committer) run(ctx context.Context, session *app.Session, options engine
 
 func (c committer) engineOptions(session *app.Session) engine.Options {
 	options := engine.Options{
-		Limits: c.opts.Limits, Rules: c.Rules, Masker: c.out.Hiding(),
+		Limits: c.opts.Limits, Rules: c.Rules, Masker: c.out.ActiveMasker(),
 		FieldValidation: c.checked.FieldValidation, Known: map[*plan.Change]engine.Response{},
 		OnWarning: c.out.WriteWarning, Gate: session.Gate, BeforeDelete: c.recheckCascade,
 		CheckOwner: func(ctx context.Context, manifest, live *object.Object) error {
-			return c.Owners.CheckAdoptions(ctx, &plan.Change{Desired: manifest, Live: live})
+			return c.OtherApps.CheckAdoptions(ctx, &plan.Change{Desired: manifest, Live: live})
 		},
 		MakeRoom: func(ctx context.Context, refused object.Key, refusal error) bool {
 			return refused.Namespace == c.Live.App.Namespace() && session.MakeRoom(ctx, refusal)
@@ -134,7 +134,7 @@ func (c committer) createRecordNamespace(ctx context.Context) (map[*plan.Change]
 			c.out.Note(fmt.Sprintf("%v; trying again", retrying.Err))
 		}
 	})
-	if apierrors.IsAlreadyExists(err) && c.Policy.Search.CheckExisting {
+	if apierrors.IsAlreadyExists(err) && c.Live.CheckExisting {
 		return nil, app.ErrStale
 	}
 	return map[*plan.Change]engine.Response{change: {Object: created}}, err
@@ -142,7 +142,7 @@ func (c committer) createRecordNamespace(ctx context.Context) (map[*plan.Change]
 
 // recheckCascade looks into a Namespace or CRD again just before it is deleted, which may be long after planning.
 func (c committer) recheckCascade(ctx context.Context, change *plan.Change) error {
-	if !plan.IsContainer(change.Live) || change.Live.Terminating() {
+	if !plan.IsNamespaceOrCRD(change.Live) || change.Live.Terminating() {
 		return nil
 	}
 	announced, planned := c.Cascades[change.Live.Key()]
@@ -150,18 +150,18 @@ func (c committer) recheckCascade(ctx context.Context, change *plan.Change) erro
 	if len(grown.Contents) == 0 {
 		return nil
 	}
-	if c.checked.Binding && planned {
+	if c.checked.AsShown && planned {
 		return fmt.Errorf("it was not deleted, since the approved plan does not name all that it holds; there are %s", grown)
 	}
-	if err := c.Owners.CheckCascade(ctx, grown); err != nil {
+	if err := c.OtherApps.CheckCascade(ctx, grown); err != nil {
 		return err
 	}
 	grown.Announce(c.out)
 	return nil
 }
 
-// finish releases the lock after a run that ended with runErr, and returns the error that matters most.
-func (c committer) finish(ctx context.Context, session *app.Session, closing app.Closing, runErr error) error {
+// unlock releases the lock after a run that ended with runErr, and returns the error that matters most.
+func (c committer) unlock(ctx context.Context, session *app.Session, closing app.Closing, runErr error) error {
 	pruned, err := session.Finish(ctx, closing)
 	if pruned > 0 {
 		c.out.Say(fmt.Sprintf("Deleted %d older app changes", pruned))

@@ -57,7 +57,7 @@ func Delete(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 	if err != nil && last < 0 {
 		closing.KeepChanges = keptAfterFailedDelete
 	}
-	if err = c.finish(ctx, session, closing, err); err == nil {
+	if err = c.unlock(ctx, session, closing, err); err == nil {
 		return Result{}, nil
 	}
 	if !a.Recorded() {

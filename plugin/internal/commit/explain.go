@@ -42,10 +42,10 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 		unfinished = append(unfinished, line)
 	}
 	blocked := blockers(c.Plan, result)
-	for _, outcome := range result.With(engine.NotStarted, engine.Unapplied) {
+	for _, outcome := range result.With(engine.NotStarted, engine.WriteFailed) {
 		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blocked[outcome.Change])
 		switch {
-		case outcome.Change.Op == plan.Noop, outcome.Status == engine.Unapplied && ctx.Err() == nil:
+		case outcome.Change.Op == plan.Noop, outcome.Status == engine.WriteFailed && ctx.Err() == nil:
 		case outcome.Change.Op == plan.Delete && prunesLast && (len(unfinished) > 0 || rejection.IsInTheWay(c.Plan, err)) && ctx.Err() == nil:
 			heldDeletions = append(heldDeletions, line)
 		default:
@@ -81,7 +81,7 @@ func endingWaits(result *engine.Result) []int {
 			failed = append(failed, node)
 		case outcome.Status == engine.Unfinished && !goesWithAnother(outcome):
 			unfinished = append(unfinished, node)
-		case outcome.Status == engine.Unapplied:
+		case outcome.Status == engine.WriteFailed:
 			writeFailed = true
 		}
 	}
@@ -121,7 +121,7 @@ func (c committer) rootCauses(ctx context.Context, result *engine.Result, err er
 func blockers(p *plan.Plan, result *engine.Result) map[*plan.Change]string {
 	causes := endingWaits(result)
 	for node, outcome := range result.Outcomes {
-		if outcome.Status == engine.Unapplied {
+		if outcome.Status == engine.WriteFailed {
 			causes = append(causes, node)
 		}
 	}

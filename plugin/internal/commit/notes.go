@@ -3,9 +3,9 @@ package commit
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -40,14 +40,16 @@ func (c committer) isUnawaitedCustom(change *plan.Change) bool {
 // noteUnreadyCustomResources looks again at those, since their controllers have had until now to speak.
 func (c committer) noteUnreadyCustomResources(ctx context.Context) {
 	written := map[object.Key]bool{}
-	kinds := sets.New[schema.GroupVersionKind]()
+	var kinds []schema.GroupVersionKind
 	for _, change := range c.Changes {
 		if c.isUnawaitedCustom(change) {
 			written[change.Desired.Key()] = true
-			kinds.Insert(change.Desired.GroupVersionKind())
+			if kind := change.Desired.GroupVersionKind(); !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
 		}
 	}
-	for kind := range kinds {
+	for _, kind := range kinds {
 		// The deploy has succeeded, and a note that cannot be had does not change that.
 		listing, err := c.Live.Client.List(ctx, c.Live.Resources[kind], c.Live.Query)
 		if err != nil {

@@ -23,7 +23,7 @@ import (
 // added to before the first write, and removed only after a whole, successful deploy, so
 // that no interruption makes it forget an object.
 type release struct {
-	c committer
+	committer
 	// app is as planning saw it.
 	app     *app.App
 	summary *graph.Summary
@@ -56,29 +56,28 @@ func (c committer) objects() (during, after []*object.Object) {
 
 // opening takes the app change and the revision to store, either of which may be nil.
 func (r release) opening(change *record.Change, draft *app.Draft) app.Opening {
-	desired := r.c.Desired
+	desired := r.Desired
 	return app.Opening{
 		Operation: "deploy", Labels: desired.Labels, Edit: r.open,
-		Change: change, LogChange: r.c.opts.KeepChanges > 0, Revision: draft,
+		Change: change, LogChange: r.opts.KeepChanges > 0, Revision: draft,
 		PlanID: desired.Origin.PlanID, RollbackTo: desired.Origin.RollbackTo,
-		OnWait: r.c.out.Waiting(r.app), OnNote: r.c.out.Note,
+		OnWait: r.out.Waiting(r.app), OnNote: r.out.Note,
 	}
 }
 
 func (r release) change() *record.Change {
-	operations, waits := r.c.Counts()
+	operations, waits := r.Counts()
 	return &record.Change{
 		Description: "update: Op: " + operations + " / Wait to: " + waits,
-		Namespaces:  slices.Concat(r.c.Live.Namespaces, namespacesOf(r.during)),
+		Namespaces:  slices.Concat(r.Live.Namespaces, namespacesOf(r.during)),
 	}
 }
 
 // recordUnchanged stores what a deploy without changes has to record, which is usually nothing.
 func (r release) recordUnchanged(ctx context.Context) (*record.Spec, error) {
-	origin := r.c.Desired.Origin
-	pending, err := r.app.Pending(r.c.Desired.Labels)
-	if err != nil || !r.app.Recorded() {
-		return nil, err
+	origin := r.Desired.Origin
+	if !r.app.Recorded() {
+		return nil, nil
 	}
 	opening := r.opening(nil, nil)
 	switch {
@@ -87,7 +86,7 @@ func (r release) recordUnchanged(ctx context.Context) (*record.Spec, error) {
 		opening = r.opening(r.change(), r.draft())
 	case origin.GoesBack || r.isNewInput(ctx):
 		opening = r.opening(nil, r.draft())
-	case !pending && origin.PlanID == "" && r.app.Exists() && !app.Alters(r.app.Record(), r.openAndClose):
+	case origin.PlanID == "" && !r.app.NeedsWrite(r.Desired.Labels) && !app.Alters(r.app.Record(), r.openAndClose):
 		return nil, ctx.Err()
 	}
 	session, err := app.Begin(ctx, r.app, opening)
@@ -102,7 +101,7 @@ func (r release) finish(ctx context.Context, session *app.Session, result *engin
 	edit := func(rec *record.Record) {
 		r.close(rec, result, runErr == nil)
 		if runErr == nil && r.keepsRevisions() {
-			rec.History.Input = r.inputDigest(r.c.Content(), result)
+			rec.History.Input = r.inputDigest(r.Content(), result)
 		}
 		if ctx.Err() == nil && !rejection.IsTransient(runErr) {
 			// Only a saved plan that was cut short may be applied again.
@@ -113,7 +112,7 @@ func (r release) finish(ctx context.Context, session *app.Session, result *engin
 			spec.LastChange.Successful, spec.LastChange.FinishedAt = nil, time.Time{}
 		}
 	}
-	err = r.c.finish(ctx, session, app.Closing{Successful: runErr == nil, KeepChanges: r.c.opts.KeepChanges, Edit: edit}, runErr)
+	err = r.unlock(ctx, session, app.Closing{Successful: runErr == nil, KeepChanges: r.opts.KeepChanges, Edit: edit}, runErr)
 	return spec, err
 }
 
@@ -122,11 +121,11 @@ func (r release) open(rec *record.Record) {
 	addKinds(rec, r.during)
 	rec.Summary = r.summary
 	// A patch without a Config says nothing about the app's Config.
-	if documents := r.c.Desired.Config.Documents(); len(documents) > 0 || !r.c.Desired.Patch {
+	if documents := r.Desired.Config.Documents(); len(documents) > 0 || !r.Desired.Patch {
 		rec.Configs = documents
 	}
 	r.noteAdoptions(&rec.History)
-	for _, change := range r.c.Changes {
+	for _, change := range r.Changes {
 		if change.Series != nil && change.Op == plan.Create {
 			if rec.Series == nil {
 				rec.Series = map[string]record.Series{}
@@ -141,10 +140,10 @@ func (r release) noteAdoptions(history *record.History) {
 	if before := r.app.Record(); before.Spec.LastChange.StartedAt.IsZero() && before.History.Current.IsZero() {
 		return
 	}
-	for _, change := range r.c.Changes {
+	for _, change := range r.Changes {
 		if change.Adopts || change.Op == plan.Create {
 			// Without a lookup, nothing tells whether a create with a fallback will find its object there.
-			mayAdopt := change.Strategy != "" && !r.c.Policy.Search.CheckExisting
+			mayAdopt := change.Strategy != "" && !r.Live.CheckExisting
 			history.SetAdopted(change.Target().Key(), change.Adopts || mayAdopt)
 		}
 	}
@@ -153,7 +152,7 @@ func (r release) noteAdoptions(history *record.History) {
 // close edits the record after the run. The result is nil if there was nothing to run.
 func (r release) close(rec *record.Record, result *engine.Result, successful bool) {
 	current := map[string]bool{}
-	for node, change := range r.c.Changes {
+	for node, change := range r.Changes {
 		if change.Held {
 			current[change.Desired.Key().String()] = true
 		}
@@ -171,13 +170,13 @@ func (r release) close(rec *record.Record, result *engine.Result, successful boo
 		return
 	}
 	rec.Summary = r.summary.AtRest()
-	if r.c.Partial || len(r.c.Live.UnlistedOwn) > 0 {
+	if r.Partial || len(r.Live.UnlistedOwn) > 0 {
 		return
 	}
 	rec.Spec.UsedGKs, rec.Spec.UsedGVs = nil, nil
 	addKinds(rec, r.after)
 	if result != nil {
-		rec.Spec.LastChange.Namespaces = namespacesOf(slices.Concat(r.c.Desired.Manifests, r.after))
+		rec.Spec.LastChange.Namespaces = namespacesOf(slices.Concat(r.Desired.Manifests, r.after))
 		rec.History.KeepAdopted(r.after)
 	}
 	maps.DeleteFunc(rec.Series, func(key string, _ record.Series) bool { return !current[key] })

@@ -20,12 +20,12 @@ func (r release) draft() *app.Draft {
 	if !r.keepsRevisions() {
 		return nil
 	}
-	operations, _ := r.c.Counts()
-	draft := &app.Draft{Action: r.c.Desired.Origin.Action, Description: operations, Keep: r.c.opts.KeepRevisions}
-	content, lastSuccess := r.c.Content(), r.app.History().LastSuccess()
+	operations, _ := r.Counts()
+	draft := &app.Draft{Action: r.Desired.Origin.Action, Description: operations, Keep: r.opts.KeepRevisions}
+	content, lastSuccess := r.Content(), r.app.History().LastSuccess()
 	if content.Partial {
 		draft.Content = func(ctx context.Context, earlier revision.History) ([]byte, error) {
-			return complete(content, r.c.Plan, readRelease(ctx, r.app.History(), earlier, lastSuccess)).Compress()
+			return complete(content, r.Plan, readRelease(ctx, r.app.History(), earlier, lastSuccess)).Compress()
 		}
 		return draft
 	}
@@ -37,7 +37,7 @@ func (r release) draft() *app.Draft {
 }
 
 func (r release) keepsRevisions() bool {
-	return r.app.Recorded() && r.c.opts.KeepRevisions > 0
+	return r.app.Recorded() && r.opts.KeepRevisions > 0
 }
 
 // isNewInput reports whether a plan without changes has an input that the history lacks and can take.
@@ -49,7 +49,7 @@ func (r release) isNewInput(ctx context.Context) bool {
 	if !r.app.Exists() {
 		return true
 	}
-	content, history := r.c.Content(), r.app.History()
+	content, history := r.Content(), r.app.History()
 	if history.Releases().Input == r.inputDigest(content, nil) {
 		return false
 	}
@@ -59,7 +59,7 @@ func (r release) isNewInput(ctx context.Context) bool {
 	}
 	if newest := readRelease(ctx, history, revisions, history.Releases().Current); newest != nil {
 		if content.Partial {
-			content = complete(content, r.c.Plan, newest)
+			content = complete(content, r.Plan, newest)
 		}
 		if content.SameInput(newest) {
 			return false
@@ -71,14 +71,14 @@ func (r release) isNewInput(ctx context.Context) bool {
 // inputDigest is for the record, which is no Secret. So that no secret value can be guessed from it,
 // each is salted with the UID of its object, or else left out. The result is nil if nothing was run.
 func (r release) inputDigest(content *revision.Content, result *engine.Result) string {
-	cfg, uids := r.c.Desired.Config, map[object.Key]string{}
-	for node, change := range r.c.Changes {
+	cfg, uids := r.Desired.Config, map[object.Key]string{}
+	for node, change := range r.Changes {
 		switch {
 		case change.Desired == nil:
 		case result != nil && result.Outcomes[node].UID != "":
-			uids[plan.Origin(change.Desired)] += result.Outcomes[node].UID
+			uids[plan.ManifestKey(change.Desired)] += result.Outcomes[node].UID
 		case change.Live != nil:
-			uids[plan.Origin(change.Desired)] += change.Live.UID()
+			uids[plan.ManifestKey(change.Desired)] += change.Live.UID()
 		}
 	}
 	return content.Digest(func(manifest *object.Object) *object.Object {
@@ -109,7 +109,7 @@ func complete(content *revision.Content, p *plan.Plan, base *revision.Content) *
 	deleted := map[object.Key]bool{}
 	for _, change := range p.Changes {
 		if change.Op == plan.Delete && !change.Retired {
-			deleted[plan.Origin(change.Live)] = true
+			deleted[plan.ManifestKey(change.Live)] = true
 		}
 	}
 	whole := content.Over(cmp.Or(base, &revision.Content{}), deleted)
@@ -118,7 +118,7 @@ func complete(content *revision.Content, p *plan.Plan, base *revision.Content) *
 		known[item.Manifest.Key()] = true
 	}
 	whole.Partial = slices.ContainsFunc(p.Untouched, func(o *object.Object) bool {
-		return o.HasOwnIdentity() && !known[o.Key()] && !known[plan.Origin(o)]
+		return o.HasOwnIdentity() && !known[o.Key()] && !known[plan.ManifestKey(o)]
 	})
 	return whole
 }

@@ -15,13 +15,12 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 )
 
 // Deploy makes an app match its manifests. Cancelling ctx stops new writes;
 // what was done is recorded and the lock released all the same.
 func Deploy(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (outcome Outcome, err error) {
-	c := newCommand(client, ui, opts)
+	c := newCommand(client, ui, opts, commit.Deploy)
 	defer func() { err = c.out.Conclude(ctx, err) }()
 	a, desired, err := c.readFiles(ctx)
 	if err != nil {
@@ -65,48 +64,10 @@ func (c command) deployUnconvertible(ctx context.Context, desired *input.Desired
 		return first, err
 	}
 	again := c
-	again.opts.Plan.Search.FailUnconvertible = true
+	again.opts.Gather.FailUnconvertible = true
 	outcome, err := again.converge(ctx, a, again.planTo(desired))
-	outcome.Spec = cmp.Or(outcome.Spec, first.Spec)
+	if outcome.Spec = cmp.Or(outcome.Spec, first.Spec); !outcome.HasChanges() {
+		outcome.Proposal = first.Proposal
+	}
 	return outcome, err
-}
-
-// Delete removes an app's objects and then its record.
-func Delete(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (Outcome, error) {
-	return deleteApp(ctx, client, ui, opts.forDelete(anyApp, review.DeleteLimit{}))
-}
-
-func deleteApp(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (Outcome, error) {
-	c := newCommand(client, ui, opts)
-	c.commit, c.choose = commit.Delete, func(named, previous *app.App) *app.App {
-		if named.Exists() {
-			return named
-		}
-		return previous
-	}
-	a, err := c.open(ctx)
-	if err != nil {
-		return Outcome{}, c.out.Conclude(ctx, err)
-	}
-	outcome, err := c.converge(ctx, a, c.planDeletion)
-	return Outcome{Proposal: outcome.Proposal}, c.out.Conclude(ctx, err)
-}
-
-func (c command) planDeletion(ctx context.Context, a *app.App) (*propose.Proposal, error) {
-	if !a.Exists() {
-		c.out.Say(a.NotFound(ctx).Error())
-		return nil, nil
-	}
-	if err := app.CheckSoleOwner(ctx, a); err != nil {
-		return nil, err
-	}
-	nothing, err := c.reader().Nothing(a)
-	if err != nil {
-		return nil, err
-	}
-	p, err := c.plan(ctx, a, nothing)
-	if err == nil && p.Partial {
-		c.out.Say(a.String() + " will not be fully deleted because some resources are excluded by filters")
-	}
-	return p, err
 }

@@ -144,6 +144,17 @@ func TestDelete(t *testing.T) {
 			f.Errorf("the writes are %q, want %q", writes, want)
 		}
 	})
+	scenario(t, "one that another delete overtakes still had changes", func(f *fixture) {
+		f.given(service("a", "80"))
+		f.answer = func() error {
+			f.answer = func() error { return nil }
+			remove(f)
+			return nil
+		}
+		if outcome, err := Delete(f.Context(), f.Client, f, f.opts); err != nil || !outcome.HasChanges() {
+			f.Errorf("got %+v, %v", outcome, err)
+		}
+	})
 	scenario(t, "a filter keeps the record", func(f *fixture) {
 		f.given(service("a", "80"), service("b", "80"))
 		f.opts.Input.Filter, _ = prepare.NewFilter(prepare.FilterFlags{Names: []string{"a"}}, time.Now())

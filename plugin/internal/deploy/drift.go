@@ -28,7 +28,7 @@ func (d Drift) Found() bool {
 // FindDrift plans the app's last revision again, and reports what that would change,
 // and if asked the fields of other writers that it would keep. It writes nothing.
 func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Options, withKept bool) (drift Drift, err error) {
-	c := newCommand(client, ui, opts.forDrift())
+	c := newCommand(client, ui, opts.forDrift(), nil)
 	defer func() { err = c.out.Conclude(ctx, err) }()
 	a, revisions, err := c.openHistory(ctx)
 	if err != nil {
@@ -45,9 +45,9 @@ func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Opti
 
 	drift.Revision = revisions[0].Number
 	for _, change := range changes {
-		drift.Differences = append(drift.Differences, differences(change, c.out.Hiding())...)
+		drift.Differences = append(drift.Differences, differences(change, c.out.ActiveMasker())...)
 		if withKept {
-			drift.Differences = append(drift.Differences, keptFields(change, c.out.Hiding())...)
+			drift.Differences = append(drift.Differences, keptFields(change, c.out.ActiveMasker())...)
 		}
 		for _, warning := range change.Warnings {
 			if change.Op == plan.Noop {
@@ -76,7 +76,7 @@ func (c command) readNewest(ctx context.Context, a *app.App, revisions revision.
 	case content.Partial:
 		c.out.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", last.Number))
 	}
-	return content, input.MaskAlso(c.out, a, a.Record().Configs, content.Configs)
+	return content, input.AddMaskRules(c.out, a, a.Record().Configs, content.Configs)
 }
 
 // planAsDeployed returns a change for each object. Partial deploys leave a revision
@@ -96,7 +96,7 @@ func (c command) planAsDeployed(ctx context.Context, a *app.App, content *revisi
 			return nil, err
 		}
 		// An object that the revision lacks counts with the first layer.
-		changes = append(changes, slices.DeleteFunc(p.Changes, func(change *plan.Change) bool { return layers[plan.Origin(change.Object())] != layer })...)
+		changes = append(changes, slices.DeleteFunc(p.Changes, func(change *plan.Change) bool { return layers[plan.ManifestKey(change.Object())] != layer })...)
 	}
 	return changes, nil
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -44,7 +45,9 @@ func scenario(t *testing.T, name string, play func(f *fixture)) {
 		synctest.Test(t, func(t *testing.T) {
 			f := &fixture{T: t, Server: kubetest.New(t), answer: func() error { return nil }, opts: Options{
 				App: app.Ref{Name: "shop", Namespace: "prod"}, Input: input.Options{Namespace: "prod"},
-				Plan: propose.Policy{Policy: plan.Policy{Wait: true}, Search: gather.Options{CheckExisting: true}, Concurrency: 1},
+				Gather: gather.Options{CheckExisting: true},
+				Plan:   propose.Options{Policy: plan.Policy{Wait: true}, Concurrency: 1},
+				Review: review.Options{Concurrency: 1},
 				Commit: commit.Options{KeepChanges: 10, KeepRevisions: 10, Logs: true, Limits: engine.Limits{
 					Concurrency: 1, WaitConcurrency: 1, ApplyTimeout: time.Minute, ApplyInterval: time.Second, WaitTimeout: time.Minute,
 					ExitOnApplyError: true, ExitOnWaitError: true,

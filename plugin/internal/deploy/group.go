@@ -15,7 +15,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
 )
 
 // Group is a set of apps that are deployed from the subdirectories of one directory.
@@ -39,13 +38,7 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui report.UI) ([]Ou
 	}
 	var outcomes []Outcome
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		opts := g.Deploy
-		opts.App.Name = name
-		opts.Files = source.Options{Files: []string{members[name]}}
-		opts.Input.Labels = map[string]string{}
-		maps.Copy(opts.Input.Labels, g.Deploy.Input.Labels)
-		opts.Input.Labels[app.LabelGroup] = g.Name
-
+		opts := g.Deploy.forGroupMember(g.Name, name, members[name])
 		ui.Say(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, opts.App.Namespace, members[name]))
 		outcome, err := Deploy(ctx, c, ui, opts)
 		if outcomes = append(outcomes, outcome); err != nil {

@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
@@ -16,13 +18,15 @@ import (
 // derives its own from those that the flags give, and none changes them afterwards.
 type Options struct {
 	App app.Ref
-	// PreviousApp is --prev-app.
+	// PreviousApp is --prev-app. It is renamed, unless NoRename makes it only stand in for an app that does not exist.
 	PreviousApp string
+	NoRename    bool
 	Files       source.Options
 
 	Input  input.Options
-	Plan   propose.Policy
-	Review review.Policy
+	Gather gather.Options
+	Plan   propose.Options
+	Review review.Options
 	Commit commit.Options
 
 	// Unmasked is --diff-mask=false.
@@ -39,20 +43,23 @@ func (o Options) forDelete(override propose.Override, limit review.DeleteLimit) 
 	whole := !o.Review.Preview && o.Input.Filter == nil && o.Plan.ChangeFilter == nil
 	return Options{
 		// The record is not moved to its preferred name only to be removed.
-		App: app.Ref{Name: o.App.Name, Namespace: o.App.Namespace}, PreviousApp: o.PreviousApp, Unmasked: o.Unmasked,
-		Input: input.Options{Namespace: o.Input.Namespace, Filter: o.Input.Filter},
-		Plan: propose.Policy{
+		App: app.Ref{Name: o.App.Name, Namespace: o.App.Namespace}, PreviousApp: o.PreviousApp, NoRename: true,
+		Input:  input.Options{Namespace: o.Input.Namespace, Filter: o.Input.Filter},
+		Gather: gather.Options{AllKinds: true, FailUnconvertible: true},
+		Plan: propose.Options{
 			Policy: plan.Policy{
 				ChangeFilter: o.Plan.ChangeFilter, Wait: o.Plan.Wait, ApplyIgnored: o.Plan.ApplyIgnored, WaitIgnored: o.Plan.WaitIgnored,
-				DeleteOwned: true, DeleteInUse: true,
+				Pruning: plan.PruneAll,
 			},
-			Search: gather.Options{AllKinds: true, FailUnconvertible: true}, Override: override, FailUnlisted: whole,
+			Override: override, FailUnlisted: whole,
 		},
-		Review: review.Policy{
+		Review: review.Options{
 			Validate: review.ValidateNone, MaxDeletes: limit, NoPruneWarning: true,
 			Preview: o.Review.Preview, Yes: o.Review.Yes, Ask: review.AskAlways,
+			IfPartial: "will not be fully deleted because some resources are excluded by filters",
 		},
-		Commit: commit.Options{Limits: o.Commit.Limits},
+		Commit:   commit.Options{Limits: o.Commit.Limits},
+		Unmasked: o.Unmasked,
 	}
 }
 
@@ -62,7 +69,7 @@ func (o Options) forSavedPlan(file *planfile.File) Options {
 	o.App, o.PreviousApp = app.Ref{Name: file.App.Name, Namespace: file.App.Namespace, Suffixed: file.App.Suffixed}, file.App.Previous
 	o.Input.Namespace, o.Input.Labels = file.Namespace, settings.Labels
 	o.Plan.PruneFirst, o.Plan.WaitCustomResources = settings.PruneFirst, settings.WaitCustomResources
-	o.Plan.Search.AllKinds, o.Plan.Search.CheckExisting = settings.AllKinds, !settings.SkipExistingCheck
+	o.Gather.AllKinds, o.Gather.CheckExisting = settings.AllKinds, !settings.SkipExistingCheck
 	o.Review.Ask = review.AskNever
 	return o
 }
@@ -70,11 +77,18 @@ func (o Options) forSavedPlan(file *planfile.File) Options {
 // forUndo is for the rollback after a failed deploy. It drops what narrowed or could refuse that deploy.
 func (o Options) forUndo() Options {
 	o.PreviousApp = ""
-	o.Plan.ChangeFilter, o.Plan.ApplyIgnored, o.Plan.WaitIgnored, o.Plan.Search.CheckExisting = nil, false, false, true
+	o.Plan.ChangeFilter, o.Plan.ApplyIgnored, o.Plan.WaitIgnored, o.Gather.CheckExisting = nil, false, false, true
 	o.Review.Allowed, o.Review.MaxDeletes, o.Review.Ask = nil, review.DeleteLimit{}, review.AskNever
 	if o.Review.Validate == review.ValidateStrict {
 		o.Review.Validate = review.ValidateWarn
 	}
+	return o
+}
+
+// forGroupMember deploys one directory as an app of a group.
+func (o Options) forGroupMember(group, name, directory string) Options {
+	o.App.Name, o.Files = name, source.Options{Files: []string{directory}}
+	o.Input.Labels = labels.Merge(o.Input.Labels, labels.Set{app.LabelGroup: group})
 	return o
 }
 
@@ -86,6 +100,6 @@ func (o Options) forPreview() Options {
 
 // forDrift makes an object that another app has taken a difference like any other.
 func (o Options) forDrift() Options {
-	o.Plan.Search.CheckExisting, o.Plan.Override.All = true, true
+	o.Gather.CheckExisting, o.Plan.Override.All = true, true
 	return o.forPreview()
 }

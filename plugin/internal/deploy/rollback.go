@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
@@ -17,7 +18,7 @@ import (
 
 // Rollback deploys an earlier revision: the one with the given number, or for zero the last good one before the present state.
 func Rollback(ctx context.Context, client *kube.Client, ui report.UI, opts Options, number int, how input.Rollback) (outcome Outcome, err error) {
-	c := newCommand(client, ui, opts)
+	c := newCommand(client, ui, opts, commit.Deploy)
 	defer func() { err = c.out.Conclude(ctx, err) }()
 	a, revisions, err := c.openHistory(ctx)
 	if err != nil {
@@ -70,13 +71,17 @@ func (c command) rollBackAfter(ctx context.Context, outcome Outcome, err error) 
 		return err
 	}
 	c.out.Note("The deploy failed; rolling back")
-	undo := command{c.client, c.out.Lenient(), c.opts.forUndo(), c.choose, c.commit}
+	c.out.Masker.Renumber()
+	undo := command{c.client, c.out.Lenient(), c.opts.forUndo(), commit.Deploy}
 	number, undoErr := undo.undo(ctx, outcome.Failed)
 
-	verdict := fmt.Sprintf("The deploy failed, and was rolled back to revision %d.", number)
-	if undoErr = undo.out.Conclude(ctx, undoErr); undoErr != nil && number == 0 {
+	var verdict string
+	switch undoErr = undo.out.Conclude(ctx, undoErr); {
+	case undoErr == nil:
+		verdict = fmt.Sprintf("The deploy failed, and was rolled back to revision %d.", number)
+	case number == 0:
 		verdict = "The deploy failed, and was not rolled back: " + undoErr.Error()
-	} else if undoErr != nil {
+	default:
 		verdict = fmt.Sprintf("The deploy failed, and so did the rollback to revision %d: %v", number, undoErr)
 	}
 	if detailed, ok := errors.AsType[engine.DetailedError](err); ok {

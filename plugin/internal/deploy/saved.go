@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
@@ -26,7 +27,7 @@ import (
 
 // Plan goes as far as a deploy's prompt, and returns the plan in the form that Apply takes. It writes nothing.
 func Plan(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (_ *planfile.File, outcome Outcome, err error) {
-	c := newCommand(client, ui, opts.forPreview())
+	c := newCommand(client, ui, opts.forPreview(), nil)
 	defer func() { err = c.out.Conclude(ctx, err) }()
 	a, desired, err := c.readFiles(ctx)
 	if err != nil {
@@ -53,13 +54,13 @@ func Plan(ctx context.Context, client *kube.Client, ui report.UI, opts Options) 
 }
 
 func (c command) fileOf(p *propose.Proposal, cluster planfile.Cluster) *planfile.File {
-	desired, policy := p.Desired, p.Policy
+	desired, policy := p.Desired, c.opts.Plan
 	file := &planfile.File{
 		ID: rand.Text(), Created: time.Now().UTC().Truncate(time.Second),
 		Cluster: cluster, Namespace: desired.Namespace, App: c.describe(p.Live.App), Input: *p.Content(),
 		Settings: planfile.Settings{
-			Labels: desired.Labels, Patch: desired.Patch, PruneFirst: policy.PruneFirst, SkipExistingCheck: !policy.Search.CheckExisting,
-			AllKinds:            policy.Search.AllKinds || policy.WaitIgnored || policy.ApplyIgnored,
+			Labels: desired.Labels, Patch: desired.Patch, PruneFirst: policy.PruneFirst, SkipExistingCheck: !p.Live.CheckExisting,
+			AllKinds:            p.Live.AllKinds || policy.WaitIgnored || policy.ApplyIgnored,
 			WaitCustomResources: policy.WaitCustomResources, IgnoreFailingAPIServices: c.client.IgnoresFailingAPIServices(),
 		},
 		Cascades: map[string][]string{},
@@ -108,7 +109,7 @@ func identifyCluster(ctx context.Context, client *kube.Client, a *app.App) (plan
 
 // Apply carries out a saved plan without asking, or refuses it before any write.
 func Apply(ctx context.Context, client *kube.Client, ui report.UI, opts Options, file *planfile.File) (outcome Outcome, err error) {
-	c := newCommand(client, ui, opts.forSavedPlan(file))
+	c := newCommand(client, ui, opts.forSavedPlan(file), commit.Deploy)
 	defer func() { err = c.out.Conclude(ctx, err) }()
 	a, err := c.open(ctx)
 	if err != nil {
@@ -120,7 +121,7 @@ func Apply(ctx context.Context, client *kube.Client, ui report.UI, opts Options,
 	if a, err = c.awaitTurn(ctx, a); err != nil {
 		return outcome, err
 	}
-	outcome, err = c.attempt(ctx, a.Reserving(file.App.Label), c.planFrom(file), nil)
+	outcome, err = c.attempt(ctx, a.WithLabel(file.App.Label), c.planFrom(file), outcome)
 	if !errors.Is(err, app.ErrStale) {
 		return outcome, c.rollBackAfter(ctx, outcome, err)
 	}
@@ -139,7 +140,7 @@ func (c command) planFrom(file *planfile.File) planner {
 		if err != nil {
 			return nil, err
 		}
-		live, err := gather.Live(ctx, c.client, a, desired, c.opts.Plan.Search, c.opts.Plan.Policy)
+		live, err := gather.Live(ctx, c.client, a, desired, c.opts.Gather, c.opts.Plan.Policy)
 		if err != nil {
 			return nil, err
 		}

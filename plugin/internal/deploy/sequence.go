@@ -34,15 +34,16 @@ type command struct {
 	client *kube.Client
 	out    *report.Reporter
 	opts   Options
-	// choose returns the app to act on, given the named one and that of --prev-app, which exists.
-	choose func(named, previous *app.App) *app.App
-	commit func(context.Context, *report.Reporter, *propose.Proposal, review.Checked, commit.Options) (commit.Result, error)
+	// commit is nil for a command that only previews.
+	commit committer
 }
 
-// newCommand returns a command whose plans become the app's next release.
-func newCommand(client *kube.Client, ui report.UI, opts Options) command {
+// committer is commit.Deploy or commit.Delete.
+type committer func(context.Context, *report.Reporter, *propose.Proposal, review.Checked, commit.Options) (commit.Result, error)
+
+func newCommand(client *kube.Client, ui report.UI, opts Options, commit committer) command {
 	out := report.New(ui, report.Options{Unmasked: opts.Unmasked, Strict: opts.Review.Validate == review.ValidateStrict})
-	return command{client.Redacting(out.Redact), out, opts, (*app.App).Succeeding, commit.Deploy}
+	return command{client.Redacting(out.Redact), out, opts, commit}
 }
 
 func (c command) reader() input.Reader {
@@ -54,7 +55,7 @@ type planner func(ctx context.Context, a *app.App) (*propose.Proposal, error)
 
 // plan gathers the live objects and plans the way to the desired ones.
 func (c command) plan(ctx context.Context, a *app.App, desired *input.Desired) (*propose.Proposal, error) {
-	live, err := gather.Live(ctx, c.client, a, desired, c.opts.Plan.Search, c.opts.Plan.Policy)
+	live, err := gather.Live(ctx, c.client, a, desired, c.opts.Gather, c.opts.Plan.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -63,32 +64,30 @@ func (c command) plan(ctx context.Context, a *app.App, desired *input.Desired) (
 
 // converge plans, reviews and commits, and starts again if another run gets in between.
 func (c command) converge(ctx context.Context, a *app.App, makePlan planner) (outcome Outcome, err error) {
-	var approved *plan.Plan
 	for {
 		if a, err = c.awaitTurn(ctx, a); err != nil {
 			return outcome, err
 		}
-		if outcome, err = c.attempt(ctx, a, makePlan, approved); !errors.Is(err, app.ErrStale) {
+		if outcome, err = c.attempt(ctx, a, makePlan, outcome); !errors.Is(err, app.ErrStale) {
 			return outcome, err
 		}
 		c.out.Note(a.String() + " was changed by another deploy; planning again")
-		approved = cmp.Or(outcome.approved, approved)
 		if a, err = c.open(ctx); err != nil {
 			return outcome, err
 		}
 	}
 }
 
-// attempt takes one plan through the stages. If the user has approved an earlier one, there is no second question.
-func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, approved *plan.Plan) (Outcome, error) {
+// attempt takes one plan through the stages. It adds to the outcome of any earlier attempt, and asks no second time.
+func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, outcome Outcome) (Outcome, error) {
 	p, err := makePlan(ctx, a)
 	if err != nil || p == nil {
-		return Outcome{}, unlessStale(ctx, a, err)
+		return outcome, unlessStale(ctx, a, err)
 	}
-	outcome := Outcome{Proposal: p}
+	outcome.Proposal = p
 
 	r := review.New(c.out, p, c.opts.Review)
-	if err := r.Show(ctx, approved); err != nil {
+	if err := r.Show(ctx, outcome.approved); err != nil {
 		return outcome, err
 	}
 	checked, err := r.Check(ctx)
@@ -98,7 +97,7 @@ func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, appr
 	if outcome.Spec = &a.Record().Spec; c.opts.Review.Preview {
 		return outcome, nil
 	}
-	if approved == nil {
+	if outcome.approved == nil {
 		if err := r.Confirm(ctx); err != nil {
 			return outcome, err
 		}
@@ -130,10 +129,13 @@ func (c command) open(ctx context.Context) (*app.App, error) {
 	ref := c.opts.App
 	ref.Name = c.opts.PreviousApp
 	previous, err := app.Open(ctx, c.client, ref)
-	if err != nil || !previous.Exists() {
+	switch {
+	case err != nil || !previous.Exists() || c.opts.NoRename && named.Exists():
 		return named, err
+	case c.opts.NoRename:
+		return previous, nil
 	}
-	return c.choose(named, previous), nil
+	return named.RenamedFrom(previous), nil
 }
 
 // awaitTurn lets a deploy that is under way finish, since it would make any plan stale. It returns the app as it then is.

@@ -38,6 +38,13 @@ func (m *Masker) AddRules(cfg *config.Config) {
 	m.config, m.read, m.known = m.config.WithMasksOf(cfg), 0, dictionary{}
 }
 
+// Renumber makes the next value that is masked number 1.
+func (m *Masker) Renumber() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	clear(m.numbers)
+}
+
 // Mask returns a copy of o without its secret values, also where annotations repeat them.
 func (m *Masker) Mask(o *object.Object) *object.Object {
 	if o == nil {

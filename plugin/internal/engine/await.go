@@ -90,7 +90,7 @@ func (w *waiter) awaitReadiness(ctx context.Context, current *object.Object) err
 	cursor := w.follow(current)
 	defer cursor.close()
 
-	progress := reporter{waiter: w}
+	progress := progress{waiter: w}
 	for {
 		// The watch may be ahead of the write's response, and far ahead of what planning saw.
 		event := cursor.subject.since(current)

@@ -140,6 +140,10 @@ func Run(ctx context.Context, p *plan.Plan, cluster Cluster, opts Options, handl
 func CreateAhead(ctx context.Context, p *plan.Plan, node int, cluster Cluster, opts Options, handle func(Event)) (*object.Object, error) {
 	r := newRun(ctx, p, cluster, opts, handle)
 	defer r.observer.stop()
+	for other := range r.written {
+		// No other write is to come, so none can cure a refusal.
+		r.written[other].Store(&time.Time{})
+	}
 	w := &writer{task: r.task(node), writing: ctx, waiting: ctx}
 	created, err := w.post(w.change.Write)
 	if err != nil {

@@ -19,8 +19,8 @@ type Status int
 const (
 	// NotStarted changes were held back, or stopped before their write was sent.
 	NotStarted Status = iota
-	// Unapplied changes failed in their write, which may still have taken effect.
-	Unapplied
+	// WriteFailed changes failed in their write, which may still have taken effect.
+	WriteFailed
 	// Unfinished changes were applied, and still awaited when the run or their time ended.
 	Unfinished
 	// Failed changes were applied, and their object failed.
@@ -60,7 +60,11 @@ func (r *Result) With(statuses ...Status) []Outcome {
 type ListError struct {
 	Lead  string
 	Items []string
+	// errs are the errors that the items tell of, if any.
+	errs []error
 }
+
+func (e ListError) Unwrap() []error { return e.errs }
 
 func (e ListError) Error() string {
 	list := "[" + strings.Join(e.Items, ", ") + "]"
@@ -88,7 +92,7 @@ func Join(errs []error) error {
 	case 1:
 		return errs[0]
 	}
-	var list ListError
+	list := ListError{errs: errs}
 	for _, err := range errs {
 		list.Items = append(list.Items, err.Error())
 	}

@@ -84,7 +84,7 @@ func (s *scheduler) walk() (*Result, error) {
 
 // verdict returns nil only if every change has succeeded.
 func (s *scheduler) verdict() error {
-	left := s.result.With(NotStarted, Unapplied, Unfinished, Failed)
+	left := s.result.With(NotStarted, WriteFailed, Unfinished, Failed)
 	switch {
 	case len(s.errs) > 0 || len(left) == 0:
 		return Join(s.errs)

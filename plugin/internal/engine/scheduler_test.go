@@ -65,13 +65,13 @@ func TestFailure(t *testing.T) {
 		f.opts.Concurrency = 1
 		p := f.plan(manifests[0], manifests[1])
 		f.refuse("POST configmaps/a", forbidden("no"), always)
-		f.run(p, "create configmap/a (v1) namespace: shop: Creating resource", Unapplied, NotStarted)
+		f.run(p, "create configmap/a (v1) namespace: shop: Creating resource", WriteFailed, NotStarted)
 	})
 	scenario(t, "or only what follows it", func(f *fixture) {
 		f.opts.ExitOnApplyError = false
 		p := f.plan(manifests...)
 		f.opts.Known = map[*plan.Change]Response{p.Changes[0]: {Err: errors.New("refused before")}}
-		f.run(p, "refused before", Unapplied, NotStarted, Succeeded)
+		f.run(p, "refused before", WriteFailed, NotStarted, Succeeded)
 		f.wantWrites("POST configmaps/c")
 	})
 	scenario(t, "a failed object ends the other waits", func(f *fixture) {
@@ -127,7 +127,7 @@ func TestWaiting(t *testing.T) {
 	})
 	scenario(t, "an object that something else creates", func(f *fixture) {
 		p := f.plan(configMap("a", "1", "~/exists: ''"))
-		f.run(p, "Timed out waiting after 2m0s: Last error: exists configmap/a", Unapplied)
+		f.run(p, "Timed out waiting after 2m0s: Last error: exists configmap/a", WriteFailed)
 		time.AfterFunc(time.Minute, func() { f.Put(objecttest.Parse(f, configMap("a", "1"))) })
 		f.run(p, "", Succeeded)
 	})

@@ -34,7 +34,7 @@ func (w *writer) perform() (Outcome, error) {
 	w.yieldSlot()
 	w.written[w.node].Store(new(time.Now()))
 
-	outcome := Outcome{Change: w.change, Status: Unapplied}
+	outcome := Outcome{Change: w.change, Status: WriteFailed}
 	if !isLost(err) && (errors.Is(err, errStopped) || errors.Is(err, context.Canceled)) {
 		if !w.sent {
 			outcome.Status = NotStarted
@@ -135,6 +135,9 @@ func (w *writer) create() (*object.Object, error) {
 // goes on only when none of the fields that it sets or removes did.
 func (w *writer) update() (*object.Object, error) {
 	return w.cluster.Client.RetryOnConflict(w.writing, w.resource, w.change.Write, w.put, func(current *object.Object, refusal error) (*object.Object, error) {
+		if apierrors.IsNotFound(refusal) {
+			return nil, refusal
+		}
 		if current == nil {
 			return nil, fmt.Errorf("%w (it was deleted after planning): %w", kube.ErrConflict, refusal)
 		}
@@ -193,8 +196,7 @@ func (w *writer) orphan() error {
 		})
 	}
 	_, err := w.cluster.Client.RetryOnConflict(w.writing, w.resource, planned, write, func(current *object.Object, _ error) (*object.Object, error) {
-		if current == nil || current.UID() != planned.UID() || current.Labels()[label] != planned.Labels()[label] {
-			// It has left the app since planning, and the label may be another app's.
+		if w.change.HasLeft(current, label) {
 			return nil, nil
 		}
 		return current, nil

@@ -34,7 +34,7 @@ func TestConflicts(t *testing.T) {
 		},
 		"an update of an object that has gone": {
 			before: []string{configMap("a", "1")}, after: []string{configMap("a", "2")}, meanwhile: func(f *fixture) { f.remove(keyOfA) },
-			wantErr: "resource conflict (it was deleted after planning)",
+			wantErr: "update configmap/a (v1) namespace: shop: Updating resource",
 		},
 		"a deletion of a busy object": {
 			before: []string{configMap("a", "1")}, meanwhile: label("team", "x"), wantWrites: []string{"DELETE configmaps/a"},
@@ -85,11 +85,11 @@ func TestRetries(t *testing.T) {
 	})
 	scenario(t, "and gives up in the end", func(f *fixture) {
 		f.refuse("POST configmaps/a", webhookAway(), always)
-		f.run(f.plan(configMap("a", "1")), "Timed out waiting after 2m0s: Last error: create configmap/a", Unapplied)
+		f.run(f.plan(configMap("a", "1")), "Timed out waiting after 2m0s: Last error: create configmap/a", WriteFailed)
 	})
 	scenario(t, "a refusal is final unless an earlier write may cure it", func(f *fixture) {
 		f.refuse("POST configmaps/a", forbidden("no role"), during(time.Second))
-		f.run(f.plan(configMap("a", "1")), "no role", Unapplied)
+		f.run(f.plan(configMap("a", "1")), "no role", WriteFailed)
 		f.run(f.plan(configMap("a", "1", after("roles")), configMap("role", "1", inGroup("roles"))), "", Succeeded, Succeeded)
 	})
 	scenario(t, "a write waits for the update that gives up what it takes", func(f *fixture) {
@@ -119,7 +119,7 @@ func TestReplacing(t *testing.T) {
 	}
 	scenario(t, "an immutable field is named", func(f *fixture) {
 		f.refuse("PUT configmaps/a", immutable(), always)
-		f.run(replacing(f, ""), "the update changes data.value; to delete the object and create it again", Unapplied)
+		f.run(replacing(f, ""), "the update changes data.value; to delete the object and create it again", WriteFailed)
 	})
 	scenario(t, "the fallback replaces what the server calls invalid", func(f *fixture) {
 		f.refuse("PUT configmaps/a", immutable(), always)
@@ -129,7 +129,7 @@ func TestReplacing(t *testing.T) {
 	scenario(t, "nothing is deleted that could not be created", func(f *fixture) {
 		p := replacing(f, "always-replace")
 		f.refuse("POST configmaps/a", forbidden("no"), always)
-		f.run(p, "forbidden", Unapplied)
+		f.run(p, "forbidden", WriteFailed)
 		f.wantWrites()
 	})
 	scenario(t, "a quota that counts only the old object is no obstacle", func(f *fixture) {

@@ -72,5 +72,5 @@ func (s *State) isDisposable(o *object.Object) bool {
 	return plan.ComesWithNamespace(o) || o.Terminating() && !plan.HoldsData(o) ||
 		o.Is(object.Endpoints) || o.GroupKind().Group == "metrics.k8s.io" ||
 		len(o.Owners()) > 0 && object.IsBuiltInGroup(o.GroupKind().Group) && !o.Is(object.PersistentVolumeClaim) ||
-		s.App.Keeps(o)
+		s.App.IsRecordOrHistory(o)
 }

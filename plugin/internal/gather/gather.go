@@ -38,6 +38,8 @@ type Options struct {
 // State is the cluster as a plan sees it.
 type State struct {
 	engine.Cluster
+	// Options are those by which it was gathered.
+	Options
 	App *app.App
 	// Members, Others and GoneOwners are those of plan.Input.
 	Members, Others []*object.Object
@@ -56,18 +58,17 @@ type State struct {
 // gatherer holds what the steps of Live go by. Each of them adds to the state.
 type gatherer struct {
 	*State
-	Options
 	desired *input.Desired
 	policy  plan.Policy
 }
 
 // Live reads the app's objects with one list per kind, and looks up the manifests that those do not find.
 func Live(ctx context.Context, client *kube.Client, a *app.App, desired *input.Desired, opts Options, policy plan.Policy) (*State, error) {
-	live, err := newState(client, a, desired)
+	live, err := newState(client, a, desired, opts)
 	if err != nil {
 		return nil, err
 	}
-	g := gatherer{live, opts, desired, policy}
+	g := gatherer{live, desired, policy}
 	if err := g.findObjects(ctx); err != nil {
 		return nil, err
 	}
@@ -77,13 +78,13 @@ func Live(ctx context.Context, client *kube.Client, a *app.App, desired *input.D
 	if err := g.findChildren(ctx); err != nil {
 		return nil, err
 	}
-	if policy.DeleteOwned || policy.WaitIgnored {
+	if policy.NeedsOwners() {
 		err = g.findOwners(ctx)
 	}
 	return live, err
 }
 
-func newState(client *kube.Client, a *app.App, desired *input.Desired) (*State, error) {
+func newState(client *kube.Client, a *app.App, desired *input.Desired, opts Options) (*State, error) {
 	selector, err := labels.Parse(a.Selector())
 	if err != nil {
 		return nil, fmt.Errorf("parsing label selector %q: %w", a.Selector(), err)
@@ -99,7 +100,7 @@ func newState(client *kube.Client, a *app.App, desired *input.Desired) (*State, 
 	// A user who may not list cluster-wide looks in these.
 	fallback := namespaces.Clone().Insert(desired.Namespace, a.Namespace())
 	live := &State{
-		App: a.Avoiding(configMaps...), Namespaces: sets.List(namespaces), GoneOwners: map[string]bool{},
+		Options: opts, App: a.WithTakenNames(configMaps...), Namespaces: sets.List(namespaces), GoneOwners: map[string]bool{},
 		Cluster: engine.Cluster{
 			Client: client, Resources: map[schema.GroupVersionKind]kube.Resource{},
 			Query: kube.Query{Labels: a.Selector(), Fallback: sets.List(fallback)}, Selector: selector,

@@ -35,7 +35,7 @@ func (d Desired) WithOwnHooks(out *report.Reporter, members []*object.Object) (*
 	}
 	owned := sets.New[object.Key]()
 	for _, o := range members {
-		owned.Insert(o.Key(), plan.Origin(o))
+		owned.Insert(o.Key(), plan.ManifestKey(o))
 	}
 	var leftOut []string
 	for _, hook := range d.hooks {

@@ -46,7 +46,7 @@ func (r Reader) Revision(ctx context.Context, a *app.App, revisions revision.His
 			configs = append(configs, content.Configs)
 		}
 	}
-	if err := MaskAlso(r.Out, a, configs...); err != nil {
+	if err := AddMaskRules(r.Out, a, configs...); err != nil {
 		return nil, err
 	}
 
@@ -117,8 +117,8 @@ func replayOf(content *revision.Content) plan.Replay {
 	return replay
 }
 
-// MaskAlso keeps hiding what the Configs of an app's other releases hid, since those values may still be live.
-func MaskAlso(out *report.Reporter, a *app.App, configs ...[]json.RawMessage) error {
+// AddMaskRules keeps hiding what the Configs of an app's other releases hid, since those values may still be live.
+func AddMaskRules(out *report.Reporter, a *app.App, configs ...[]json.RawMessage) error {
 	for _, documents := range configs {
 		cfg, err := config.Restore(documents)
 		if err != nil {

@@ -42,17 +42,15 @@ func coreResource(kind, plural string, namespaced bool) Resource {
 	}
 }
 
-// ResourceOf returns what a CustomResourceDefinition will serve in a version,
-// or in its first served version if version is empty.
-func ResourceOf(crd *object.Object, version string) (Resource, bool) {
+// ResourceOf returns what a CustomResourceDefinition will serve in a version. Without one, it
+// prefers the stored version, which can be read even while a conversion webhook is down.
+func ResourceOf(crd *object.Object, version string) (resource Resource, served bool) {
 	kind, isCRD := crd.DefinedKind()
-	if !isCRD {
-		return Resource{}, false
-	}
 	for _, defined := range crd.Maps("spec", "versions") {
 		name := object.Text(defined, "name")
-		if object.Bool(defined, "served") && (version == "" || version == name) {
-			return Resource{
+		wanted := name == version || version == "" && (!served || object.Bool(defined, "storage"))
+		if isCRD && wanted && object.Bool(defined, "served") {
+			resource, served = Resource{
 				GroupVersionKind: kind.WithVersion(name),
 				Plural:           crd.Text("spec", "names", "plural"),
 				Namespaced:       crd.Text("spec", "scope") != "Cluster",
@@ -61,7 +59,7 @@ func ResourceOf(crd *object.Object, version string) (Resource, bool) {
 			}, true
 		}
 	}
-	return Resource{}, false
+	return resource, served
 }
 
 // resourcesIn returns the resources of a discovery document, without the subresources.

@@ -52,7 +52,7 @@ type Concessions struct {
 // Result is the comparison of a manifest with its live object.
 type Result struct {
 	Changed bool
-	// NeedsDryRun means that a dry run of Write may correct Changed or After: see Settle.
+	// NeedsDryRun means that a dry run of Write may correct Changed or After: see Correct.
 	NeedsDryRun bool
 	// Noop means that a rebase rule asked to leave the object alone.
 	Noop bool

@@ -131,7 +131,7 @@ func TestAnObjectWithoutItsIdentityIsWritten(t *testing.T) {
 	manifest := objecttest.Parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {name: c}}`)
 	live := stored(manifest)
 	result := mustUpdate(t, manifest, live, defaults())
-	result.Settle(live, stored(result.Write))
+	result.Correct(live, stored(result.Write))
 	if !result.Changed || !result.Write.HasOwnIdentity() {
 		t.Errorf("result = %+v", result)
 	}

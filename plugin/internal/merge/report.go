@@ -73,8 +73,8 @@ func (c *Conflict) Rule() string {
 	return keepRule(c.Before, c.After, paths)
 }
 
-// Contest returns a warning that the write replaces values set by controllers, or "".
-func (r *Result) Contest() string {
+// OverwriteWarning returns a warning that the write replaces values set by controllers, or "".
+func (r *Result) OverwriteWarning() string {
 	var fields []string
 	var paths []diff.Path
 	for _, drift := range r.Drift {

@@ -63,7 +63,7 @@ func TestScenarios(t *testing.T) {
 			}
 			if result.Changed {
 				checkTruth(t, result, r)
-				result.Settle(r.Live, r.Answer)
+				result.Correct(r.Live, r.Answer)
 				checkChanges(t, "settled", result, s.Changes)
 			}
 			var drift []string

@@ -22,8 +22,12 @@ func Build(in Input) (*Plan, check.Findings) {
 	u, versioned := planVersions(d, selected, slices.Concat(skipped, held))
 	d.plan.Changes = slices.Concat(versioned, u.planManifests(selected, versioned), hold(d, held))
 	filterChanges(d)
-	(&pruner{d, u.references}).planDeletions()
-	(&guard{d}).check()
+	switch p := (&pruner{d, u.references}); in.Pruning {
+	case PruneDropped:
+		p.pruneDropped()
+	case PruneAll:
+		p.pruneAll()
+	}
 
 	d.findings = append(d.findings, unmatchedServices(d)...)
 	d.findings = append(d.findings, d.plan.Order(in.Merge.Config.Bindings(), in.PruneFirst)...)

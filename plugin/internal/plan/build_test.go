@@ -200,7 +200,7 @@ func TestBuild(t *testing.T) {
 		},
 		"an orphan keeps its claim and volume": {
 			earlier: [][]string{{claim, volume, annotated(mounter("Deployment", ""), "~/delete-strategy: orphan")}},
-			adjust:  func(in *Input) { in.DeleteOwned, in.DeleteInUse = true, true },
+			adjust:  func(in *Input) { in.Pruning = PruneAll },
 			want:    []string{"delete pv orphan", "delete db orphan", "delete disk orphan"},
 		},
 		"replacing a claim that is mounted": {

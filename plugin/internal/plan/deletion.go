@@ -19,11 +19,11 @@ func DeleteStrategy(live *object.Object) Strategy {
 
 // HoldsData reports whether deleting a live object can destroy more than its manifest would bring back.
 func HoldsData(live *object.Object) bool {
-	return IsContainer(live) || live.Is(object.PersistentVolumeClaim, object.PersistentVolume) ||
+	return IsNamespaceOrCRD(live) || live.Is(object.PersistentVolumeClaim, object.PersistentVolume) ||
 		live.Is(object.StatefulSet) && live.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
 
-// IsContainer reports whether deleting an object deletes all of a namespace or of a kind.
-func IsContainer(o *object.Object) bool {
+// IsNamespaceOrCRD reports whether deleting an object deletes all of a namespace or of a kind.
+func IsNamespaceOrCRD(o *object.Object) bool {
 	return o.IsNamespace() || o.Is(object.CustomResourceDefinition)
 }

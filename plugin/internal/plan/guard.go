@@ -3,52 +3,48 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
+// The guards in this file and in storage.go amend or refuse the deletions and replacements that would lose more than their own objects.
+
 // CodeCascade is the finding for a deletion that would take a wanted object with it.
 const CodeCascade check.Code = "cascading-delete"
 
-// guard amends or refuses the deletions and replacements of a draft that would lose more than their own objects.
-type guard struct{ *draft }
-
-func (g *guard) check() {
-	g.keepData()
-	g.leaveUsedStorage()
-	wanted := wantedAfter(g.draft)
-	g.guardReplacements(wanted)
-	if !slices.ContainsFunc(g.plan.Changes, (*Change).Destroys) {
-		return
-	}
-	g.guardCascades(wanted)
-	if !g.DeleteInUse {
-		g.guardUsedStorage(wanted)
-		g.spareRecordNamespace()
+// refuseCascades refuses the deletions that would take along what the app still wants.
+func refuseCascades(d *draft, wanted []*object.Object) {
+	for cause, o := range takenAlong(d, wanted) {
+		d.fail(CodeCascade, o, fmt.Sprintf("Deleting %s would also delete %s, which the app still wants", cause, o),
+			fmt.Sprintf("keep the %s in the input, drop both, or annotate the live %[1]s with %s=orphan", cause.Kind(), object.AnnotationDeleteStrategy))
 	}
 }
 
-// guardCascades finds the deletions that would take along what the app wants or has promised to keep.
-func (g *guard) guardCascades(wanted []*object.Object) {
-	forecast := newForecast(g.draft)
-	for _, o := range wanted {
-		cause := forecast.takenBy(o)
-		if cause == nil || cause.Terminating() {
-			continue
-		}
-		finding := check.Finding{
+// warnOfCascades names the deletions that take along what the app has promised to keep.
+func warnOfCascades(d *draft, wanted []*object.Object) {
+	for cause, o := range takenAlong(d, wanted) {
+		d.findings = append(d.findings, check.Finding{
 			Code: CodeCascade, Severity: check.Warning, Position: o.Source.Position,
 			Message: fmt.Sprintf("Deleting %s also deletes %s, which is meant to stay", cause, o),
+		})
+	}
+}
+
+// takenAlong yields each deleted object with a wanted one that would go with it.
+func takenAlong(d *draft, wanted []*object.Object) iter.Seq2[*object.Object, *object.Object] {
+	return func(yield func(cause, o *object.Object) bool) {
+		if !slices.ContainsFunc(d.plan.Changes, (*Change).Destroys) {
+			return
 		}
-		if !g.DeleteInUse {
-			finding.Severity = check.Error
-			finding.Message = fmt.Sprintf("Deleting %s would also delete %s, which the app still wants", cause, o)
-			finding.Remedy = fmt.Sprintf("keep the %s in the input, drop both, or annotate the live %[1]s with %s=orphan",
-				cause.Kind(), object.AnnotationDeleteStrategy)
+		forecast := newForecast(d)
+		for _, o := range wanted {
+			if cause := forecast.takenBy(o); cause != nil && !cause.Terminating() && !yield(cause, o) {
+				return
+			}
 		}
-		g.findings = append(g.findings, finding)
 	}
 }
 
@@ -68,13 +64,13 @@ func wantedAfter(d *draft) []*object.Object {
 }
 
 // guardReplacements marks the objects that must not be deleted in order to be replaced.
-func (g *guard) guardReplacements(wanted []*object.Object) {
-	if !slices.ContainsFunc(g.plan.Changes, (*Change).MayReplace) {
+func guardReplacements(d *draft, wanted []*object.Object) {
+	if !slices.ContainsFunc(d.plan.Changes, (*Change).MayReplace) {
 		return
 	}
 	existing := slices.DeleteFunc(slices.Clone(wanted), func(o *object.Object) bool { return o.UID() == "" })
-	dependents, users := g.dependents(existing), usersOfStorage(existing, false)
-	for _, change := range g.plan.Changes {
+	dependents, users := dependentsAmong(d, existing), usersOfStorage(existing, false)
+	for _, change := range d.plan.Changes {
 		if !change.MayReplace() {
 			continue
 		}
@@ -87,7 +83,7 @@ func (g *guard) guardReplacements(wanted []*object.Object) {
 		switch key := change.Live.Key(); {
 		case inside >= 0:
 			change.TakesAlong = existing[inside].String()
-		case g.holdsRecord(change.Live):
+		case d.holdsRecord(change.Live):
 			change.TakesAlong = "the app's record"
 		case dependents[key] != nil:
 			change.TakesAlong = dependents[key].String()
@@ -95,17 +91,17 @@ func (g *guard) guardReplacements(wanted []*object.Object) {
 			change.TakesAlong = fmt.Sprintf("the data that %s uses", users.of(key))
 		}
 		if change.TakesAlong != "" && change.Strategy == AlwaysReplace {
-			g.fail(CodeCascade, change.Desired, fmt.Sprintf("Replacing %s would also delete %s", change.Live, change.TakesAlong),
+			d.fail(CodeCascade, change.Desired, fmt.Sprintf("Replacing %s would also delete %s", change.Live, change.TakesAlong),
 				"remove its "+object.AnnotationUpdateStrategy)
 		}
 	}
 }
 
-// dependents maps an object's key to one of the existing objects that the cluster would delete with it.
+// dependentsAmong maps an object's key to one of the existing objects that the cluster would delete with it.
 // Those that the plan creates anew in any case do not count.
-func (g *guard) dependents(existing []*object.Object) map[object.Key]*object.Object {
+func dependentsAmong(d *draft, existing []*object.Object) map[object.Key]*object.Object {
 	keys, renewed := map[string]object.Key{}, map[object.Key]bool{}
-	for _, change := range g.plan.Changes {
+	for _, change := range d.plan.Changes {
 		if change.MayReplace() {
 			keys[change.Live.UID()] = change.Live.Key()
 			renewed[change.Live.Key()] = change.Strategy == AlwaysReplace
@@ -125,31 +121,31 @@ func (g *guard) dependents(existing []*object.Object) map[object.Key]*object.Obj
 }
 
 // spareRecordNamespace keeps the Namespace that holds the record for as long as the app exists.
-func (g *guard) spareRecordNamespace() {
-	g.plan.Changes = slices.DeleteFunc(g.plan.Changes, func(change *Change) bool {
-		if !change.Destroys() || !g.holdsRecord(change.Live) {
+func spareRecordNamespace(d *draft) {
+	d.plan.Changes = slices.DeleteFunc(d.plan.Changes, func(change *Change) bool {
+		if !change.Destroys() || !d.holdsRecord(change.Live) {
 			return false
 		}
-		g.spare(change.Live, "it holds the app's record, and goes when the app is deleted")
+		d.spare(change.Live, "it holds the app's record, and goes when the app is deleted")
 		return true
 	})
 }
 
 // keepData takes out of the plan what an unattended run must not do.
-func (g *guard) keepData() {
-	if !g.Replay.KeepData {
+func keepData(d *draft) {
+	if !d.Replay.KeepData {
 		return
 	}
-	g.plan.Changes = slices.DeleteFunc(g.plan.Changes, func(change *Change) bool {
+	d.plan.Changes = slices.DeleteFunc(d.plan.Changes, func(change *Change) bool {
 		switch live := change.Live; {
 		case live == nil || !HoldsData(live) || !change.Writes():
 		case change.Destroys():
-			g.spare(live, "deleting it could lose data")
+			d.spare(live, "deleting it could lose data")
 			return true
 		case change.Op == Update && live.Is(object.PersistentVolumeClaim):
 			// A claim cannot shrink, and the refusal would stop all else.
 			*change = Change{Op: Noop, Wait: WaitNothing, Desired: change.Desired, Live: live, Held: true}
-			g.plan.Notes = append(g.plan.Notes, "Leaving "+live.String()+" as it is, since it holds data")
+			d.plan.Notes = append(d.plan.Notes, "Leaving "+live.String()+" as it is, since it holds data")
 		case change.Op == Update:
 			change.Strategy = ""
 		}

@@ -22,11 +22,21 @@ type Policy struct {
 	// ApplyIgnored deletes what the cluster made for the app, and WaitIgnored awaits its end.
 	ApplyIgnored, WaitIgnored bool
 	UpdateStrategy            Strategy
-	// DeleteOwned deletes what the cluster made if that is marked owned-for-deletion, and names what will stay behind.
-	DeleteOwned bool
-	// DeleteInUse deletes what is still running or needed. What such a deletion takes along gets only a warning.
-	DeleteInUse bool
+	Pruning                   Pruning
 }
+
+// Pruning says which members go if the input lacks them.
+type Pruning int
+
+const (
+	// PruneDropped deletes what a deploy wrote, unless it is still running or needed.
+	PruneDropped Pruning = iota
+	// PruneAll also deletes what is in use, and what the cluster made and marked owned-for-deletion.
+	PruneAll
+)
+
+// NeedsOwners reports whether the plan depends on the owners of what the cluster made.
+func (p Policy) NeedsOwners() bool { return p.Pruning == PruneAll || p.WaitIgnored }
 
 // Rules say how manifests are labelled, merged with their live objects, and awaited.
 type Rules struct {

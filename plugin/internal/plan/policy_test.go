@@ -37,7 +37,7 @@ func TestPolicyAndReplay(t *testing.T) {
 		"what the cluster made is left to it": {[]string{deployment}, nil, withPods(Policy{Wait: true}), []string{"delete web"}, ""},
 		"or awaited if it will go":            {[]string{deployment}, nil, withPods(Policy{Wait: true, WaitIgnored: true}), []string{"delete web", "noop child"}, ""},
 		"or deleted":                          {[]string{deployment}, nil, withPods(Policy{ApplyIgnored: true}), []string{"delete web", "delete child", "delete loose", "delete marked"}, ""},
-		"or deleted if it asks":               {[]string{deployment}, nil, withPods(Policy{DeleteOwned: true}), []string{"delete marked", "delete web"}, "Keeping pod/loose"},
+		"or deleted if it asks":               {[]string{deployment}, nil, withPods(Policy{Pruning: PruneAll}), []string{"delete marked", "delete web"}, "Keeping pod/loose"},
 		"a filter on changes": {
 			[]string{configMap("a", "1", "")}, []string{configMap("a", "2", ""), configMap("b", "1", "")},
 			func(in *Input) { in.ChangeFilter, _ = prepare.NewChangeFilter(`{"ops":["add"]}`) }, []string{"create b"}, "",

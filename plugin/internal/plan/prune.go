@@ -20,32 +20,60 @@ type pruner struct {
 	references *prepare.References
 }
 
-// planDeletions plans what the input no longer accounts for.
-func (p *pruner) planDeletions() {
-	var dropped, transient []*object.Object
-	for _, o := range p.Members {
-		switch {
-		case p.claimed[o.Key()]:
-		case o.HasOwnIdentity() || p.DeleteOwned && ownedForDeletion(o):
-			dropped = append(dropped, o)
-		default:
-			transient = append(transient, o)
-		}
-	}
-	slices.SortFunc(dropped, compareKeys)
-	slices.SortFunc(transient, compareKeys)
-
+// pruneDropped plans the deletions of a deploy, and guards what the app still needs.
+func (p *pruner) pruneDropped() {
+	dropped, made := p.unclaimed((*object.Object).HasOwnIdentity)
 	for _, o := range dropped {
-		if !p.DeleteInUse && !p.Patch && o.HasLabel(object.LabelSeries) && p.Checker.Running(o) {
+		if !p.Patch && o.HasLabel(object.LabelSeries) && p.Checker.Running(o) {
 			p.spare(o, "it is still running")
 		} else {
 			p.remove(o)
 		}
 	}
 	p.retire()
-	if !p.Patch {
-		p.planTransient(transient)
+	if !p.Patch && (p.ApplyIgnored || p.WaitIgnored) {
+		p.planMade(made, usersOfStorage(wantedAfter(p.draft), false))
 	}
+
+	keepData(p.draft)
+	leaveUsedStorage(p.draft)
+	wanted := wantedAfter(p.draft)
+	guardReplacements(p.draft, wanted)
+	refuseCascades(p.draft, wanted)
+	refuseUsedStorage(p.draft, wanted)
+	spareRecordNamespace(p.draft)
+}
+
+// pruneAll plans the deletion of the app, and says what is left or taken against its wishes.
+func (p *pruner) pruneAll() {
+	owned, made := p.unclaimed(ownedForDeletion)
+	for _, o := range owned {
+		p.remove(o)
+	}
+	for _, o := range p.planMade(made, storageUsers{}) {
+		if len(o.Owners()) == 0 && !o.Is(object.Endpoints) && o.GroupKind().Group != "metrics.k8s.io" {
+			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Keeping %s: the app did not create it, and the cluster will not delete it", o))
+		}
+	}
+
+	leaveUsedStorage(p.draft)
+	warnOfCascades(p.draft, wantedAfter(p.draft))
+}
+
+// unclaimed returns the members that the input does not account for: those to delete, and the rest, which the cluster made.
+func (p *pruner) unclaimed(isOwned func(*object.Object) bool) (owned, made []*object.Object) {
+	for _, o := range p.Members {
+		switch {
+		case p.claimed[o.Key()]:
+		case isOwned(o):
+			owned = append(owned, o)
+		default:
+			made = append(made, o)
+		}
+	}
+	slices.SortFunc(owned, compareKeys)
+	slices.SortFunc(made, compareKeys)
+	return owned, made
 }
 
 func compareKeys(a, b *object.Object) int { return a.Key().Compare(b.Key()) }
@@ -96,36 +124,25 @@ func (p *pruner) selects(live *object.Object) bool {
 	return selected
 }
 
-// planTransient deals with members that the cluster made. They are awaited only
-// if the cluster will really delete them.
-func (p *pruner) planTransient(transient []*object.Object) {
-	if p.ApplyIgnored {
-		users := usersOfStorage(wantedAfter(p.draft), false)
-		for _, o := range transient {
-			if user := users.of(o.Key()); user != nil && !p.DeleteInUse {
-				p.spare(o, fmt.Sprintf("%s still uses it", user))
-			} else if change := p.remove(o); change != nil && !p.WaitIgnored {
+// planMade deletes or awaits, as the flags ask, members that the cluster made. It returns those that the cluster will not delete.
+func (p *pruner) planMade(made []*object.Object, users storageUsers) (staying []*object.Object) {
+	forecast := newForecast(p.draft)
+	for _, o := range made {
+		switch user := users.of(o.Key()); {
+		case p.ApplyIgnored && user != nil:
+			p.spare(o, fmt.Sprintf("%s still uses it", user))
+		case p.ApplyIgnored:
+			if change := p.remove(o); change != nil && !p.WaitIgnored {
 				change.Wait = WaitNothing
 			}
-		}
-		return
-	}
-	if !p.WaitIgnored && !p.DeleteOwned {
-		return
-	}
-	forecast := newForecast(p.draft)
-	for _, o := range transient {
-		switch {
 		case !p.selects(o):
-		case forecast.goes(o):
-			if wait := p.wait(o, WaitDelete); p.WaitIgnored && wait == WaitDelete {
-				p.plan.Changes = append(p.plan.Changes, &Change{Op: Noop, Wait: wait, Live: o, State: p.state(nil, o)})
-			}
-		case p.DeleteOwned && len(o.Owners()) == 0 && !o.Is(object.Endpoints) && o.GroupKind().Group != "metrics.k8s.io":
-			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf(
-				"Keeping %s: the app did not create it, and the cluster will not delete it", o))
+		case !forecast.goes(o):
+			staying = append(staying, o)
+		case p.WaitIgnored && p.wait(o, WaitDelete) == WaitDelete:
+			p.plan.Changes = append(p.plan.Changes, &Change{Op: Noop, Wait: WaitDelete, Live: o, State: p.state(nil, o)})
 		}
 	}
+	return staying
 }
 
 // withoutBookkeeping returns a live object as a diff shows it.

@@ -22,8 +22,8 @@ type Replay struct {
 	KeepData bool
 }
 
-// Origin returns the key of the manifest that a version, an instance or any other object comes from.
-func Origin(o *object.Object) object.Key {
+// ManifestKey returns the key of the manifest that a version, an instance or any other object comes from.
+func ManifestKey(o *object.Object) object.Key {
 	key := o.Key()
 	if o.HasLabel(object.LabelSeries) && o.GenerateName() != "" {
 		return key.Named(o.GenerateName() + "*")

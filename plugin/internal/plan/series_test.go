@@ -59,7 +59,7 @@ func TestVersionsAndInstancesLeadToTheirManifest(t *testing.T) {
 	superseded := Superseded(members)
 	var got []string
 	for _, o := range members {
-		got = append(got, fmt.Sprint(o.Name(), " ", Origin(o).Name, " ", superseded[o]))
+		got = append(got, fmt.Sprint(o.Name(), " ", ManifestKey(o).Name, " ", superseded[o]))
 	}
 	for _, candidate := range Candidates(manifests, members) {
 		got = append(got, candidate.Name)

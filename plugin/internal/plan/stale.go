@@ -37,6 +37,11 @@ func (c *Change) CheckDeletion(current *object.Object, label string) error {
 	return nil
 }
 
+// HasLeft reports whether an object, as it is now, is gone or no longer has the planned app's label.
+func (c *Change) HasLeft(current *object.Object, label string) bool {
+	return current == nil || current.UID() != c.Live.UID() || current.Labels()[label] != c.Live.Labels()[label]
+}
+
 // Reconcile prepares an update again for an object that has moved since planning: see merge.Reconcile.
 func (c *Change) Reconcile(current *object.Object, opts merge.Options) (*object.Object, error) {
 	opts.Concessions = c.Concessions
@@ -44,42 +49,39 @@ func (c *Change) Reconcile(current *object.Object, opts merge.Options) (*object.
 }
 
 // Refresh brings a saved change up to date with its object, which is nil if there is none.
-// If it cannot, the error says what has become of the object. That of an update may hold a *merge.Conflict.
-func (c *Change) Refresh(current *object.Object, label string, opts merge.Options) error {
+// If it cannot, it says what has become of the object, or fails as Reconcile does.
+func (c *Change) Refresh(current *object.Object, label string, opts merge.Options) (happened string, _ error) {
 	recreated := current != nil && (c.Live == nil || c.Live.UID() != current.UID())
 	switch {
 	case c.Op == Create && recreated:
 		if manager := merge.Manager(current); manager != "" {
-			return errors.New("was created by " + manager)
+			return "was created by " + manager, nil
 		}
-		return errors.New("was created")
+		return "was created", nil
 	case c.Op == Create:
 	case c.Op == Exists, c.Live == nil, c.Desired == nil && current == nil:
 		// An object that has gone by itself is as good as deleted.
-		return nil
+		return "", nil
 	case recreated && (c.Desired == nil || !c.Desired.IsReference()):
-		return errors.New("was deleted and created again")
+		return "was deleted and created again", nil
 	case c.Desired == nil:
 		if err := c.CheckDeletion(current, label); err != nil {
-			return err
+			return err.Error(), nil
 		}
 	case current == nil || current.Terminating():
 		// The plan relies on an unchanged object too, unless that had run its course.
 		if !c.Listed() && (c.Series != nil || Expires(c.Desired)) {
-			return nil
+			return "", nil
 		}
-		return errors.New("was deleted")
+		return "was deleted", nil
 	case c.Writes() && current.ResourceVersion() != c.Live.ResourceVersion():
 		// Live stays as planning saw it, since any later conflict is judged against that.
 		body, err := c.Reconcile(current, opts)
-		if err != nil {
-			return fmt.Errorf("was changed: %w", err)
-		}
 		c.Write = cmp.Or(body, c.Write)
-		return nil
+		return "", err
 	}
 	c.Live = current
-	return nil
+	return "", nil
 }
 
 // Expires reports whether the cluster is meant to delete a manifest's object by itself.

@@ -28,7 +28,7 @@ func TestRefresh(t *testing.T) {
 		"a create whose name is free":    {nil, one, gone, ""},
 		"a create whose name is taken":   {nil, one, func(*object.Object) *object.Object { return parse(t, one...)[0] }, "was created"},
 		"an update beside another's":     {one, two, set("x", "metadata", "labels", "team"), ""},
-		"an update of what has moved":    {one, two, set("3", "data", "value"), "was changed: Failed to update due to resource conflict"},
+		"an update of what has moved":    {one, two, set("3", "data", "value"), "Failed to update due to resource conflict"},
 		"an update of a new object":      {one, two, set("other", "metadata", "uid"), "was deleted and created again"},
 		"an unchanged object that went":  {one, one, gone, "was deleted"},
 		"an unchanged object that moved": {one, one, set("3", "data", "value"), ""},
@@ -41,9 +41,12 @@ func TestRefresh(t *testing.T) {
 			in := input(parse(t, c.after...), history(t, c.before))
 			p, _ := Build(in)
 			change := p.Changes[0]
-			err := change.Refresh(c.meanwhile(change.Live), object.LabelApp, in.Merge)
-			if (err == nil) != (c.want == "") || err != nil && !strings.HasPrefix(err.Error(), c.want) {
-				t.Errorf("got %v, want %q", err, c.want)
+			got, err := change.Refresh(c.meanwhile(change.Live), object.LabelApp, in.Merge)
+			if err != nil {
+				got = err.Error()
+			}
+			if (got == "") != (c.want == "") || !strings.HasPrefix(got, c.want) {
+				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
 	}

@@ -78,20 +78,20 @@ func (c *Change) destroysStorage() bool {
 }
 
 // leaveUsedStorage orphans the claims and volumes whose users stay behind outside the app.
-func (g *guard) leaveUsedStorage() {
+func leaveUsedStorage(d *draft) {
 	// A claim that stays keeps its volume in turn.
 	for _, kind := range []string{object.PersistentVolumeClaim.Kind, object.PersistentVolume.Kind} {
-		if !slices.ContainsFunc(g.plan.Changes, (*Change).destroysStorage) {
+		if !slices.ContainsFunc(d.plan.Changes, (*Change).destroysStorage) {
 			return
 		}
-		users := usersOfStorage(g.outsiders(), true)
-		for _, change := range g.plan.Changes {
+		users := usersOfStorage(outsiders(d), true)
+		for _, change := range d.plan.Changes {
 			if !change.destroysStorage() || change.Live.Kind() != kind {
 				continue
 			}
 			if user := users.of(change.Live.Key()); user != nil {
 				change.Strategy = Orphan
-				g.plan.Notes = append(g.plan.Notes, fmt.Sprintf("Keeping %s: %s uses it, and stays", change.Live, user))
+				d.plan.Notes = append(d.plan.Notes, fmt.Sprintf("Keeping %s: %s uses it, and stays", change.Live, user))
 			}
 		}
 	}
@@ -99,30 +99,33 @@ func (g *guard) leaveUsedStorage() {
 
 // outsiders returns what stays after the plan without being the app's: orphans,
 // workloads that have moved to another app, and claims made from templates.
-func (g *guard) outsiders() []*object.Object {
-	outsiders := slices.DeleteFunc(slices.Clone(g.Others), func(o *object.Object) bool { return g.claimed[o.Key()] })
-	for _, o := range g.Members {
-		if o.Is(object.PersistentVolumeClaim) && !o.HasOwnIdentity() && !g.claimed[o.Key()] {
+func outsiders(d *draft) []*object.Object {
+	outsiders := slices.DeleteFunc(slices.Clone(d.Others), func(o *object.Object) bool { return d.claimed[o.Key()] })
+	for _, o := range d.Members {
+		if o.Is(object.PersistentVolumeClaim) && !o.HasOwnIdentity() && !d.claimed[o.Key()] {
 			outsiders = append(outsiders, o)
 		}
 	}
-	for _, change := range g.plan.Changes {
+	for _, change := range d.plan.Changes {
 		if change.Strategy == Orphan {
 			outsiders = append(outsiders, change.Live)
 		}
 	}
-	return slices.DeleteFunc(outsiders, newForecast(g.draft).goes)
+	return slices.DeleteFunc(outsiders, newForecast(d).goes)
 }
 
-// guardUsedStorage refuses to prune a claim or volume from under an object that the app still wants.
-func (g *guard) guardUsedStorage(wanted []*object.Object) {
+// refuseUsedStorage refuses to prune a claim or volume from under an object that the app still wants.
+func refuseUsedStorage(d *draft, wanted []*object.Object) {
+	if !slices.ContainsFunc(d.plan.Changes, (*Change).destroysStorage) {
+		return
+	}
 	users := usersOfStorage(wanted, false)
-	for _, change := range g.plan.Changes {
+	for _, change := range d.plan.Changes {
 		if !change.destroysStorage() {
 			continue
 		}
 		if user := users.of(change.Live.Key()); user != nil {
-			g.fail(CodeStorageInUse, user, fmt.Sprintf("Deleting %s would lose the data of %s, which still uses it", change.Live, user),
+			d.fail(CodeStorageInUse, user, fmt.Sprintf("Deleting %s would lose the data of %s, which still uses it", change.Live, user),
 				fmt.Sprintf("keep the %s in the input, stop using it, or annotate the live one with %s=orphan",
 					change.Live.Kind(), object.AnnotationDeleteStrategy))
 		}

@@ -42,15 +42,14 @@ type comparer struct {
 	*draft
 	// definitions are the CRDs that the run deploys.
 	definitions map[schema.GroupKind]*object.Object
-	// scoper is given only for Services whose selectors depend on the app's workloads.
-	scoper *prepare.Scoper
 }
 
 // compare fits the manifest to its live object, in place, and merges the two.
-func (m *comparer) compare(manifest, live *object.Object) comparison {
+// scoper is nil except for a Service whose selector depends on the app's workloads.
+func (m *comparer) compare(manifest, live *object.Object, scoper *prepare.Scoper) comparison {
 	m.Labeller.Fit(manifest, live)
-	if m.scoper != nil {
-		m.scoper.Unscope(manifest)
+	if scoper != nil {
+		scoper.Unscope(manifest)
 	}
 	m.renew(manifest, live)
 	c := m.compareFitted(manifest, live)
@@ -63,9 +62,9 @@ func (m *comparer) compare(manifest, live *object.Object) comparison {
 func (m *comparer) compareFitted(manifest, live *object.Object) comparison {
 	c := m.merge(manifest, live, merge.Concessions{})
 	if c.NeedsDryRun || c.Changed && c.strategy == FallbackOnReplace {
-		c = m.settle(c)
+		c = m.correct(c)
 	}
-	if warning := c.Contest(); warning != "" && c.strategy != Skip {
+	if warning := c.OverwriteWarning(); warning != "" && c.strategy != Skip {
 		c.warnings = append(c.warnings, warning)
 	}
 	return c
@@ -98,8 +97,8 @@ func (m *comparer) ask(question *DryRun) *DryRun {
 	return nil
 }
 
-// settle corrects a comparison by a dry run of its write, or looks for a write that the server accepts.
-func (m *comparer) settle(c comparison) comparison {
+// correct amends a comparison by a dry run of its write, or looks for a write that the server accepts.
+func (m *comparer) correct(c comparison) comparison {
 	answer := m.ask(&DryRun{Live: c.live, Request: c.Write})
 	switch {
 	case answer == nil:
@@ -107,13 +106,13 @@ func (m *comparer) settle(c comparison) comparison {
 	case answer.Response != nil:
 		return m.accept(c, answer.Response)
 	case answer.Invalid && !m.isRedefined(c.live):
-		for _, dropped := range c.Yielding() {
-			yielding := m.merge(c.manifest, c.live, merge.Concessions{Dropped: dropped})
-			if !yielding.Changed {
+		for _, dropped := range c.FieldsToDrop() {
+			fewer := m.merge(c.manifest, c.live, merge.Concessions{Dropped: dropped})
+			if !fewer.Changed {
 				continue
 			}
-			if answer := m.ask(&DryRun{Live: c.live, Request: yielding.Write}); answer != nil && answer.Response != nil {
-				return m.accept(yielding, answer.Response)
+			if answer := m.ask(&DryRun{Live: c.live, Request: fewer.Write}); answer != nil && answer.Response != nil {
+				return m.accept(fewer, answer.Response)
 			}
 		}
 	}
@@ -132,7 +131,7 @@ func (m *comparer) settle(c comparison) comparison {
 	return trusting
 }
 
-// accept settles a comparison by the server's response, and deals with the changes that the server would not make.
+// accept corrects a comparison by the server's response, and deals with the changes that the server would not make.
 func (m *comparer) accept(c comparison, response *object.Object) comparison {
 	if m.gainsField(c, response) {
 		return c
@@ -158,7 +157,7 @@ func (m *comparer) accept(c comparison, response *object.Object) comparison {
 	if len(ignored) > 0 && c.strategy != Skip {
 		c.warnings = append(c.warnings, unmadeWarning(c.live, ignored))
 	}
-	c.Settle(c.live, response)
+	c.Correct(c.live, response)
 	return c
 }
 

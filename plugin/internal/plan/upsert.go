@@ -33,7 +33,7 @@ func (u *upserter) planManifests(selected []*object.Object, versioned []*Change)
 			changes[i] = u.refer(manifest)
 		} else if !manifest.Generated() && !u.dependsOnWorkloads(manifest) {
 			u.rewrite(manifest)
-			changes[i] = u.upsert(manifest)
+			changes[i] = u.upsert(manifest, nil)
 		}
 	})
 
@@ -43,8 +43,6 @@ func (u *upserter) planManifests(selected []*object.Object, versioned []*Change)
 		wanted = append(wanted, change.Desired)
 	}
 	scoper := u.Labeller.NewScoper(wanted, u.live, u.OtherPods)
-	services := *u
-	services.comparer.scoper = scoper
 	for i, manifest := range named {
 		if changes[i] != nil {
 			continue
@@ -56,7 +54,7 @@ func (u *upserter) planManifests(selected []*object.Object, versioned []*Change)
 		if manifest.Generated() {
 			changes[i] = u.planSeries(manifest)
 		} else {
-			changes[i] = services.upsert(manifest)
+			changes[i] = u.upsert(manifest, scoper)
 		}
 	}
 	return changes
@@ -69,7 +67,7 @@ func (u *upserter) dependsOnWorkloads(manifest *object.Object) bool {
 }
 
 // upsert plans a manifest under its final name. It may modify the manifest.
-func (u *upserter) upsert(manifest *object.Object) *Change {
+func (u *upserter) upsert(manifest *object.Object, scoper *prepare.Scoper) *Change {
 	live := u.current(manifest)
 	if live == nil || live.Terminating() {
 		change := u.create(manifest)
@@ -78,7 +76,7 @@ func (u *upserter) upsert(manifest *object.Object) *Change {
 		return change
 	}
 
-	result := u.comparer.compare(manifest, live)
+	result := u.comparer.compare(manifest, live, scoper)
 	if result.Noop {
 		return &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: live}
 	}

@@ -151,7 +151,7 @@ func planVersions(d *draft, selected, skipped []*object.Object) (*upserter, []*C
 		for _, decision := range decisions {
 			if !decision.renewed {
 				decision.attempt = u.asVersion(decision)
-				decision.result = c.compare(decision.attempt, decision.versions[0].Object)
+				decision.result = c.compare(decision.attempt, decision.versions[0].Object, nil)
 				decision.renewed = decision.result.Changed
 				again = again || decision.renewed
 			}
@@ -205,7 +205,7 @@ func (u *upserter) planVersion(decision *versioning) *Change {
 		if len(earlier) > 0 {
 			u.comparer.renew(manifest, earlier[0].Object)
 		}
-		change = u.upsert(manifest)
+		change = u.upsert(manifest, nil)
 		if change.Op == Create && decision.result.Result != nil {
 			change.Before, change.After = decision.result.Before, decision.result.After
 		}

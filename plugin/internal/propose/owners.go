@@ -30,8 +30,8 @@ type Override struct {
 	Apps []string
 }
 
-// Owners finds the other apps that objects belong to. It is safe for concurrent use.
-type Owners struct {
+// OtherApps finds the other apps that objects belong to. It is safe for concurrent use.
+type OtherApps struct {
 	live     *gather.State
 	override Override
 	answers  parallel.Memo[ownerQuestion, *app.App]
@@ -43,17 +43,17 @@ type ownerQuestion struct {
 }
 
 // find looks in a namespace, or in all, for the app that has a label. It asks the cluster once, however many objects have it.
-func (o *Owners) find(ctx context.Context, namespace string, label object.AppLabel) (*app.App, error) {
+func (o *OtherApps) find(ctx context.Context, namespace string, label object.AppLabel) (*app.App, error) {
 	return o.answers.Get(ownerQuestion{namespace, label}, func() (*app.App, error) { return app.Owner(ctx, o.live.Client, namespace, label) })
 }
 
 // findBeside returns the app in our record's namespace that has the label. Without the right to look, there is none.
-func (o *Owners) findBeside(ctx context.Context, label object.AppLabel) *app.App {
+func (o *OtherApps) findBeside(ctx context.Context, label object.AppLabel) *app.App {
 	owner, _ := o.find(ctx, o.live.App.Namespace(), label)
 	return owner
 }
 
-func (o *Owners) findAnywhere(ctx context.Context, label object.AppLabel) (*app.App, error) {
+func (o *OtherApps) findAnywhere(ctx context.Context, label object.AppLabel) (*app.App, error) {
 	if owner := o.findBeside(ctx, label); owner != nil {
 		return owner, nil
 	}
@@ -61,7 +61,7 @@ func (o *Owners) findAnywhere(ctx context.Context, label object.AppLabel) (*app.
 }
 
 // appLabel returns the label that makes a live object some app's.
-func (o *Owners) appLabel(live *object.Object) (object.AppLabel, bool) {
+func (o *OtherApps) appLabel(live *object.Object) (object.AppLabel, bool) {
 	for _, key := range []string{o.live.App.Label().Key, object.LabelApp} {
 		if value, found := live.Label(key); found {
 			return object.AppLabel{Key: key, Value: value}, true
@@ -71,7 +71,7 @@ func (o *Owners) appLabel(live *object.Object) (object.AppLabel, bool) {
 }
 
 // CheckAdoptions refuses manifests whose live objects belong to another app.
-func (o *Owners) CheckAdoptions(ctx context.Context, changes ...*plan.Change) error {
+func (o *OtherApps) CheckAdoptions(ctx context.Context, changes ...*plan.Change) error {
 	var findings check.Findings
 	for _, change := range changes {
 		manifest, live := change.Desired, change.Live
@@ -114,7 +114,7 @@ func (o *Owners) CheckAdoptions(ctx context.Context, changes ...*plan.Change) er
 // isAbandoned recognises two things whose label no record has: what a deleted app
 // left terminating, and the Namespace that a first deploy created for its record
 // before it was cut short.
-func (o *Owners) isAbandoned(ctx context.Context, live *object.Object, label object.AppLabel) bool {
+func (o *OtherApps) isAbandoned(ctx context.Context, live *object.Object, label object.AppLabel) bool {
 	if !o.live.HoldsRecord(live) && !live.Terminating() {
 		return false
 	}
@@ -127,7 +127,7 @@ func (o *Owners) isAbandoned(ctx context.Context, live *object.Object, label obj
 }
 
 // Manager says who has managed an object that the app adopts, or returns "".
-func (o *Owners) Manager(ctx context.Context, live *object.Object) string {
+func (o *OtherApps) Manager(ctx context.Context, live *object.Object) string {
 	label, taken := o.appLabel(live)
 	if !taken {
 		return merge.Manager(live)
@@ -139,7 +139,7 @@ func (o *Owners) Manager(ctx context.Context, live *object.Object) string {
 }
 
 // CheckCascade refuses a cascade that reaches an app which the ownership flags do not name.
-func (o *Owners) CheckCascade(ctx context.Context, c gather.Cascade) error {
+func (o *OtherApps) CheckCascade(ctx context.Context, c gather.Cascade) error {
 	if o.override.All {
 		return nil
 	}
@@ -160,7 +160,7 @@ func (o *Owners) CheckCascade(ctx context.Context, c gather.Cascade) error {
 }
 
 // otherAppOf describes the app that an object belongs to or records, unless there is none or the ownership flags name it.
-func (o *Owners) otherAppOf(ctx context.Context, live *object.Object) (description string, protected bool) {
+func (o *OtherApps) otherAppOf(ctx context.Context, live *object.Object) (description string, protected bool) {
 	if live.Is(object.ConfigMap) && live.HasLabel(object.LabelIsApp) {
 		name := strings.TrimSuffix(live.Name(), record.NameSuffix)
 		return fmt.Sprintf("app '%s'", name), !slices.Contains(o.override.Apps, name)

@@ -25,10 +25,9 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Policy is what the command and its flags ask of planning.
-type Policy struct {
+// Options are what the command and its flags ask of planning.
+type Options struct {
 	plan.Policy
-	Search   gather.Options
 	Override Override
 	// WaitCustomResources awaits custom resources by kstatus.
 	WaitCustomResources bool
@@ -42,22 +41,24 @@ type Policy struct {
 type Proposal struct {
 	*plan.Plan
 	plan.Rules
-	Desired *input.Desired
-	Live    *gather.State
-	Policy  Policy
-	Owners  *Owners
+	Desired   *input.Desired
+	Live      *gather.State
+	Policy    plan.Policy
+	OtherApps *OtherApps
 	// Cascades is indexed by the key of each Namespace and CRD that the plan deletes, or is sure to replace.
 	Cascades map[object.Key]gather.Cascade
 }
 
-// newRules also tells the reporter of the live objects' secrets, before anything can quote them.
-func newRules(out *report.Reporter, desired *input.Desired, live *gather.State, policy Policy) (plan.Rules, error) {
-	if desired.Patch {
-		if err := input.MaskAlso(out, live.App, live.App.Record().Configs); err != nil {
-			return plan.Rules{}, err
-		}
-	}
+// learnSecrets tells the reporter of the live objects' secret values, before anything can quote them.
+func learnSecrets(out *report.Reporter, desired *input.Desired, live *gather.State) error {
 	out.Masker.Learn(slices.Concat(live.Members, live.Others)...)
+	if !desired.Patch {
+		return nil
+	}
+	return input.AddMaskRules(out, live.App, live.App.Record().Configs)
+}
+
+func newRules(desired *input.Desired, live *gather.State, opts Options) plan.Rules {
 	cfg, settings := desired.Config, desired.Settings
 	return plan.Rules{
 		Labeller: prepare.Labeller{Config: cfg, App: live.App.Label(), DefaultScoping: settings.DefaultScoping, Nonce: desired.Nonce},
@@ -66,26 +67,26 @@ func newRules(out *report.Reporter, desired *input.Desired, live *gather.State, 
 			Scalable: func(o *object.Object) bool { return live.Resource(o).Scalable },
 		},
 		Checker: ready.Checker{
-			Config: cfg, CustomResources: policy.WaitCustomResources,
+			Config: cfg, CustomResources: opts.WaitCustomResources,
 			IgnoreFailingAPIServices: live.Client.IgnoresFailingAPIServices(),
 		},
-	}, nil
+	}
 }
 
 // Plan plans the way from the live objects to the desired ones. It refuses a plan that would take or delete another app's objects.
-func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, live *gather.State, policy Policy) (*Proposal, error) {
-	rules, err := newRules(out, desired, live, policy)
+func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, live *gather.State, opts Options) (*Proposal, error) {
+	if err := learnSecrets(out, desired, live); err != nil {
+		return nil, err
+	}
+	if err := reportUnlisted(out, live, opts); err != nil {
+		return nil, err
+	}
+	desired, err := desired.WithOwnHooks(out, live.Members)
 	if err != nil {
 		return nil, err
 	}
-	if err := reportUnlisted(out, live, policy); err != nil {
-		return nil, err
-	}
-	if desired, err = desired.WithOwnHooks(out, live.Members); err != nil {
-		return nil, err
-	}
-	owners := &Owners{live: live, override: policy.Override}
-	p, findings, err := build(ctx, planInput(desired, live, policy.Policy, rules), live, owners, policy.Concurrency)
+	rules, owners := newRules(desired, live, opts), &OtherApps{live: live, override: opts.Override}
+	p, findings, err := build(ctx, planInput(desired, live, opts.Policy, rules), live, owners, opts.Concurrency)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 			return nil, err
 		}
 	}
-	return &Proposal{p, rules, desired, live, policy, owners, cascades}, nil
+	return &Proposal{p, rules, desired, live, opts.Policy, owners, cascades}, nil
 }
 
 func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, rules plan.Rules) plan.Input {
@@ -122,7 +123,7 @@ func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, r
 func findCascades(ctx context.Context, p *plan.Plan, live *gather.State) map[object.Key]gather.Cascade {
 	cascades := map[object.Key]gather.Cascade{}
 	for _, change := range p.Changes {
-		if (change.Destroys() || change.Strategy == plan.AlwaysReplace) && plan.IsContainer(change.Live) {
+		if (change.Destroys() || change.Strategy == plan.AlwaysReplace) && plan.IsNamespaceOrCRD(change.Live) {
 			cascades[change.Live.Key()] = live.CascadeOf(ctx, change.Live)
 		}
 	}
@@ -130,15 +131,15 @@ func findCascades(ctx context.Context, p *plan.Plan, live *gather.State) map[obj
 }
 
 // reportUnlisted says what could not be seen.
-func reportUnlisted(out *report.Reporter, live *gather.State, policy Policy) error {
-	if len(live.UnlistedOthers) > 0 && policy.Search.AllKinds {
+func reportUnlisted(out *report.Reporter, live *gather.State, opts Options) error {
+	if len(live.UnlistedOthers) > 0 && live.AllKinds {
 		out.Note("Some kinds that the app is not known to use could not be listed everywhere: " + report.Abridge(live.UnlistedOthers, 5))
 	}
 	if len(live.UnlistedOwn) == 0 {
 		return nil
 	}
 	cause := fmt.Sprintf("%s uses kinds that could not be listed (forbidden or unavailable): %s", live.App, strings.Join(live.UnlistedOwn, ", "))
-	if policy.FailUnlisted {
+	if opts.FailUnlisted {
 		return fmt.Errorf("%s; nothing was deleted, and the record is kept", cause)
 	}
 	out.Warn(cause + "; objects of those kinds will not be pruned")
@@ -167,7 +168,7 @@ func (p *Proposal) Content() *revision.Content {
 		}
 		key := change.Desired.Key()
 		named[key] = change
-		if origin := plan.Origin(change.Desired); origin != key && !change.Held {
+		if origin := plan.ManifestKey(change.Desired); origin != key && !change.Held {
 			versions[origin] = change
 		}
 	}

@@ -31,13 +31,12 @@ func StaleError(happened ...string) error {
 }
 
 // Saved stands in for Plan. It reads every object of a saved plan, and returns that plan if it would still do just what it says.
-func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desired *input.Desired, live *gather.State, policy Policy) (*Proposal, error) {
-	rules, err := newRules(out, desired, live, policy)
-	if err != nil {
+func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desired *input.Desired, live *gather.State, opts Options) (*Proposal, error) {
+	if err := learnSecrets(out, desired, live); err != nil {
 		return nil, err
 	}
-	p := file.Plan()
-	current, err := readTargets(ctx, p, live, policy.Search.LookupConcurrency)
+	p, rules := file.Plan(), newRules(desired, live, opts)
+	current, err := readTargets(ctx, p, live)
 	if err != nil {
 		return nil, err
 	}
@@ -55,22 +54,24 @@ func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desir
 		if now != nil {
 			change.State = stateOf(change, now, rules)
 		}
-		err := change.Refresh(now, live.App.Label().Key, rules.Merge)
+		became, err := change.Refresh(now, live.App.Label().Key, rules.Merge)
 		if conflict, found := errors.AsType[*merge.Conflict](err); found {
-			fields := strings.ReplaceAll(strings.TrimRight(conflict.Moves(out.Hiding()), "\n"), "\n", "\n  ")
+			fields := strings.ReplaceAll(strings.TrimRight(conflict.Moves(out.ActiveMasker()), "\n"), "\n", "\n  ")
 			happened = append(happened, fmt.Sprintf("%s was changed:%s", target, fields))
 		} else if err != nil {
-			happened = append(happened, fmt.Sprintf("%s %v", target, err))
+			return nil, err
+		} else if became != "" {
+			happened = append(happened, fmt.Sprintf("%s %s", target, became))
 		}
 	}
 	cascades := findCascades(ctx, p, live)
 	if happened = append(happened, grownSince(file, cascades)...); len(happened) > 0 {
 		return nil, StaleError(happened...)
 	}
-	if err := p.Order(desired.Config.Bindings(), policy.PruneFirst).Err(); err != nil {
+	if err := p.Order(desired.Config.Bindings(), opts.PruneFirst).Err(); err != nil {
 		return nil, err
 	}
-	return &Proposal{p, rules, desired, live, policy, &Owners{live: live, override: policy.Override}, cascades}, nil
+	return &Proposal{p, rules, desired, live, opts.Policy, &OtherApps{live: live, override: opts.Override}, cascades}, nil
 }
 
 // grownSince describes what has come into the Namespaces and CRDs that a saved plan deletes.
@@ -121,7 +122,7 @@ func stateOf(change *plan.Change, current *object.Object, rules plan.Rules) read
 }
 
 // readTargets returns the live objects by key, having looked up those of the plan that gathering did not ask for.
-func readTargets(ctx context.Context, p *plan.Plan, live *gather.State, concurrency int) (map[object.Key]*object.Object, error) {
+func readTargets(ctx context.Context, p *plan.Plan, live *gather.State) (map[object.Key]*object.Object, error) {
 	current := map[object.Key]*object.Object{}
 	for _, o := range slices.Concat(live.Others, live.Members) {
 		current[o.Key()] = o
@@ -144,7 +145,7 @@ func readTargets(ctx context.Context, p *plan.Plan, live *gather.State, concurre
 			wanted = append(wanted, kube.Wanted{Resource: live.Resource(target), Namespace: target.Namespace(), Name: target.Name()})
 		}
 	}
-	found, err := live.Client.Lookup(ctx, wanted, concurrency)
+	found, err := live.Client.Lookup(ctx, wanted, live.LookupConcurrency)
 	for _, o := range found {
 		current[o.Key()] = o
 	}

@@ -62,8 +62,8 @@ func (r *Reporter) Lenient() *Reporter {
 	return &Reporter{UI: r.UI, Masker: r.Masker, opts: Options{Unmasked: r.opts.Unmasked}}
 }
 
-// Hiding returns the Masker, or nil if the user asked to see secret values.
-func (r *Reporter) Hiding() *diff.Masker {
+// ActiveMasker returns the Masker, or nil if the user asked to see secret values.
+func (r *Reporter) ActiveMasker() *diff.Masker {
 	if r.opts.Unmasked {
 		return nil
 	}
@@ -71,7 +71,10 @@ func (r *Reporter) Hiding() *diff.Masker {
 }
 
 // Redact removes secret values from a text.
-func (r *Reporter) Redact(text string) string { return r.Hiding().Redact(text) }
+func (r *Reporter) Redact(text string) string { return r.ActiveMasker().Redact(text) }
+
+// Say prints one of kapp's own messages.
+func (r *Reporter) Say(line string) { r.UI.Say(r.Redact(line)) }
 
 // Note prints a remark.
 func (r *Reporter) Note(text string) { r.UI.Note(r.Redact(text)) }
@@ -147,7 +150,7 @@ func (r *Reporter) redactError(err error) error {
 	if err == nil || r.Redact(err.Error()) == err.Error() {
 		return err
 	}
-	if detailed, ok := errors.AsType[engine.DetailedError](err); ok {
+	if detailed, ok := errors.AsType[engine.DetailedError](err); ok && detailed.Error() == err.Error() {
 		return engine.DetailedError{Err: r.redactError(detailed.Err), Detail: r.Redact(detailed.Detail)}
 	}
 	if list, ok := errors.AsType[engine.ListError](err); ok {

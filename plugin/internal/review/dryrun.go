@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -25,10 +24,10 @@ import (
 // changes to leave out. A plan that only creates is not tried, since it can leave nothing half changed.
 func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 	altersLive := slices.ContainsFunc(r.Changes, func(c *plan.Change) bool { return c.Writes() && c.Op != plan.Create })
-	if r.policy.Validate == ValidateNone || r.policy.Validate != ValidateStrict && !altersLive {
+	if r.opts.Validate == ValidateNone || r.opts.Validate != ValidateStrict && !altersLive {
 		return nil, nil
 	}
-	d := dryRunner{r, r.Live, rejection.NewPending(r.Plan), map[string]bool{}}
+	d := dryRunner{r, rejection.NewPending(r.Plan), map[string]bool{}}
 	for _, change := range r.Changes {
 		if change.Op == plan.Create && change.Desired.Is(object.Namespace) {
 			d.newNamespaces[change.Desired.Name()] = true
@@ -36,8 +35,8 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 	}
 
 	refusals := make([]error, len(r.Changes))
-	err := parallel.Each(r.Changes, r.Policy.Concurrency, func(node int, change *plan.Change) error {
-		if change.Writes() && change.Strategy.Suits(change.Op) && d.live.Resource(change.Target()).SupportsDryRun() {
+	err := parallel.Each(r.Changes, r.opts.Concurrency, func(node int, change *plan.Change) error {
+		if change.Writes() && change.Strategy.Suits(change.Op) && d.Live.Resource(change.Target()).SupportsDryRun() {
 			refusals[node] = d.try(ctx, node)
 		}
 		return ctx.Err()
@@ -54,7 +53,7 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 			rejected[change], errs = err, append(errs, engine.ApplyError(change, err))
 		}
 	}
-	if len(errs) > 0 && (!r.policy.KeepGoing || r.policy.Preview) {
+	if len(errs) > 0 && (!r.opts.KeepGoing || r.opts.Preview) {
 		return nil, engine.DetailedError{Err: engine.Join(errs), Detail: d.explain(rejected)}
 	}
 	for _, err := range errs {
@@ -65,8 +64,7 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 
 // dryRunner tells a real refusal from one that the deploy itself would cure.
 type dryRunner struct {
-	review  Review
-	live    *gather.State
+	Review
 	pending *rejection.Pending
 	// newNamespaces holds those that the plan creates.
 	newNamespaces map[string]bool
@@ -87,13 +85,13 @@ func (d dryRunner) dropCurable(refusals []error) {
 func (d dryRunner) explain(rejected map[*plan.Change]error) string {
 	lines := []string{"The server refused this in a dry run, and nothing was changed (--validate=none skips the check)."}
 	inTheWay := false
-	for _, change := range d.review.Changes {
+	for _, change := range d.Changes {
 		if err := rejected[change]; err != nil && change.Desired != nil {
-			inTheWay = inTheWay || rejection.IsInTheWay(d.review.Plan, err)
+			inTheWay = inTheWay || rejection.IsInTheWay(d.Plan, err)
 			lines = append(lines, fmt.Sprintf("  %s: %s", report.LocateRefusal(change.Desired, err), change.Desired))
 		}
 	}
-	if inTheWay && !d.review.Policy.PruneFirst {
+	if inTheWay && !d.Policy.PruneFirst {
 		lines = append(lines, "Dropped objects are deleted last; if one of them is in the way, pass --prune=first.")
 	}
 	return strings.Join(lines, "\n")
@@ -101,7 +99,7 @@ func (d dryRunner) explain(rejected map[*plan.Change]error) string {
 
 // try returns the reason why a change cannot succeed, or nil if it may.
 func (d dryRunner) try(ctx context.Context, node int) error {
-	r, change := d.review, d.review.Changes[node]
+	change := d.Changes[node]
 	var warnings []string
 	err := d.send(ctx, node, kube.WriteOptions{DryRun: true, FieldValidation: metav1.FieldValidationWarn, OnWarning: func(text string) {
 		// The webhook has yet to see the summary that this deploy is about to store.
@@ -113,32 +111,33 @@ func (d dryRunner) try(ctx context.Context, node int) error {
 		// The server judged it by a schema that is about to change.
 		return nil
 	}
-	if r.policy.Validate == ValidateStrict && len(warnings) > 0 {
+	if d.opts.Validate == ValidateStrict && len(warnings) > 0 {
 		for i, text := range warnings {
 			warnings[i] = report.LocateWarning(change, text).String()
 		}
 		return fmt.Errorf("%s (a warning, under --validate=strict)", strings.Join(warnings, "; "))
 	}
 	for _, text := range warnings {
-		r.out.WriteWarning(change, text)
+		d.out.WriteWarning(change, text)
 	}
-	switch a := r.Live.App; {
+	switch a := d.Live.App; {
 	case err == nil, errors.Is(err, engine.ErrTakesAlong):
-	case r.policy.Preview && apierrors.IsForbidden(err) && !rejection.IsAdmissionDenial(err):
+		return err
+	case d.opts.Preview && apierrors.IsForbidden(err) && !rejection.IsAdmissionDenial(err):
 		// Whoever previews a deploy need not be whoever runs it.
 		return nil
-	case !d.pending.IsFinal(node, err, r.Policy.PruneFirst), change.Target().Namespace() == a.Namespace() && a.History().CanMakeRoom(ctx, err):
+	case !d.pending.IsFinal(node, err, d.Policy.PruneFirst), change.Target().Namespace() == a.Namespace() && a.History().CanMakeRoom(ctx, err):
 		return nil
 	}
 	return err
 }
 
 func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions) (err error) {
-	r, change := d.review, d.review.Changes[node]
+	change := d.Changes[node]
 	switch {
 	case change.Op == plan.Delete:
-		if resource := d.live.Resource(change.Live); change.Destroys() && !d.pending.FollowsChange(node) && resource.Supports("delete") {
-			_, err = d.live.Client.Delete(ctx, resource, change.Live, options)
+		if resource := d.Live.Resource(change.Live); change.Destroys() && !d.pending.FollowsChange(node) && resource.Supports("delete") {
+			_, err = d.Live.Client.Delete(ctx, resource, change.Live, options)
 		}
 		return err
 	case change.Op == plan.Create:
@@ -149,11 +148,11 @@ func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions
 			return err
 		}
 	}
-	refusal := engine.CheckReplacement(ctx, d.live.Cluster, change, r.Merge, options)
-	if refusal == nil && err != nil && len(r.Graph.Freed(node)) == 0 {
-		r.out.Note(fmt.Sprintf("%s cannot be updated in place, so it will be deleted and created again", change.Live))
-		if r.warnOfReplacement(change.Live); plan.IsContainer(change.Live) {
-			r.Live.CascadeOf(ctx, change.Live).Announce(r.out)
+	refusal := engine.CheckReplacement(ctx, d.Live.Cluster, change, d.Merge, options)
+	if refusal == nil && err != nil && len(d.Graph.Freed(node)) == 0 {
+		d.out.Note(fmt.Sprintf("%s cannot be updated in place, so it will be deleted and created again", change.Live))
+		if d.warnOfReplacement(change.Live); plan.IsNamespaceOrCRD(change.Live) {
+			d.Live.CascadeOf(ctx, change.Live).Announce(d.out)
 		}
 	}
 	return refusal
@@ -162,12 +161,12 @@ func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions
 // update is not put off by a busy object: the server reports a stale
 // resourceVersion before it validates anything, and that would hide a refusal.
 func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptions) error {
-	change := d.review.Changes[node]
-	client, resource := d.live.Client, d.live.Resource(change.Write)
+	change := d.Changes[node]
+	client, resource := d.Live.Client, d.Live.Resource(change.Write)
 	update := func(body *object.Object) (*object.Object, error) { return client.Update(ctx, resource, body, options) }
 	answer, err := client.RetryOnConflict(ctx, resource, change.Write, update, func(current *object.Object, conflict error) (*object.Object, error) {
 		if current != nil {
-			if body, _ := change.Reconcile(current, d.review.Merge); body != nil {
+			if body, _ := change.Reconcile(current, d.Merge); body != nil {
 				return body, nil
 			}
 		}
@@ -176,14 +175,14 @@ func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptio
 	})
 	if err == nil && d.pending.Definition(node) == nil {
 		if warning := change.Unmade(answer); warning != "" {
-			d.review.out.Warn(warning)
+			d.out.Warn(warning)
 		}
 	}
 	return err
 }
 
 func (d dryRunner) create(ctx context.Context, change *plan.Change, options kube.WriteOptions) error {
-	body, live := change.Write, d.live
+	body, live := change.Write, d.Live
 	// The server validates nothing in a namespace that is not there yet, so another
 	// stands in. A Pod's validity depends on its namespace's defaults.
 	standIn := d.newNamespaces[body.Namespace()] && !d.newNamespaces[live.App.Namespace()] && !body.Is(object.Pod)
@@ -198,7 +197,7 @@ func (d dryRunner) create(ctx context.Context, change *plan.Change, options kube
 			}
 		}
 	}
-	_, err := d.live.Client.Create(ctx, d.live.Resource(body), body, options)
+	_, err := d.Live.Client.Create(ctx, d.Live.Resource(body), body, options)
 	if standIn && !rejection.IsMalformed(err) {
 		return nil
 	}

@@ -16,39 +16,18 @@ import (
 var guards = []func(context.Context, Review) error{recordIsWritable, namespacesAreAllowed, deletesAreFew, strategiesAreKnown, preflightPasses}
 
 func recordIsWritable(_ context.Context, r Review) error {
-	_, err := r.Live.App.Pending(r.Desired.Labels)
-	return err
+	return r.Live.App.CheckWritable(r.Desired.Labels)
 }
 
 func namespacesAreAllowed(_ context.Context, r Review) error {
-	if r.policy.Allowed == nil {
+	if r.opts.Allowed == nil {
 		return nil
 	}
-	return r.policy.Allowed.Check(r.Manifests())
-}
-
-// DeleteLimit is --max-deletes. The zero value is no limit.
-type DeleteLimit struct {
-	text    string
-	amount  int
-	percent bool
-}
-
-// ParseDeleteLimit reads "N" or "N%". The empty text is no limit.
-func ParseDeleteLimit(text string) (DeleteLimit, error) {
-	if text == "" {
-		return DeleteLimit{}, nil
-	}
-	number, percent := strings.CutSuffix(text, "%")
-	amount, err := strconv.Atoi(number)
-	if err != nil || amount < 0 || percent && amount > 100 {
-		return DeleteLimit{}, fmt.Errorf("%q is neither a count such as 10 nor a percentage such as 25%%", text)
-	}
-	return DeleteLimit{text: text, amount: amount, percent: percent}, nil
+	return r.opts.Allowed.Check(r.Manifests())
 }
 
 func deletesAreFew(_ context.Context, r Review) error {
-	l := r.policy.MaxDeletes
+	l := r.opts.MaxDeletes
 	deletes, owned := count(r.Changes, (*plan.Change).Destroys), count(r.Live.Members, (*object.Object).HasOwnIdentity)
 	within := deletes <= l.amount
 	if l.percent {
@@ -61,20 +40,10 @@ func deletesAreFew(_ context.Context, r Review) error {
 		"check that the input is complete, or raise the limit", deletes, owned, l.text)
 }
 
-func count[T any](items []T, matches func(T) bool) int {
-	total := 0
-	for _, item := range items {
-		if matches(item) {
-			total++
-		}
-	}
-	return total
-}
-
 // strategiesAreKnown only warns in a preview, since kapp's table marks such a strategy with "???".
 func strategiesAreKnown(_ context.Context, r Review) error {
 	unknown := r.UnknownStrategies()
-	if !r.policy.Preview {
+	if !r.opts.Preview {
 		return unknown.Err()
 	}
 	for _, finding := range unknown {
@@ -105,4 +74,34 @@ func preflightPasses(ctx context.Context, r Review) error {
 		}
 	}
 	return r.Desired.Checks.Run(ctx, r.Live.Client, writes)
+}
+
+// DeleteLimit is --max-deletes. The zero value is no limit.
+type DeleteLimit struct {
+	text    string
+	amount  int
+	percent bool
+}
+
+// ParseDeleteLimit reads "N" or "N%". The empty text is no limit.
+func ParseDeleteLimit(text string) (DeleteLimit, error) {
+	if text == "" {
+		return DeleteLimit{}, nil
+	}
+	number, percent := strings.CutSuffix(text, "%")
+	amount, err := strconv.Atoi(number)
+	if err != nil || amount < 0 || percent && amount > 100 {
+		return DeleteLimit{}, fmt.Errorf("%q is neither a count such as 10 nor a percentage such as 25%%", text)
+	}
+	return DeleteLimit{text: text, amount: amount, percent: percent}, nil
+}
+
+func count[T any](items []T, matches func(T) bool) int {
+	total := 0
+	for _, item := range items {
+		if matches(item) {
+			total++
+		}
+	}
+	return total
 }

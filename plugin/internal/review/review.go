@@ -13,8 +13,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 )
 
-// Policy is what the command and its flags ask of a review.
-type Policy struct {
+// Options are what the command and its flags ask of a review.
+type Options struct {
 	Validate   Validation
 	MaxDeletes DeleteLimit
 	// Allowed is nil without --allow-check.
@@ -23,6 +23,10 @@ type Policy struct {
 	KeepGoing bool
 	// NoPruneWarning drops the warnings that the input may be incomplete.
 	NoPruneWarning bool
+	// IfPartial is said of the app before a plan that leaves some of it out.
+	IfPartial string
+	// Concurrency is the number of dry runs in flight.
+	Concurrency int
 
 	// Preview says that the plan will not be carried out.
 	Preview bool
@@ -58,20 +62,20 @@ type Checked struct {
 	Rejected map[*plan.Change]error
 	// FieldValidation goes with each write.
 	FieldValidation string
-	// Binding is set if a person has read the plan, so that the run must delete nothing beyond it.
-	Binding bool
+	// AsShown is set if a person has read the plan, so that the run must delete nothing beyond it.
+	AsShown bool
 }
 
 // Review is one plan under review.
 type Review struct {
 	*propose.Proposal
-	out    *report.Reporter
-	policy Policy
+	out  *report.Reporter
+	opts Options
 }
 
 // New returns the review of a plan.
-func New(out *report.Reporter, p *propose.Proposal, policy Policy) Review {
-	return Review{p, out, policy}
+func New(out *report.Reporter, p *propose.Proposal, opts Options) Review {
+	return Review{p, out, opts}
 }
 
 // Check runs the guards, and then the dry run of every write.
@@ -81,8 +85,8 @@ func (r Review) Check(ctx context.Context) (Checked, error) {
 			return Checked{}, err
 		}
 	}
-	checked := Checked{FieldValidation: metav1.FieldValidationWarn, Binding: !r.policy.Yes || r.Desired.Origin.PlanID != ""}
-	switch r.policy.Validate {
+	checked := Checked{FieldValidation: metav1.FieldValidationWarn, AsShown: !r.opts.Yes || r.Desired.Origin.PlanID != ""}
+	switch r.opts.Validate {
 	case ValidateStrict:
 		checked.FieldValidation = metav1.FieldValidationStrict
 	case ValidateNone:
@@ -94,11 +98,11 @@ func (r Review) Check(ctx context.Context) (Checked, error) {
 }
 
 // NeedsConsent reports whether the plan does anything that the user has to agree to.
-func (r Review) NeedsConsent() bool { return r.HasChanges() || r.policy.Ask == AskAlways }
+func (r Review) NeedsConsent() bool { return r.HasChanges() || r.opts.Ask == AskAlways }
 
 // Confirm returns nil once the user agrees, or need not be asked.
 func (r Review) Confirm(ctx context.Context) error {
-	if !r.NeedsConsent() || r.policy.Ask == AskNever {
+	if !r.NeedsConsent() || r.opts.Ask == AskNever {
 		return nil
 	}
 	return r.out.Confirm(ctx)

@@ -23,9 +23,12 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 		if len(divergences) == 0 {
 			return nil
 		}
-		if !r.policy.Yes && r.HasChanges() {
+		if !r.opts.Yes && r.HasChanges() {
 			return r.conflict(divergences)
 		}
+	}
+	if r.Partial && r.opts.IfPartial != "" {
+		r.out.Say(r.Live.App.String() + " " + r.opts.IfPartial)
 	}
 	if err := r.out.ShowPlan(r.Plan, r.out.Masker); err != nil {
 		return err
@@ -58,7 +61,7 @@ func (r Review) noteAdoptions(ctx context.Context) {
 		if !change.Adopts || !change.Writes() {
 			continue
 		}
-		if manager := r.Owners.Manager(ctx, change.Live); manager != "" {
+		if manager := r.OtherApps.Manager(ctx, change.Live); manager != "" {
 			r.out.Note(fmt.Sprintf("Adopting %s, managed until now by %s", change.Live, manager))
 		} else {
 			r.out.Note(fmt.Sprintf("Adopting %s, which already exists", change.Live))
@@ -80,7 +83,7 @@ func driftNote(change *plan.Change) string {
 
 // warnOfPruning stands in for --max-deletes: a pipe cut between two documents looks like a smaller app.
 func (r Review) warnOfPruning() {
-	if r.policy.NoPruneWarning || r.policy.MaxDeletes.text != "" {
+	if r.opts.NoPruneWarning || r.opts.MaxDeletes.text != "" {
 		return
 	}
 	dropped := count(r.Changes, func(change *plan.Change) bool { return change.Destroys() && !change.Retired })
@@ -122,7 +125,7 @@ func (r Review) describe(approved, fresh *plan.Change) string {
 	if fresh.Op != plan.Update {
 		return heading + ": not as approved"
 	}
-	masker := r.out.Hiding()
+	masker := r.out.ActiveMasker()
 	if approved != nil && approved.Op == plan.Update {
 		_, err := approved.Reconcile(fresh.Live, r.Merge)
 		if conflict, moved := errors.AsType[*merge.Conflict](err); moved {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -72,7 +71,8 @@ func printYAML(c *Console, change *plan.Change, masker *diff.Masker) {
 
 // withoutBookkeeping returns a copy without the annotations and managedFields that only record earlier writes.
 func withoutBookkeeping(o *object.Object, keepManagedFields bool) *object.Object {
-	o = merge.WithoutAnnotations(o, object.Bookkeeping...)
+	o = o.DeepCopy()
+	o.RemoveAnnotations(object.Bookkeeping...)
 	if !keepManagedFields {
 		object.Remove(o.Content, "metadata", "managedFields")
 	}

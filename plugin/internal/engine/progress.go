@@ -19,8 +19,8 @@ const (
 	reportInterval = 500 * time.Millisecond
 )
 
-// reporter paces the news of an object that is not ready yet.
-type reporter struct {
+// progress paces the news of an object that is not ready yet.
+type progress struct {
 	*waiter
 	// showsChildren is set once the children are being watched.
 	showsChildren bool
@@ -30,28 +30,28 @@ type reporter struct {
 }
 
 // report passes on a state if it is news, and returns when to ask again even without any, or zero.
-func (r *reporter) report(ctx context.Context, current *object.Object, state ready.State) time.Duration {
-	r.outcome.State = state
-	if early := reportInterval - time.Since(r.last); early > 0 && state.Unblocks == r.state.Unblocks {
+func (p *progress) report(ctx context.Context, current *object.Object, state ready.State) time.Duration {
+	p.outcome.State = state
+	if early := reportInterval - time.Since(p.last); early > 0 && state.Unblocks == p.state.Unblocks {
 		return early
 	}
 	kinds := ready.ShownChildren(current)
 	var wake time.Duration
-	if len(kinds) > 0 && !r.showsChildren {
-		if wake = max(0, childrenDelay-time.Since(*r.lastFinished.Load())); wake == 0 {
-			r.showsChildren = true
+	if len(kinds) > 0 && !p.showsChildren {
+		if wake = max(0, childrenDelay-time.Since(*p.lastFinished.Load())); wake == 0 {
+			p.showsChildren = true
 			// Children are only shown, so being unable to see them is no failure.
-			_ = r.observer.watchChildren(ctx, current, kinds)
+			_ = p.observer.watchChildren(ctx, current, kinds)
 		}
 	}
 	var children []Child
-	if r.showsChildren {
-		children = describe(r.observer.children(current), kinds)
+	if p.showsChildren {
+		children = describe(p.observer.children(current), kinds)
 	}
-	if state.Message != r.state.Message || state.Phase != r.state.Phase || state.Unblocks != r.state.Unblocks ||
-		!slices.EqualFunc(children, r.children, sameChild) {
-		r.last, r.state, r.children = time.Now(), state, children
-		r.observe(state, children)
+	if state.Message != p.state.Message || state.Phase != p.state.Phase || state.Unblocks != p.state.Unblocks ||
+		!slices.EqualFunc(children, p.children, sameChild) {
+		p.last, p.state, p.children = time.Now(), state, children
+		p.observe(state, children)
 	}
 	return wake
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Settle corrects a result that NeedsDryRun by the server's answer to a dry run of Write.
-func (r *Result) Settle(live, dryRun *object.Object) {
+// Correct corrects a result that NeedsDryRun by the server's answer to a dry run of Write.
+func (r *Result) Correct(live, dryRun *object.Object) {
 	if !r.Changed {
 		return
 	}
@@ -33,8 +33,8 @@ func (r *Result) Ignored(dryRun *object.Object) []diff.Path {
 	return slices.DeleteFunc(slices.Clone(r.asked), func(path diff.Path) bool { return path.Differs(r.Before, dryRun) })
 }
 
-// Yielding returns the sets of kept fields to drop, in the order to try them, if the server finds Write invalid.
-func (r *Result) Yielding() [][]string {
+// FieldsToDrop returns the sets of kept fields to drop, in the order to try them, if the server finds Write invalid.
+func (r *Result) FieldsToDrop() [][]string {
 	// Each set costs a dry run.
 	const maxSingleFields = 4
 	slices.Sort(r.maybeExcluded)
