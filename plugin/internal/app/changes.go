@@ -48,7 +48,7 @@ func (h History) Changes(ctx context.Context) ([]Change, error) {
 }
 
 func (h History) listChanges(ctx context.Context, namespace string) ([]*object.Object, error) {
-	return listConfigMaps(ctx, h.app.store.client, kube.Query{Namespace: namespace, Labels: labelIsChange + "," + h.changeLabel().String()})
+	return h.app.store.list(ctx, kube.ConfigMaps, kube.Query{Namespace: namespace, Labels: labelIsChange + "," + h.changeLabel().String()})
 }
 
 func (h History) changeLabel() object.AppLabel {

@@ -19,7 +19,7 @@ func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*A
 	if selector != "" {
 		query.Labels += "," + selector
 	}
-	records, err := listConfigMaps(ctx, c, query)
+	records, err := store{c}.list(ctx, kube.ConfigMaps, query)
 	if err != nil {
 		return nil, err
 	}
@@ -52,13 +52,4 @@ func Owner(ctx context.Context, c *kube.Client, namespace string, label object.A
 		}
 	}
 	return nil, err
-}
-
-// listConfigMaps makes an error of being forbidden.
-func listConfigMaps(ctx context.Context, c *kube.Client, query kube.Query) ([]*object.Object, error) {
-	listing, err := c.List(ctx, kube.ConfigMaps, query)
-	if err != nil {
-		return nil, err
-	}
-	return listing.Objects, listing.Refusal
 }

@@ -52,11 +52,7 @@ func (h History) revisionLabel() object.AppLabel {
 }
 
 func (h History) revisionSecrets(ctx context.Context, namespace string, metadataOnly bool) ([]*object.Object, error) {
-	listing, err := h.app.store.client.List(ctx, kube.Secrets, kube.Query{Namespace: namespace, Labels: h.revisionLabel().String(), MetadataOnly: metadataOnly})
-	if err != nil {
-		return nil, err
-	}
-	return listing.Objects, listing.Refusal
+	return h.app.store.list(ctx, kube.Secrets, kube.Query{Namespace: namespace, Labels: h.revisionLabel().String(), MetadataOnly: metadataOnly})
 }
 
 // ReadRevision returns the content of one of the app's revisions.

@@ -30,6 +30,15 @@ func (s store) get(ctx context.Context, namespace, name string) (*object.Object,
 	return s.client.Get(ctx, kube.ConfigMaps, namespace, name)
 }
 
+// list makes an error of being forbidden.
+func (s store) list(ctx context.Context, r kube.Resource, query kube.Query) ([]*object.Object, error) {
+	listing, err := s.client.List(ctx, r, query)
+	if err != nil {
+		return nil, err
+	}
+	return listing.Objects, listing.Refusal
+}
+
 // create, update and remove write a record. They skip the rate limit, since the lock depends on them.
 func (s store) create(ctx context.Context, cm *object.Object) (*object.Object, error) {
 	return s.client.Urgent(kube.WriteTimeout).Create(ctx, kube.ConfigMaps, cm, recordWrite())
@@ -99,7 +108,7 @@ func (s store) closeAbandoned(ctx context.Context, namespace string, spec record
 	if spec.LastChangeName == "" {
 		return nil
 	}
-	cm, err := s.client.Get(ctx, kube.ConfigMaps, namespace, spec.LastChangeName)
+	cm, err := s.get(ctx, namespace, spec.LastChangeName)
 	if cm == nil || !cm.HasLabel(labelIsChange) {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -73,12 +74,10 @@ func (s store) awaitUnlocked(ctx context.Context, app string, cm *object.Object,
 				return released, err
 			}
 		}
-		select {
-		case <-time.After(lockPollInterval):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("waiting for the lock of %s: %w", app, ctx.Err())
+		err := parallel.Sleep(ctx, lockPollInterval)
+		if err != nil {
+			return nil, fmt.Errorf("waiting for the lock of %s: %w", app, err)
 		}
-		var err error
 		if cm, err = s.reread(ctx, cm); err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 )
 
 // appFlags name an app.
@@ -82,11 +83,7 @@ func (f *appFlags) find(ctx context.Context, s *session, opts kube.Options, q in
 		return nil, err
 	}
 	if len(contents.Unlisted) > 0 {
-		var kinds []string
-		for _, kind := range contents.Unlisted {
-			kinds = append(kinds, kind.String())
-		}
-		s.console.Warn("objects may be missing, since these kinds could not be listed everywhere: " + strings.Join(kinds, ", "))
+		s.console.Warn("objects may be missing, since these kinds could not be listed everywhere: " + strings.Join(report.Names(contents.Unlisted), ", "))
 	}
 	return contents, nil
 }

@@ -166,7 +166,7 @@ func (f *changeFlags) addAppAndFiles(fs *pflag.FlagSet) {
 // addDeployFlags adds every flag of a deploy, less those that name the app and its files.
 func (f *changeFlags) addDeployFlags(fs *pflag.FlagSet) {
 	f.add(fs, "Deploy", manifestFlags, sequenceFlags, logFlags, historyFlags, undoFlag)
-	f.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag)
+	f.add(fs, "Diff", diffFlags...)
 	f.add(fs, "Apply", writeFlags, strategyFlag, ignoredFlags, waitFlag, waitLimitFlags)
 	f.add(fs, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)
 	f.add(fs, "Filter", selectFlags)
@@ -175,7 +175,7 @@ func (f *changeFlags) addDeployFlags(fs *pflag.FlagSet) {
 
 // addDeleteFlags adds the flags that say how a delete is shown and carried out.
 func (f *changeFlags) addDeleteFlags(fs *pflag.FlagSet) {
-	f.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag)
+	f.add(fs, "Diff", diffFlags...)
 	f.add(fs, "Apply", deletionFlags)
 	// As in kapp, the preview of a delete takes no notice of --apply-exit-status.
 	f.parseLater(func(*session) error {

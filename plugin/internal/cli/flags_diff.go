@@ -8,6 +8,8 @@ import (
 
 // The groups of flags that say how a plan is compared and shown.
 
+var diffFlags = []flagGroup{previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag}
+
 func previewFlag(fs *pflag.FlagSet, f *changeFlags) {
 	fs.BoolVar(&f.opts.Review.Preview, "diff-run", false, "Show the plan and stop, changing nothing")
 }

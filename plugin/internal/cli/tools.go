@@ -98,7 +98,7 @@ func toolsDiffCommand(p *program) *cobra.Command {
 	desired.add(fs)
 	fs.StringSliceVar(&previous.files, "file2", nil, "The old manifests, given like --file")
 	fs.Bool("sort", true, "Accepted for kapp's scripts; the table of changes is always sorted")
-	flags.add(fs, "Comparison", renamed("diff-", "", previewFlag, diffStatusFlag, displayFlags, maskFlag, compareFlags, webFlag))
+	flags.add(fs, "Comparison", renamed("diff-", "", diffFlags...))
 	for name, reason := range map[string]string{
 		"run":                  "nothing is ever applied",
 		"exit-status":          "as in kapp, the status is 0 with or without changes",

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -69,9 +70,7 @@ func (w *writer) send(write func(context.Context, kube.WriteOptions) (*object.Ob
 
 		w.yieldSlot()
 		delay = min(delay, w.ApplyInterval)
-		select {
-		case <-time.After(delay):
-		case <-w.waiting.Done():
+		if parallel.Sleep(w.waiting, delay) != nil {
 			return nil, errStopped
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -141,7 +142,7 @@ func (c *Client) discover(ctx context.Context, gvk schema.GroupVersionKind, sinc
 			return r, err
 		}
 		c.reportRetry(discovering, err)
-		if err := sleep(ctx, discoveryPause); err != nil {
+		if err := parallel.Sleep(ctx, discoveryPause); err != nil {
 			return Resource{}, err
 		}
 		since = time.Now()
@@ -216,7 +217,7 @@ func (c *Client) whereServed(ctx context.Context, r Resource, do func(Resource) 
 		}
 		if moved.samePath(r) {
 			// Discovery and the handlers learn of a CRD at slightly different moments.
-			if err := sleep(ctx, pauses.Step()); err != nil {
+			if err := parallel.Sleep(ctx, pauses.Step()); err != nil {
 				return true, err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 )
 
@@ -104,7 +105,7 @@ func (r *retrier) do(ctx context.Context, try func(*attempt) error) error {
 		} else if !unreached && !r.Optional {
 			r.report(err)
 		}
-		if err := sleep(ctx, max(min(pauses.Step(), left), min(a.retryAfter, longestRetryAfter))); err != nil {
+		if err := parallel.Sleep(ctx, max(min(pauses.Step(), left), min(a.retryAfter, longestRetryAfter))); err != nil {
 			return err
 		}
 	}
@@ -125,13 +126,4 @@ func (r *retrier) giveUp(err error, attempts int, unreached bool) error {
 func newPauses(longest time.Duration) *wait.Backoff {
 	const stepsToAnyLimit = 32
 	return &wait.Backoff{Duration: firstPause, Factor: 2, Jitter: 0.5, Steps: stepsToAnyLimit, Cap: longest}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

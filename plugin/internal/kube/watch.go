@@ -90,7 +90,7 @@ func (w *watcher) run(ctx context.Context, listing *Listing) error {
 				return failed("Watching "+w.resource.describeAll(w.query.Namespace), err)
 			}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := parallel.Sleep(ctx, pause); err != nil {
 			return err
 		}
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/workqueue"
@@ -43,4 +44,14 @@ type Memo[K comparable, V any] struct{ loads sync.Map }
 func (m *Memo[K, V]) Get(key K, load func() (V, error)) (V, error) {
 	once, _ := m.loads.LoadOrStore(key, sync.OnceValues(load))
 	return once.(func() (V, error))()
+}
+
+// Sleep returns nil after d, or the error of a context that ends sooner.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
