@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -87,10 +88,7 @@ func (p Path) String() string {
 
 // scalar writes one of the built-in rules' words, of which only the empty one needs quotes.
 func scalar(text string) string {
-	if text == "" {
-		return `""`
-	}
-	return text
+	return cmp.Or(text, `""`)
 }
 
 // yamlWriter lays rules out as people write them, with paths and simple matchers on one line.

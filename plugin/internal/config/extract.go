@@ -83,7 +83,7 @@ func (r *reader) readConfigMap(configMap *object.Object) {
 	at := configMap.Locate("data", configMapKey)
 	text := configMap.Text("data", configMapKey)
 	documents, findings := manifest.Parse([]manifest.File{{Name: at.File, Data: []byte(text)}})
-	place := embedding{start: at.Line, verbatim: isVerbatim(configMap, text)}
+	place := embedding{start: at.Line, verbatim: isVerbatim(configMap, at.Line, text)}
 	for _, finding := range findings {
 		finding.Position.Line = place.outer(finding.Position.Line)
 		r.add(finding)
@@ -124,8 +124,7 @@ func (e embedding) outer(line int) int {
 
 // isVerbatim reports whether the embedded text can be a block below its key,
 // line for line. It is not if another field starts where its lines would be.
-func isVerbatim(configMap *object.Object, text string) bool {
-	start := configMap.Locate("data", configMapKey).Line
+func isVerbatim(configMap *object.Object, start int, text string) bool {
 	end := start + strings.Count(strings.TrimRight(text, "\n"), "\n") + 1
 	if !strings.Contains(text, "\n") || strings.HasSuffix(configMap.Source.File, ".json") {
 		return false

@@ -76,7 +76,7 @@ func (d *diagnosis) examine(ctx context.Context) {
 	switch o := d.Object; {
 	case o.Terminating():
 		d.addBlockers(ctx)
-		d.addWarnings(ctx, o)
+		d.addWarnings(ctx)
 	case o.Is(object.Pod):
 		d.addPods(ctx, []*object.Object{o})
 	case o.Is(object.PersistentVolumeClaim):
@@ -84,7 +84,7 @@ func (d *diagnosis) examine(ctx context.Context) {
 	case o.Is(object.Deployment, object.ReplicaSet, object.StatefulSet, object.DaemonSet, object.Job):
 		d.examineWorkload(ctx)
 	default:
-		d.addWarnings(ctx, o)
+		d.addWarnings(ctx)
 	}
 }
 

@@ -51,8 +51,8 @@ func (d *diagnosis) addEvents(depth int, events []*object.Object) {
 }
 
 // addWarnings is all that can be said of an object that has no pods to look at.
-func (d *diagnosis) addWarnings(ctx context.Context, o *object.Object) {
-	events := warnings(d.events(ctx, o))
+func (d *diagnosis) addWarnings(ctx context.Context, except ...string) {
+	events := warnings(d.events(ctx, d.Object), except...)
 	d.Faulty = d.Faulty || len(events) > 0
 	d.addEvents(0, events)
 }

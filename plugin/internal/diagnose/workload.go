@@ -49,9 +49,7 @@ func (d *diagnosis) examineWorkload(ctx context.Context) {
 	}
 	if !d.Faulty && workload.Is(object.Job) {
 		// A Job deletes its pods when it runs out of time, or of restarts in place.
-		events := warnings(d.events(ctx, workload), failedCreate)
-		d.Faulty = len(events) > 0
-		d.addEvents(0, events)
+		d.addWarnings(ctx, failedCreate)
 	}
 }
 

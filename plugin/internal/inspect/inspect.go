@@ -87,11 +87,7 @@ func Find(ctx context.Context, c *kube.Client, q Query) (*Contents, error) {
 	}
 	contents := &Contents{App: a, Config: cfg, Objects: Sorted(Select(found.Objects, q.Filter)), Masker: diff.NewMasker(cfg)}
 	contents.Masker.Learn(found.Objects...)
-	for _, kind := range found.Unlisted {
-		if slices.Contains(kinds, kind) {
-			contents.Unlisted = append(contents.Unlisted, kind)
-		}
-	}
+	contents.Unlisted = slices.DeleteFunc(found.Unlisted, func(kind schema.GroupKind) bool { return !slices.Contains(kinds, kind) })
 	return contents, nil
 }
 

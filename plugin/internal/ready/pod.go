@@ -13,24 +13,20 @@ const (
 )
 
 func checkPod(o *object.Object, w Wait) State {
+	state := waiting("Pending")
 	switch o.Text("status", "phase") {
 	case podSucceeded:
 		return done("")
 	case podFailed, "Unknown":
 		return failed("Phase is failed")
 	case "Running":
-		state := requireTrue(o, "Initialized", "Ready", "PodScheduled")
+		state = requireTrue(o, "Initialized", "Ready", "PodScheduled")
 		// A pod that always restarts has no end to wait for.
 		if w.Instance && RunsToEnd(o) {
 			state = waiting("Waiting to complete")
 		}
-		return withReason(state, o)
 	}
-	return withReason(waiting("Pending"), o)
-}
-
-func withReason(state State, pod *object.Object) State {
-	if reason := whyNotRunning(pod); state.Phase == Ongoing && reason != "" {
+	if reason := whyNotRunning(o); state.Phase == Ongoing && reason != "" {
 		state.Message += ": " + reason
 	}
 	return state

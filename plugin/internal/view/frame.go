@@ -121,16 +121,13 @@ type (
 
 const unlimited = math.MaxInt
 
+var toSpaces = strings.NewReplacer("\n", " ", "\t", " ")
+
 // fit returns a row as one safe line that is at most columns wide.
 func (f formatter) fit(r row, columns int) string {
 	var line strings.Builder
 	for _, s := range r {
-		text := strings.Map(func(r rune) rune {
-			if r == '\n' || r == '\t' {
-				return ' '
-			}
-			return r
-		}, printable(s.text))
+		text := toSpaces.Replace(printable(s.text))
 		text, columns = clip(text, columns)
 		line.WriteString(f.paint(s.style, text))
 	}
