@@ -1,6 +1,9 @@
 package check
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // maxComparedLength bounds the work of comparing two names, which is the product of their lengths.
 const maxComparedLength = 256
@@ -24,10 +27,7 @@ func Nearest(name string, known []string) string {
 			sameStem = candidate
 		}
 	}
-	if nearest == "" {
-		return sameStem
-	}
-	return nearest
+	return cmp.Or(nearest, sameStem)
 }
 
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -106,10 +108,10 @@ func (s *Summary) Review(old *Summary) []Problem {
 		existing := class.Op == OpSkip || class.Op == OpKeep && old == nil
 		for _, rule := range p.rules {
 			text := rule.reason.Text
-			if declared.has(rule.Group) || slices.Contains(p.optionalGroups, rule.Group) || oldRules[text] && !wasDeclared.has(rule.Group) {
+			if declared.has(rule.Group) || slices.Contains(p.optionalGroups, rule.Group) || oldRules.Has(text) && !wasDeclared.has(rule.Group) {
 				continue
 			}
-			warning := existing || oldRules[text] || rule.Target == Delete
+			warning := existing || oldRules.Has(text) || rule.Target == Delete
 			if i, repeated := reported[text]; repeated {
 				problems[i].Warning = problems[i].Warning && warning
 				continue
@@ -121,15 +123,13 @@ func (s *Summary) Review(old *Summary) []Problem {
 	return append(problems, requiredCycles(changes, nil)...)
 }
 
-func (s *Summary) rules() map[string]bool {
+func (s *Summary) rules() sets.Set[string] {
 	if s == nil {
 		return nil
 	}
-	rules := map[string]bool{}
+	rules := sets.New[string]()
 	for _, class := range s.Classes {
-		for _, text := range slices.Concat(class.Rules, class.OptionalRules) {
-			rules[text] = true
-		}
+		rules.Insert(slices.Concat(class.Rules, class.OptionalRules)...)
 	}
 	return rules
 }

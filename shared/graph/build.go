@@ -137,9 +137,6 @@ func (b builder) skipUnboundClaims() {
 	b.members[storage] = filterArcs(b.members[storage], func(node int) bool {
 		return !b.profiles[node].Unchanged || b.profiles[node].Settled
 	})
-	if len(b.members[storage]) == 0 {
-		delete(b.members, storage)
-	}
 }
 
 // find returns the nodes with an action that pass a test. It never returns a foreign one.

@@ -41,7 +41,7 @@ func (x ruleIndex) nodeRules(wanted func(rule *rankedRule) bool) []nodeRule {
 		p := &x.profiles[node]
 		for i := range p.rules {
 			rule := &p.rules[i]
-			if rule.Action == p.Action && wanted(rule) && x.members[membership{rule.Group, rule.Target}] != nil {
+			if rule.Action == p.Action && wanted(rule) && len(x.members[membership{rule.Group, rule.Target}]) > 0 {
 				applying = append(applying, nodeRule{node, rule})
 			}
 		}

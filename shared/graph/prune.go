@@ -3,6 +3,8 @@ package graph
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -20,35 +22,26 @@ func (b builder) addPruning(handovers []handover, first bool) {
 	}
 
 	webhooks := b.find(Delete, ofKind(object.MutatingWebhooks, object.ValidatingWebhooks))
-	early := make([]bool, b.nodes)
-	for _, node := range webhooks {
-		early[node] = true
-	}
 	var holders, takers []int
-	isTaker := make([]bool, b.nodes)
 	for _, h := range handovers {
 		holders, takers = append(holders, h.holders...), append(takers, h.takers...)
 	}
 	holders = sortedSet(holders)
-	for _, node := range holders {
-		early[node] = true
-	}
-	for _, node := range takers {
-		isTaker[node] = true
-	}
 	b.addOptional(append([]link{because(Inferred, webhooksFirst, webhooks, upserts)}, handoverLinks(handovers)...))
 
 	if len(takers) > 0 {
 		// The old object keeps serving until nothing else blocks the new one.
 		ahead := b.reach(b.reversed(), takers)
-		awaited := slices.DeleteFunc(slices.Clone(upserts), func(node int) bool { return !ahead[node] || isTaker[node] })
+		taking := sets.New(takers...)
+		awaited := slices.DeleteFunc(slices.Clone(upserts), func(node int) bool { return !ahead[node] || taking.Has(node) })
 		b.addOptional([]link{because(Inferred, "the old object stays until the new one can be written", awaited, holders)})
 	}
 
 	// Foreign objects are only awaited, but their wait should not start before their owner can be deleted.
+	early := sets.New(webhooks...).Insert(holders...)
 	var late []int
 	for node := range b.profiles {
-		if b.profiles[node].Action == Delete && !early[node] {
+		if b.profiles[node].Action == Delete && !early.Has(node) {
 			late = append(late, node)
 		}
 	}

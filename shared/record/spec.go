@@ -36,8 +36,7 @@ func (s Spec) Label() object.AppLabel { return object.AppLabel{Key: s.LabelKey, 
 func (s Spec) MarshalJSON() ([]byte, error) {
 	s.UsedGVs = sortedSet(s.UsedGVs, func(gv schema.GroupVersion) (string, string) { return gv.Group, gv.Version })
 	if s.UsedGKs != nil {
-		kinds := sortedSet(*s.UsedGKs, func(gk schema.GroupKind) (string, string) { return gk.Group, gk.Kind })
-		s.UsedGKs = &kinds
+		s.UsedGKs = new(sortedSet(*s.UsedGKs, func(gk schema.GroupKind) (string, string) { return gk.Group, gk.Kind }))
 	}
 	type fields Spec
 	return json.Marshal(fields(s))

@@ -22,9 +22,8 @@ func (d document) checkEncoding() *check.Finding {
 	if utf8.Valid(d.text) {
 		return nil
 	}
-	finding := failure(CodeEncoding, d.position(d.firstLine(func(line []byte) bool { return !utf8.Valid(line) })),
-		"the text is not valid UTF-8", "save the file as UTF-8")
-	return &finding
+	line := d.firstLine(func(line []byte) bool { return !utf8.Valid(line) })
+	return new(failure(CodeEncoding, d.position(line), "the text is not valid UTF-8", "save the file as UTF-8"))
 }
 
 // firstLine returns the number of the first line that matches, or 1.
@@ -40,9 +39,9 @@ func (d document) firstLine(matches func([]byte) bool) int {
 
 func (d document) yamlTree() (*yaml.Node, *check.Finding) {
 	// YAML may well accept a comment of this kind, as a part of the key or value beside it.
-	if line := d.jsonCommentLine(); line > 0 {
-		finding := failure(CodeSyntax, d.position(line), "invalid JSON: a comment, which JSON does not allow", "remove it, or write the file as YAML")
-		return nil, &finding
+	if upToComment := jsonComment().Find(d.text); upToComment != nil {
+		at := d.position(1 + lineBreaks(upToComment))
+		return nil, new(failure(CodeSyntax, at, "invalid JSON: a comment, which JSON does not allow", "remove it, or write the file as YAML"))
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(d.text))
 	var tree, extra yaml.Node
@@ -56,11 +55,10 @@ func (d document) yamlTree() (*yaml.Node, *check.Finding) {
 			return tree.Content[0], nil
 		}
 	}
-	finding := failure(CodeSyntax, d.position(extra.Line), "a document starts in the middle of a line", "put --- on a line of its own")
 	if err != nil {
-		finding = d.explain(err)
+		return nil, new(d.explain(err))
 	}
-	return nil, &finding
+	return nil, new(failure(CodeSyntax, d.position(extra.Line), "a document starts in the middle of a line", "put --- on a line of its own"))
 }
 
 // explain turns the parser's error, which has no type, into a finding that quotes nothing from the file.
@@ -127,14 +125,6 @@ var jsonComment = sync.OnceValue(func() *regexp.Regexp {
 	const token = `"(?:[^"\\]|\\.)*"|true|false|null|[-+.eE\d\s{}\[\]:,]`
 	return regexp.MustCompile(`\A\s*(?:[{\[](?:` + token + `)*)?/[/*]`)
 })
-
-// jsonCommentLine returns the line of the first such comment, or 0.
-func (d document) jsonCommentLine() int {
-	if upToComment := jsonComment().Find(d.text); upToComment != nil {
-		return 1 + lineBreaks(upToComment)
-	}
-	return 0
-}
 
 func (d document) isFlow() bool {
 	text := bytes.TrimSpace(d.text)

@@ -37,7 +37,7 @@ func carryOver(plain, rebased, shown any) any {
 		for key, value := range rebased {
 			if carried := carryOver(plain[key], value, shown[key]); carried != nil {
 				result[key] = carried
-			} else if value, found := shown[key]; found && value == nil {
+			} else if isNull(shown, key) {
 				result[key] = nil
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
@@ -169,15 +170,8 @@ func Decode(data []byte) (*File, error) {
 }
 
 func (f *File) isWhole() bool {
-	for _, change := range f.Changes {
-		if !change.isWhole() {
-			return false
-		}
-	}
-	for _, untouched := range f.Untouched {
-		if untouched == nil {
-			return false
-		}
+	if slices.ContainsFunc(f.Changes, func(c Change) bool { return !c.isWhole() }) || slices.Contains(f.Untouched, nil) {
+		return false
 	}
 	return f.ID != "" && f.App.Name != "" && f.App.Label.Key != "" && f.App.Label.Value != "" && f.Input.Validate() == nil
 }

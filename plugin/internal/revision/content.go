@@ -71,10 +71,7 @@ func (c *Content) Validate() error {
 func (c *Content) Compress() ([]byte, error) {
 	var compressed bytes.Buffer
 	// A deploy does not end before this does, so speed counts for more than size.
-	writer, err := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
+	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // Only an invalid level fails.
 	if err := errors.Join(json.NewEncoder(writer).Encode(c), writer.Close()); err != nil {
 		return nil, fmt.Errorf("encoding the revision: %w", err)
 	}

@@ -65,16 +65,15 @@ func (h History) Next() int {
 }
 
 // LastGood returns the newest revision that can be restored.
-func (h History) LastGood() (Revision, bool) {
-	if i := slices.IndexFunc(h, Revision.Restorable); i >= 0 {
-		return h[i], true
-	}
-	return Revision{}, false
-}
+func (h History) LastGood() (Revision, bool) { return h.newest(Revision.Restorable) }
 
 // Find returns the revision with a number.
 func (h History) Find(number int) (Revision, bool) {
-	if i := slices.IndexFunc(h, func(r Revision) bool { return r.Number == number }); i >= 0 {
+	return h.newest(func(r Revision) bool { return r.Number == number })
+}
+
+func (h History) newest(matches func(Revision) bool) (Revision, bool) {
+	if i := slices.IndexFunc(h, matches); i >= 0 {
 		return h[i], true
 	}
 	return Revision{}, false

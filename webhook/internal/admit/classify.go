@@ -87,7 +87,7 @@ func watchedAnnotations(o *object.Object) map[string]string {
 }
 
 func (r Request) changesRecord() bool {
-	return isRecord(r.Object) && (!isRecord(r.Old) || r.changesData(record.KeySpec) || r.changesData(record.KeySummary))
+	return isRecord(r.Object) && (r.changesData(record.KeySpec) || r.changesData(record.KeySummary))
 }
 
 func (r Request) changesData(key string) bool {
