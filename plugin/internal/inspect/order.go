@@ -6,7 +6,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // Order returns the order in which the app's objects are deployed, or deleted, by
@@ -19,7 +18,7 @@ func (c *Contents) Order(action graph.Action) (*graph.Graph, check.Findings) {
 		switch {
 		case action == graph.Upsert && o.HasOwnIdentity() && !superseded[o]:
 			nodes = append(nodes, graph.Node{Object: o, Action: action, Exists: true})
-		case action == graph.Delete && (o.HasOwnIdentity() || o.HasAnnotation(object.AnnotationOwnedForDeletion)):
+		case action == graph.Delete && plan.OwnedForDeletion(o):
 			nodes = append(nodes, graph.Node{Object: o, Action: action})
 		}
 	}

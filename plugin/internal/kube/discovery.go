@@ -43,7 +43,7 @@ type catalog struct {
 	failure error
 	// groups and versions read the disk cache once each.
 	groups   func() []metav1.APIGroup
-	versions map[schema.GroupVersion]func() *metav1.APIResourceList
+	versions *parallel.Memo[schema.GroupVersion, *metav1.APIResourceList]
 }
 
 func newCatalog(cacheDir, host string) *catalog {
@@ -58,7 +58,7 @@ func (k *catalog) forget() {
 	defer k.mu.Unlock()
 	k.latest = nil
 	k.groups = sync.OnceValue(k.disk.groups)
-	k.versions = map[schema.GroupVersion]func() *metav1.APIResourceList{}
+	k.versions = &parallel.Memo[schema.GroupVersion, *metav1.APIResourceList]{}
 }
 
 // Resource finds a kind, in the preferred version if gvk has none. It answers
@@ -84,15 +84,15 @@ func (c *Client) Resources(ctx context.Context) ([]Resource, map[schema.GroupVer
 
 func (c *Client) remembered(ctx context.Context, gvk schema.GroupVersionKind) (Resource, bool) {
 	c.catalog.mu.Lock()
-	latest, groups := c.catalog.latest, c.catalog.groups
+	latest, groups, versions := c.catalog.latest, c.catalog.groups, c.catalog.versions
 	c.catalog.mu.Unlock()
 	if latest != nil {
 		r, err := c.findAndStore(latest, gvk)
 		return r, err == nil
 	}
 	for _, gv := range candidates(gvk, groups) {
-		list := c.cachedVersion(ctx, gv)
-		if list == nil {
+		list, err := versions.Get(gv, func() (*metav1.APIResourceList, error) { return c.cachedVersion(ctx, gv) })
+		if err != nil || list == nil {
 			break
 		}
 		if r, found := findKind(gv, list, gvk.Kind); found {
@@ -105,25 +105,12 @@ func (c *Client) remembered(ctx context.Context, gvk schema.GroupVersionKind) (R
 // cachedVersion trusts the disk only for Kubernetes' own stable APIs. Any other may
 // have been removed, or have come back with another scope. No later request would
 // show that before the plan is made, so one small request checks it.
-func (c *Client) cachedVersion(ctx context.Context, gv schema.GroupVersion) *metav1.APIResourceList {
-	c.catalog.mu.Lock()
-	load := c.catalog.versions[gv]
-	if load == nil {
-		load = sync.OnceValue(func() *metav1.APIResourceList {
-			list := readCache[metav1.APIResourceList](c.catalog.disk, resourcesFile(gv))
-			if list == nil || isPermanent(gv) {
-				return list
-			}
-			list, err := c.discoverVersion(ctx, gv)
-			if err != nil {
-				return nil
-			}
-			return list
-		})
-		c.catalog.versions[gv] = load
+func (c *Client) cachedVersion(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
+	list := readCache[metav1.APIResourceList](c.catalog.disk, resourcesFile(gv))
+	if list == nil || isPermanent(gv) {
+		return list, nil
 	}
-	c.catalog.mu.Unlock()
-	return load()
+	return c.discoverVersion(ctx, gv)
 }
 
 func isPermanent(gv schema.GroupVersion) bool {

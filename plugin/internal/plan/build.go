@@ -135,7 +135,7 @@ func (p *Plan) Order(bindings []graph.Binding, pruneFirst bool) check.Findings {
 		switch {
 		case change.Desired == nil:
 			nodes[i].Action = graph.Delete
-			nodes[i].Foreign = change.Op == Noop || !ownedForDeletion(change.Live)
+			nodes[i].Foreign = change.Op == Noop || !OwnedForDeletion(change.Live)
 		case change.Op == Noop:
 			nodes[i].Unchanged = true
 			nodes[i].Settled = change.Wait == WaitNothing

@@ -9,8 +9,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// ownedForDeletion reports whether deleting the app deletes the member.
-func ownedForDeletion(member *object.Object) bool {
+// OwnedForDeletion reports whether deleting the app deletes the member.
+func OwnedForDeletion(member *object.Object) bool {
 	return member.HasOwnIdentity() || member.HasAnnotation(object.AnnotationOwnedForDeletion)
 }
 
@@ -46,7 +46,7 @@ func (p *pruner) pruneDropped() {
 
 // pruneAll plans the deletion of the app, and says what is left or taken against its wishes.
 func (p *pruner) pruneAll() {
-	owned, made := p.unclaimed(ownedForDeletion)
+	owned, made := p.unclaimed(OwnedForDeletion)
 	for _, o := range owned {
 		p.remove(o)
 	}

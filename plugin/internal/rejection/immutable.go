@@ -1,12 +1,10 @@
 package rejection
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -35,12 +33,12 @@ func (e *immutableError) Unwrap() error { return e.error }
 
 // ExplainImmutable names the fields that an update changes and must not, in place of the server's dump of them.
 func ExplainImmutable(change *plan.Change, err error) error {
-	status, found := errors.AsType[*apierrors.StatusError](err)
-	if !found || !IsInvalid(err) || status.ErrStatus.Details == nil || change.Op != plan.Update {
+	status, _ := statusOf(err)
+	if !IsInvalid(err) || status.Details == nil || change.Op != plan.Update {
 		return err
 	}
 	text, immutable, changed := err.Error(), false, sets.New[string]()
-	for _, cause := range status.ErrStatus.Details.Causes {
+	for _, cause := range status.Details.Causes {
 		if slices.ContainsFunc(immutablePhrases, func(phrase string) bool { return strings.Contains(cause.Message, phrase) }) {
 			text, immutable = strings.Replace(text, cause.Message, withoutDump(cause), 1), true
 			changed.Insert(changedUnder(cause.Field, change)...)
