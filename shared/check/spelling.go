@@ -28,6 +28,7 @@ var (
 		object.AnnotationIdentity, object.AnnotationOriginal, object.AnnotationOriginalDigest, object.AnnotationOriginalDiff,
 		object.AnnotationOriginalDiffFull, object.AnnotationOriginalDiffMD5, object.AnnotationLastRenewedTime,
 		object.AnnotationSeriesIndex, object.AnnotationAllowCiphertext,
+		object.AnnotationHook, object.AnnotationHookWeight, object.AnnotationHookDeletePolicy, object.AnnotationHookRun, object.AnnotationChartCRD,
 	}
 
 	knownLabels = []string{

@@ -28,6 +28,10 @@ const (
 	AnnotationLastRenewedTime = Prefix + "last-renewed-time"
 	// AnnotationSeriesIndex numbers the instances of a series from 1.
 	AnnotationSeriesIndex = Prefix + "series-index"
+	// AnnotationHookRun marks what a hook has left. It is "v1", and for a Job or Pod "v1;RUN;EVENT".
+	AnnotationHookRun = Prefix + "hook-run"
+	// AnnotationChartCRD marks an object from a chart's crds/, as "v1;CHART;VERSION".
+	AnnotationChartCRD = Prefix + "chart-crd"
 )
 
 // Annotations that users write.
@@ -46,6 +50,10 @@ const (
 	AnnotationVersionedExplicitRef  = Prefix + "versioned-explicit-ref"
 	AnnotationNumVersions           = Prefix + "num-versions"
 	AnnotationGenerate              = Prefix + "generate"
+
+	AnnotationHook             = Prefix + "hook"
+	AnnotationHookWeight       = Prefix + "hook-weight"
+	AnnotationHookDeletePolicy = Prefix + "hook-delete-policy"
 
 	AnnotationCreateStrategy  = Prefix + "create-strategy"
 	AnnotationUpdateStrategy  = Prefix + "update-strategy"
