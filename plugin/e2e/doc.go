@@ -22,6 +22,7 @@
 //	exits CODE PROGRAM ARGS        one of those three, which must exit with this code
 //	[!] eventually [-stdout=REGEXP] PROGRAM ARGS
 //	                               repeat one of them until it succeeds (with !, fails) and its output matches
+//	install PROGRAMS...            put helm or sops on PATH; Go tests call [Installed]
 //	mark                           forget the requests so far
 //	requests                       print the test's user's requests, as "create configmaps/settings"
 //	writes [COUNT [REGEXP]]        print the writes among them; there must be COUNT that match

@@ -17,6 +17,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
 // script is the state of one running script.
@@ -53,6 +55,7 @@ func Scripts(dir string) testscript.Params {
 		"eventually":    (*script).eventually,
 		"exits":         plain(2, (*script).exits),
 		"writes":        plain(0, (*script).writes),
+		"install":       plain(1, (*script).install),
 		"mark":          plain(0, func(s *script, _ []string) { s.current.Mark() }),
 		"requests":      plain(0, func(s *script, _ []string) { s.print(s.current.Requests().Strings()) }),
 		"restrict":      plain(0, func(s *script, args []string) { s.become(s.own.Restricted(s.rules(args))) }),
@@ -100,6 +103,12 @@ func (s *script) run(program string, args []string) int {
 	}
 	s.Check(err)
 	return 0
+}
+
+func (s *script) install(programs []string) {
+	for _, program := range programs {
+		s.Setenv("PATH", filepath.Dir(Installed(s.own.T, testcluster.Program(program)))+":"+s.Getenv("PATH"))
+	}
 }
 
 func (s *script) exits(args []string) {

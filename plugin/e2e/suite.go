@@ -59,6 +59,16 @@ func Main(m *testing.M) (err error) {
 // Path returns the path of "kubectl-kapp", "kapp" or "kubectl".
 func Path(program string) string { return filepath.Join(suite.bin, program) }
 
+// Installed returns the path of a program that only some tests need, such as helm or sops.
+func Installed(t testing.TB, program testcluster.Program) string {
+	t.Helper()
+	path, err := testcluster.Install(t.Context(), program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 // Race reports whether the tests, and so the binary, are built with the race detector.
 func Race() bool {
 	info, ok := debug.ReadBuildInfo()

@@ -2,7 +2,7 @@
 
 // Testcluster runs the test cluster outside of tests.
 //
-//	testcluster install        fetch or build its programs, and print kubectl's path
+//	testcluster install        fetch or build its programs, helm and sops, and print kubectl's path
 //	testcluster start DIR      leave one running in DIR, and print its kubeconfig's path
 //	testcluster stop DIR       stop that one
 //	testcluster serve DIR      run one in the foreground
@@ -37,7 +37,7 @@ func dispatch(ctx context.Context, args []string) error {
 	inDirectory := map[string]func(context.Context, daemon) error{"start": start, "stop": stop, "serve": serve}
 	switch {
 	case len(args) == 1 && args[0] == "install":
-		kubectl, err := install(ctx)
+		kubectl, err := install(ctx, testcluster.Helm, testcluster.Sops)
 		if err == nil {
 			fmt.Println(kubectl)
 		}
@@ -54,8 +54,8 @@ func dispatch(ctx context.Context, args []string) error {
 	return errors.New("usage: testcluster install | start DIR | stop DIR | serve DIR | run COMMAND [ARG...]")
 }
 
-func install(ctx context.Context) (kubectl string, err error) {
-	for _, p := range []testcluster.Program{testcluster.Etcd, testcluster.APIServer, testcluster.ControllerManager, testcluster.Scheduler} {
+func install(ctx context.Context, others ...testcluster.Program) (kubectl string, err error) {
+	for _, p := range append(others, testcluster.Etcd, testcluster.APIServer, testcluster.ControllerManager, testcluster.Scheduler) {
 		if _, err := testcluster.Install(ctx, p); err != nil {
 			return "", err
 		}
