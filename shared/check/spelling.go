@@ -27,7 +27,7 @@ var (
 		object.AnnotationDisableSecretgenRebase, object.AnnotationDeployLogs, object.AnnotationDeployLogsContainers,
 		object.AnnotationIdentity, object.AnnotationOriginal, object.AnnotationOriginalDigest, object.AnnotationOriginalDiff,
 		object.AnnotationOriginalDiffFull, object.AnnotationOriginalDiffMD5, object.AnnotationLastRenewedTime,
-		object.AnnotationSeriesIndex, object.AnnotationAllowCiphertext,
+		object.AnnotationSeriesIndex, object.AnnotationAllowCiphertext, object.AnnotationDecrypted,
 		object.AnnotationHook, object.AnnotationHookWeight, object.AnnotationHookDeletePolicy, object.AnnotationHookRun, object.AnnotationChartCRD,
 	}
 

@@ -32,6 +32,8 @@ const (
 	AnnotationHookRun = Prefix + "hook-run"
 	// AnnotationChartCRD marks an object from a chart's crds/, as "v1;CHART;VERSION".
 	AnnotationChartCRD = Prefix + "chart-crd"
+	// AnnotationDecrypted names the fields that SOPS had encrypted, as "v1;PATH;PATH".
+	AnnotationDecrypted = Prefix + "decrypted"
 )
 
 // Annotations that users write.

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -26,10 +27,14 @@ type Masker struct {
 	learnt []*object.Object
 	read   int
 	known  dictionary
+	// decrypted holds the paths that SOPS had encrypted in learnt objects.
+	decrypted map[lineage][][]string
 }
 
 // NewMasker returns a Masker for the mask rules of cfg.
-func NewMasker(cfg *config.Config) *Masker { return &Masker{config: cfg, numbers: map[string]int{}} }
+func NewMasker(cfg *config.Config) *Masker {
+	return &Masker{config: cfg, numbers: map[string]int{}, decrypted: map[lineage][][]string{}}
+}
 
 // AddRules makes the Masker also hide what the mask rules of cfg hide.
 func (m *Masker) AddRules(cfg *config.Config) {
@@ -56,7 +61,8 @@ func (m *Masker) Mask(o *object.Object) *object.Object {
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	secret := ReplaceSecrets(m.config, masked, m.placeholder)
+	paths := append(SecretPaths(m.config, o), existing(o, m.decrypted[lineageOf(o)])...)
+	secret := replace(masked, sortedSet(paths), m.placeholder)
 	annotations := masked.Map("metadata", "annotations")
 	if len(annotations) == 0 {
 		return masked
@@ -72,6 +78,7 @@ func (m *Masker) Mask(o *object.Object) *object.Object {
 		case recorded && (secret || o.Is(object.Secret) || holdsSecrets(m.config, text)):
 			// Without a number, so that the values keep the numbers that kapp gives them.
 			annotations[key] = notShown
+		case key == object.AnnotationDecrypted:
 		case holdsSecrets(m.config, text) || own.redact(text) != text:
 			annotations[key] = m.placeholder(text)
 		}
@@ -91,8 +98,13 @@ func (m *Masker) placeholder(value any) any {
 
 // SecretPaths returns the paths of the maps in o whose values are secret. In a
 // Secret that is every field but the few public ones, so that a misspelt
-// "stringData" gives nothing away; such a field need not be a map.
+// "stringData" gives nothing away; such a field need not be a map, nor need one that SOPS had encrypted.
 func SecretPaths(cfg *config.Config, o *object.Object) [][]string {
+	return sortedSet(append(declaredPaths(cfg, o), existing(o, manifest.DecryptedPaths(o))...))
+}
+
+// declaredPaths returns the paths that are secret by the kind of an object, or by a mask rule.
+func declaredPaths(cfg *config.Config, o *object.Object) [][]string {
 	paths := slices.Clip(cfg.MaskedMaps(o))
 	if o.Is(object.Secret) {
 		for key := range o.Content {
@@ -101,14 +113,28 @@ func SecretPaths(cfg *config.Config, o *object.Object) [][]string {
 			}
 		}
 	}
+	return paths
+}
+
+func sortedSet(paths [][]string) [][]string {
 	slices.SortFunc(paths, slices.Compare)
 	return slices.CompactFunc(paths, slices.Equal)
 }
 
 // ReplaceSecrets replaces each secret value of o in place, in the order of its
 // keys, and reports whether there was any.
-func ReplaceSecrets(cfg *config.Config, o *object.Object, replacement func(value any) any) (found bool) {
-	for _, path := range SecretPaths(cfg, o) {
+func ReplaceSecrets(cfg *config.Config, o *object.Object, replacement func(value any) any) bool {
+	return replace(o, SecretPaths(cfg, o), replacement)
+}
+
+// replace takes sorted paths, so that those inside a replaced value follow it, and can be skipped.
+func replace(o *object.Object, paths [][]string, replacement func(value any) any) (found bool) {
+	var outer []string
+	for _, path := range paths {
+		if outer != nil && len(path) > len(outer) && slices.Equal(path[:len(outer)], outer) {
+			continue
+		}
+		outer = path
 		switch value := At(o.Content, path).(type) {
 		case nil:
 		case map[string]any:
@@ -116,8 +142,8 @@ func ReplaceSecrets(cfg *config.Config, o *object.Object, replacement func(value
 				value[key], found = replacement(value[key]), true
 			}
 		default:
-			if len(path) == 1 {
-				o.Content[path[0]], found = replacement(value), true
+			if parent, isMap := At(o.Content, path[:len(path)-1]).(map[string]any); isMap {
+				parent[path[len(path)-1]], found = replacement(value), true
 			}
 		}
 	}

@@ -4,8 +4,10 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -23,7 +25,7 @@ const (
 	leastBeginning = 32 // a beginning, whatever follows
 )
 
-// Learn remembers objects whose secret values Redact is to remove. They are
+// Learn remembers objects whose secret values Redact is to remove. Those are
 // not read until then, and must not be modified meanwhile.
 func (m *Masker) Learn(objects ...*object.Object) {
 	if m == nil {
@@ -32,6 +34,11 @@ func (m *Masker) Learn(objects ...*object.Object) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.learnt = append(m.learnt, objects...)
+	for _, o := range objects {
+		if o != nil {
+			m.learnDecrypted(o)
+		}
+	}
 }
 
 // Redact removes the secret values of the learnt objects from a message,
@@ -55,18 +62,21 @@ func (m *Masker) Redact(text string) string {
 type dictionary struct {
 	byStart map[string][]string
 	forms   map[string]bool
+	// words are the short, plain ones among decrypted values. SOPS may encrypt a whole manifest,
+	// with its "Always" and "memory", so they count only between quotes.
+	words map[string]bool
 	// names are printed all the time. Hiding a value that equals one would only point it out.
 	names map[string]bool
 }
 
 func (d *dictionary) learn(cfg *config.Config, o *object.Object) {
 	if d.forms == nil {
-		*d = dictionary{byStart: map[string][]string{}, forms: map[string]bool{}, names: map[string]bool{}}
+		*d = dictionary{byStart: map[string][]string{}, forms: map[string]bool{}, words: map[string]bool{}, names: map[string]bool{}}
 	}
 	d.names[o.Name()], d.names[o.Namespace()] = true, true
-	paths := SecretPaths(cfg, o)
+	paths, declared := SecretPaths(cfg, o), declaredPaths(cfg, o)
 	for _, path := range paths {
-		d.addValue(At(o.Content, path))
+		d.addValue(At(o.Content, path), !slices.ContainsFunc(declared, func(other []string) bool { return slices.Equal(path, other) }))
 	}
 	if len(paths) == 0 {
 		return
@@ -78,18 +88,19 @@ func (d *dictionary) learn(cfg *config.Config, o *object.Object) {
 	}
 }
 
-func (d *dictionary) addValue(value any) {
+func (d *dictionary) addValue(value any, decrypted bool) {
 	switch value := value.(type) {
 	case nil, bool:
 	case map[string]any:
 		for _, child := range value {
-			d.addValue(child)
+			d.addValue(child, decrypted)
 		}
 	case []any:
 		for _, item := range value {
-			d.addValue(item)
+			d.addValue(item, decrypted)
 		}
 	case string:
+		d.words[value] = decrypted && isShortWord(value) && (d.words[value] || !d.forms[value])
 		d.addText(value)
 		if len(value) >= leastQuoted {
 			d.addForm(base64.StdEncoding.EncodeToString([]byte(value)))
@@ -100,6 +111,10 @@ func (d *dictionary) addValue(value any) {
 	default:
 		d.addForm(fmt.Sprint(value))
 	}
+}
+
+func isShortWord(text string) bool {
+	return len(text) < leastAnywhere && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 func (d *dictionary) addText(text string) {
@@ -149,14 +164,14 @@ func (d *dictionary) match(before, rest string) (longest int) {
 		for shared < len(form) && shared < len(rest) && form[shared] == rest[shared] {
 			shared++
 		}
-		if shared > longest && !d.names[form] && givesAway(shared, shared == len(form), before, rest[shared:]) {
+		if shared > longest && !d.names[form] && givesAway(shared, shared == len(form), d.words[form], before, rest[shared:]) {
 			longest = shared
 		}
 	}
 	return longest
 }
 
-func givesAway(length int, whole bool, before, after string) bool {
+func givesAway(length int, whole, word bool, before, after string) bool {
 	if !whole {
 		cut := after == "" || strings.HasPrefix(after, "...") || strings.HasPrefix(after, "…")
 		return length >= leastBeginning || length >= leastTruncated && cut
@@ -171,7 +186,7 @@ func givesAway(length int, whole bool, before, after string) bool {
 	switch {
 	case length >= leastAnywhere:
 		return true
-	case length >= leastWord:
+	case length >= leastWord && !word:
 		return !isWordByte(left) && !isWordByte(right)
 	}
 	return (left == '"' || left == '\'') && (right == left || right == '\\')

@@ -25,6 +25,8 @@ type document struct {
 	// line is the line of the file on which text starts.
 	line int
 	text []byte
+	// stored is the document in the file, if text is its plaintext.
+	stored *document
 	// json is set if text is exactly one valid JSON value.
 	json bool
 	// itemType is set for items that were cut out of a typed List.
@@ -75,14 +77,31 @@ func (d document) parse() (*yaml.Node, *check.Finding) {
 	if finding := d.checkEncoding(); finding != nil {
 		return nil, finding
 	}
+	if d.stored != nil {
+		return d.decryptedTree()
+	}
 	if d.json {
 		return jsonTree(d.text), nil
 	}
 	return d.yamlTree()
 }
 
-// documents yields the documents of a file that hold more than comments.
+// documents yields the documents of a file that hold more than comments, with large Lists in pieces.
 func documents(file File) iter.Seq[document] {
+	return func(yield func(document) bool) {
+		stored := file.stored
+		for d := range wholeDocuments(file) {
+			if len(stored) > 0 {
+				d, stored = d.storedAs(stored[0]), stored[1:]
+			}
+			if !splitIfLarge(d, yield) {
+				return
+			}
+		}
+	}
+}
+
+func wholeDocuments(file File) iter.Seq[document] {
 	return func(yield func(document) bool) {
 		rest := document{file: file.Name, builtFrom: file.BuiltFrom, line: 1}
 		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
@@ -106,7 +125,7 @@ func documents(file File) iter.Seq[document] {
 			for d := range values(section) {
 				rest.number++
 				d.number = rest.number
-				if !splitIfLarge(d, yield) {
+				if !yield(d) {
 					return
 				}
 			}

@@ -85,7 +85,12 @@ func findCiphertext(o *object.Object) *ciphertext {
 
 // isDecryptedInCluster reports whether an object is meant to hold ciphertext, as a SopsSecret is for its operator.
 func isDecryptedInCluster(o *object.Object) bool {
-	kind := strings.ToLower(o.APIVersion() + " " + o.Kind())
+	kind := o.APIVersion() + " " + o.Kind()
+	if strings.Contains(kind, CiphertextPrefix) {
+		// Ciphertext may spell any word.
+		kind = ""
+	}
+	kind = strings.ToLower(kind)
 	return o.HasAnnotation(object.AnnotationAllowCiphertext) || strings.Contains(kind, "sops") || strings.Contains(kind, "encrypted")
 }
 

@@ -30,6 +30,10 @@ type File struct {
 	Data []byte
 	// BuiltFrom holds the files that kustomize read, if this is its output.
 	BuiltFrom []File
+	// Decrypted holds the values in Data that SOPS had encrypted. Parse marks the objects that have them.
+	Decrypted []DecryptedField
+	// stored holds the documents as they were before Decrypt.
+	stored []document
 }
 
 // Parse returns the objects of the files in order, and all their problems.
@@ -101,8 +105,9 @@ func inBatches(files []File) iter.Seq[[]*reader] {
 	return func(yield func([]*reader) bool) {
 		var batch []*reader
 		for _, file := range files {
+			marker := newMarker(file.Decrypted)
 			for d := range documents(file) {
-				if batch = append(batch, &reader{document: d}); len(batch) < batchSize {
+				if batch = append(batch, &reader{document: d, marker: marker}); len(batch) < batchSize {
 					continue
 				}
 				if !yield(batch) {

@@ -18,6 +18,7 @@ const maxFindings = 100
 // reader turns one document into objects.
 type reader struct {
 	document document
+	marker   *marker
 	// root is the parsed document, from load until build.
 	root *yaml.Node
 	// tree parses the document again, once, for the lines of fields.
@@ -86,6 +87,7 @@ func (r *reader) expand(node *yaml.Node, path []string, implied typeMeta) {
 			Fields:   locator{tree: r.tree, path: path, offset: r.document.line - 1},
 		}}
 		if r.validate(o, implied); r.errors == errors {
+			r.marker.mark(o)
 			r.objects = append(r.objects, o)
 		}
 	}

@@ -82,8 +82,29 @@ func blanked(manifest *object.Object, cfg *config.Config) *object.Object {
 		return manifest
 	}
 	result := manifest.DeepCopy()
-	diff.ReplaceSecrets(cfg, result, func(any) any { return "" })
+	blank := func(any) any { return "" }
+	if manifest.HasAnnotation(object.AnnotationDecrypted) {
+		blank = keysOnly
+	}
+	diff.ReplaceSecrets(cfg, result, blank)
 	return result
+}
+
+// keysOnly keeps what SOPS leaves readable too, so that isRecorded notices a field that is removed deep inside.
+func keysOnly(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			value[key] = keysOnly(child)
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = keysOnly(item)
+		}
+	default:
+		return ""
+	}
+	return value
 }
 
 func encode(value any) string {

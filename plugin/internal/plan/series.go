@@ -115,7 +115,7 @@ func (u *upserter) hash(manifest *object.Object) string {
 
 // sameSecrets compares what hash leaves out.
 func (u *upserter) sameSecrets(manifest, live *object.Object) bool {
-	if len(u.Merge.Config.MaskedMaps(manifest)) == 0 {
+	if len(diff.SecretPaths(u.Merge.Config, manifest)) == 0 {
 		return true
 	}
 	if live == nil {
