@@ -15,14 +15,19 @@ import (
 // inputFlags name manifests.
 type inputFlags struct {
 	files, kustomizations []string
+	enableHelm            bool
 }
 
 func (f *inputFlags) add(fs *pflag.FlagSet) {
 	fs.StringSliceVarP(&f.files, "file", "f", nil, "Manifests: a file, a directory, an http(s) URL, or - for stdin")
 	fs.StringSliceVarP(&f.kustomizations, "kustomize", "k", nil, "Directory of a kustomization to build")
+	fs.BoolVar(&f.enableHelm, "enable-helm", false, "Let --kustomize run the program helm for helmCharts")
 }
 
 func (f *inputFlags) validate() error {
+	if f.enableHelm && len(f.kustomizations) == 0 {
+		return errors.New("Expected --enable-helm to be used with --kustomize (-k)")
+	}
 	if len(f.files)+len(f.kustomizations) == 0 {
 		return errors.New("Expected at least one --file (-f) specified with a file or directory path, or a --kustomize (-k)")
 	}
@@ -31,7 +36,7 @@ func (f *inputFlags) validate() error {
 
 func (f *inputFlags) options(s *session) source.Options {
 	s.stdinTaken = s.stdinTaken || slices.Contains(f.files, "-")
-	return source.Options{Files: f.files, Kustomizations: f.kustomizations, Stdin: s.streams.In}
+	return source.Options{Files: f.files, Kustomizations: f.kustomizations, EnableHelm: f.enableHelm, Stdin: s.streams.In}
 }
 
 // read returns the manifests, for a command that has no cluster to deploy them to.

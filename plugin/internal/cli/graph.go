@@ -40,6 +40,11 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 	if (len(inputs) > 0) == (f.app.name != "" || f.app.namespace != "") {
 		return nil, "", errors.New("Expected either manifests (-f, -k) or a deployed app (-a)")
 	}
+	if f.input.enableHelm {
+		if err := f.input.validate(); err != nil {
+			return nil, "", err
+		}
+	}
 	if len(inputs) > 0 {
 		in, findings := lint.Read(ctx, f.input.options(s), s.offlineNamespace())
 		if err := s.report(findings); err != nil {

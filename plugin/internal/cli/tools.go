@@ -76,7 +76,7 @@ func toolsDiffCommand(p *program) *cobra.Command {
 		Long:    "Compare two sets of manifests as they are written. No cluster or Config is used, and secret values are shown.",
 		Example: "kapp tools diff -f new/ --file2 old/ -c",
 	}, func(ctx context.Context, s *session) error {
-		if len(previous.files) == 0 {
+		if len(previous.files) == 0 || desired.enableHelm {
 			if err := desired.validate(); err != nil {
 				return err
 			}

@@ -2,16 +2,19 @@ package source
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
@@ -22,22 +25,46 @@ import (
 // outputSuffix turns the name of a kustomization into that of its output.
 const outputSuffix = " (kustomize output)"
 
+// helm is the program that kustomize runs for helmCharts.
+const helm = "helm"
+
 // errOverLimit stops kustomize. The loader holds the finding that says why.
 var errOverLimit = errors.New("over a limit")
 
 // kustomization builds a folder as "kubectl kustomize" does, and adds the result as one file.
-func (l *loader) kustomization(folder string) {
+func (l *loader) kustomization(ctx context.Context, folder string, enableHelm bool) {
+	// Kustomize reads one file at a time. So a build only finds the encrypted ones, which are decrypted together for the next.
+	for known := (plaintexts{}); ; {
+		disk := &limitedDisk{
+			FileSystem: filesys.MakeFsOnDisk(), loader: loader{remaining: l.remaining},
+			enableHelm: enableHelm, uses: uses{}, plaintexts: known,
+		}
+		output, err := disk.build(folder)
+		if len(disk.sealed) > 0 && len(disk.loader.findings) == 0 && (err != nil || isRefusedAsEncrypted(output)) {
+			changed, failures := known.add(ctx, newSops(disk.loader.remaining), disk.sealed)
+			if disk.loader.findings = failures; changed && len(failures) == 0 {
+				continue
+			}
+		}
+		l.addBuild(folder, disk, output, err)
+		return
+	}
+}
+
+func (l *loader) addBuild(folder string, disk *limitedDisk, output []byte, err error) {
 	name := withoutCredentials(folder)
-	disk := &limitedDisk{FileSystem: filesys.MakeFsOnDisk(), loader: loader{remaining: l.remaining}}
-	output, err := disk.build(folder)
 	switch {
 	case len(disk.loader.findings) > 0:
 		l.findings = append(l.findings, disk.loader.findings...)
 	case err != nil:
+		remedy := "run kubectl kustomize on it for the whole message"
+		if disk.enableHelm {
+			remedy = "run kubectl kustomize --enable-helm on it for the whole message"
+		}
 		l.findings = append(l.findings, check.Finding{
 			Code: CodeKustomize, Severity: check.Error, Position: object.Position{File: name},
-			Message: "kustomize cannot build this: " + redact(err.Error(), folder, disk.loader.files),
-			Remedy:  "run kubectl kustomize on it for the whole message",
+			Message: "kustomize cannot build this: " + redact(err.Error(), folder, disk.loader.files, disk.secret),
+			Remedy:  remedy,
 		})
 		// Kustomize seldom says where a syntax error is.
 		_, located := manifest.Vet(disk.manifests())
@@ -45,14 +72,23 @@ func (l *loader) kustomization(folder string) {
 		l.findings = append(l.findings, disk.encrypted(err)...)
 	default:
 		l.count(name+outputSuffix, len(output))
-		l.files = append(l.files, manifest.File{Name: name + outputSuffix, Data: output, BuiltFrom: disk.loader.files})
+		l.files = append(l.files, manifest.File{Name: name + outputSuffix, Data: output, BuiltFrom: disk.loader.files, Decrypted: disk.decrypted})
 	}
 }
 
 // limitedDisk applies the limits to what kustomize reads, since kustomize expands aliases without any.
 type limitedDisk struct {
 	filesys.FileSystem
-	loader loader
+	loader     loader
+	enableHelm bool
+	uses       uses
+	plaintexts plaintexts
+
+	// sealed holds the files read that are yet to be decrypted, and decrypted the values of the others.
+	sealed    []sealed
+	decrypted []manifest.DecryptedField
+	// secret holds the files whose values no message may quote, whatever their kind.
+	secret []manifest.File
 }
 
 func (d *limitedDisk) build(folder string) (output []byte, err error) {
@@ -64,6 +100,7 @@ func (d *limitedDisk) build(folder string) (output []byte, err error) {
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
+	options.PluginConfig.HelmConfig = types.HelmConfig{Enabled: d.enableHelm, Command: helm}
 	resources, err := krusty.MakeKustomizer(options).Run(d, folder)
 	if err != nil {
 		return nil, err
@@ -83,10 +120,40 @@ func (d *limitedDisk) ReadFile(path string) ([]byte, error) {
 	if !d.loader.full() {
 		d.checkLimits(read)
 	}
+	if len(d.loader.findings) == 0 {
+		d.noteKustomization(path, read)
+		read = d.reveal(read, d.uses[path])
+	}
 	if len(d.loader.findings) > 0 {
 		return nil, errOverLimit
 	}
 	return read.Data, nil
+}
+
+// noteKustomization learns what a file will make kustomize do, if it is a kustomization.
+func (d *limitedDisk) noteKustomization(path string, file manifest.File) {
+	var k types.Kustomization
+	if !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) || k.Unmarshal(file.Data) != nil {
+		return
+	}
+	k.FixKustomization()
+	d.uses.note(filepath.Dir(path), &k)
+	if len(k.HelmCharts) == 0 {
+		return
+	}
+	// Helm quotes values, and the Secrets that they are for are in templates that we do not read.
+	d.secret = append(d.secret, file)
+	if !d.enableHelm {
+		d.refuse(CodeKustomize, file, "its helmCharts are built by running the program helm", "allow that with --enable-helm")
+	} else if _, err := exec.LookPath(helm); err != nil {
+		d.refuse(CodeKustomize, file, "its helmCharts need the program helm, which is not on PATH", "install it (see https://helm.sh), or deploy the chart with --chart")
+	}
+}
+
+func (d *limitedDisk) refuse(code check.Code, file manifest.File, message, remedy string) {
+	d.loader.findings = append(d.loader.findings, check.Finding{
+		Code: code, Severity: check.Error, Position: object.Position{File: file.Name}, Message: message, Remedy: remedy,
+	})
 }
 
 func (d *limitedDisk) checkLimits(file manifest.File) {

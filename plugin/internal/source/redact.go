@@ -14,14 +14,14 @@ const redacted = "<redacted>"
 
 // redact makes kustomize's error safe to print. It quotes patches, literals and
 // lines of env files, which may be malformed. So if Secrets are involved, every
-// word of a value in a file that may hold one is hidden.
-func redact(message, folder string, files []manifest.File) string {
+// word of a value in a file that may hold one is hidden, as is that of the secret files.
+func redact(message, folder string, files, secret []manifest.File) string {
 	message = strings.ReplaceAll(strings.ToValidUTF8(message, "?"), folder, withoutCredentials(folder))
 	message = regexp.MustCompile(`https?://[^\s'"]+`).ReplaceAllStringFunc(message, withoutCredentials)
 	mentionsSecret := func(file manifest.File) bool {
 		return bytes.Contains(file.Data, []byte("Secret")) || bytes.Contains(file.Data, []byte("secretGenerator"))
 	}
-	if !slices.ContainsFunc(files, mentionsSecret) {
+	if len(secret) == 0 && !slices.ContainsFunc(files, mentionsSecret) {
 		return message
 	}
 	hidden := map[string]bool{}
@@ -30,6 +30,9 @@ func redact(message, folder string, files []manifest.File) string {
 		if mentionsSecret(file) || !bytes.Contains(file.Data, []byte("apiVersion")) {
 			collectValues(hidden, string(file.Data))
 		}
+	}
+	for _, file := range secret {
+		collectValues(hidden, string(file.Data))
 	}
 	// The YAML library quotes the first few characters of a value, and Go prints bytes as numbers.
 	message = regexp.MustCompile("`[^`]*`|\\[\\d+( \\d+)+\\]").ReplaceAllString(message, redacted)

@@ -27,7 +27,9 @@ type Options struct {
 	Files []string
 	// Kustomizations holds the arguments of -k.
 	Kustomizations []string
-	Stdin          io.Reader
+	// EnableHelm lets kustomizations run the program helm for their helmCharts.
+	EnableHelm bool
+	Stdin      io.Reader
 }
 
 // Read loads and parses the input. If any finding is an error, objects are missing.
@@ -38,7 +40,7 @@ func Read(ctx context.Context, opts Options) ([]*object.Object, check.Findings) 
 }
 
 // Load returns the files that can be read, in order, and a finding for each
-// that cannot. Past manifest.MaxInput, or once ctx ends, it returns no files.
+// that cannot. What SOPS encrypted is decrypted. Past manifest.MaxInput, or once ctx ends, it returns no files.
 func Load(ctx context.Context, opts Options) ([]manifest.File, check.Findings) {
 	// Nothing can interrupt a read from a pipe or a terminal, so its goroutine is abandoned instead.
 	done := make(chan *loader, 1)
@@ -100,9 +102,12 @@ func (l *loader) all(ctx context.Context, opts Options) {
 			l.path(name)
 		}
 	}
+	if !l.full() {
+		l.decrypt(ctx)
+	}
 	for _, folder := range opts.Kustomizations {
 		if !l.full() && ctx.Err() == nil {
-			l.kustomization(folder)
+			l.kustomization(ctx, folder, opts.EnableHelm)
 		}
 	}
 }
