@@ -17,7 +17,8 @@ const byteOrderMark = "\uFEFF"
 
 // document is a piece of a file that can be parsed by itself.
 type document struct {
-	file string
+	file    string
+	dialect Dialect
 	// builtFrom is the file's BuiltFrom.
 	builtFrom []File
 	// number counts the file's documents from 1, as kapp does.
@@ -103,7 +104,7 @@ func documents(file File) iter.Seq[document] {
 
 func wholeDocuments(file File) iter.Seq[document] {
 	return func(yield func(document) bool) {
-		rest := document{file: file.Name, builtFrom: file.BuiltFrom, line: 1}
+		rest := document{file: file.Name, dialect: file.Dialect, builtFrom: file.BuiltFrom, line: 1}
 		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
 		if err != nil {
 			yield(rest.refuse(failure(CodeEncoding, rest.position(1), err.Error(), "save the file as UTF-8")))
@@ -111,11 +112,14 @@ func wholeDocuments(file File) iter.Seq[document] {
 		}
 		rest.text = plainLines(text)
 		for afterMarker := false; len(rest.text) > 0; afterMarker = true {
-			end, next := nextMarker(rest.text, afterMarker)
+			end, next := rest.nextMarker(afterMarker)
 			section := rest.take(end)
 			rest = rest.skip(next)
 			// kapp counts a document of comments, but not one without a line.
 			_, lines, _ := bytes.Cut(section.text, []byte("\n"))
+			if file.Dialect == FromTemplate {
+				section = section.skip(len(section.text) - len(bytes.TrimLeft(section.text, " \t\n")))
+			}
 			if section = section.skip(preamble(section.text)); len(section.text) == 0 {
 				if len(lines) > 0 || !afterMarker && end > 0 {
 					rest.number++
@@ -146,9 +150,13 @@ func plainLines(text []byte) []byte {
 
 // nextMarker returns where the next "---", "..." or directive starts and ends.
 // YAML forbids them at the start of a line inside any value, so no parsing is needed.
-func nextMarker(text []byte, midLine bool) (start, end int) {
+func (d document) nextMarker(midLine bool) (start, end int) {
+	text := d.text
 	for start, c := range text {
 		if !midLine && (c == '-' || c == '.' || c == '%') {
+			if d.dialect == FromTemplate && hasPrefix(text[start:], "---") {
+				return start, start + len("---")
+			}
 			if length := markerLength(text[start:]); length > 0 {
 				return start, start + length
 			}

@@ -11,6 +11,9 @@ import (
 
 // reportDuplicates warns of each key that a map writes again.
 func (r *reader) reportDuplicates(node *yaml.Node) {
+	if r.document.dialect != Plain {
+		return
+	}
 	first := map[string]*yaml.Node{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, valid := keyText(pair[0])

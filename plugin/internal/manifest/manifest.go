@@ -23,8 +23,23 @@ const (
 	maxErrors = 1000
 )
 
+// Dialect says how strictly a file is read.
+type Dialect int
+
+// The dialects. Users cannot correct others' charts, so what Helm accepts in one passes without a word.
+const (
+	// Plain is that of the user's own files.
+	Plain Dialect = iota
+	// InChart lets the last of a repeated key win, whichever key it is, and skips a List's null items.
+	InChart
+	// FromTemplate is InChart, cut into documents as Helm cuts a template's output:
+	// at every line that starts with ---, and without the space before a document.
+	FromTemplate
+)
+
 // File is one input.
 type File struct {
+	Dialect Dialect
 	// Name is a path, a URL or Stdin.
 	Name string
 	Data []byte

@@ -71,9 +71,10 @@ func (r *reader) expand(node *yaml.Node, path []string, implied typeMeta) {
 			}
 			r.expand(item, append(slices.Clip(path), strconv.Itoa(i)), implied)
 		}
+	case r.document.dialect != Plain && isNull(target):
 	case target.Kind != yaml.MappingNode:
 		r.fail(CodeNotAnObject, node, "not a Kubernetes object", "expected a map with apiVersion, kind and metadata")
-	case r.lacksSeparator(target):
+	case r.document.dialect == Plain && r.lacksSeparator(target):
 	case isList(target):
 		r.reportDuplicates(target)
 		if _, items := field(target, "items"); !isNull(items) {
