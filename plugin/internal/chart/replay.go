@@ -1,0 +1,176 @@
+package chart
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/Masterminds/sprig/v3"
+	"helm.sh/helm/v4/pkg/chart/common"
+)
+
+// The functions whose results are recorded.
+var (
+	// Those that format a date fall back on the clock, and may use the machine's time zone.
+	clockFunctions  = []string{"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "durationRound"}
+	keyFunctions    = []string{"genPrivateKey", "genCA", "genSelfSignedCert", "genSignedCert"}
+	randomFunctions = []string{
+		"randAlpha", "randAlphaNum", "randAscii", "randBytes", "randInt", "randNumeric", "shuffle", "uuidv4",
+		"bcrypt", "htpasswd", "encryptAES", "genCAWithKey", "genSelfSignedCertWithKey", "genSignedCertWithKey",
+	}
+)
+
+// markFunction is called first by every template, to tell the tape which one runs. Calls are counted for each
+// template, so that when one takes another branch, the others do not get each other's passwords.
+const markFunction = "kappBeginTemplate"
+
+// withMarks returns templates that call markFunction, with the same output and lines.
+func withMarks(templates []*common.File) []*common.File {
+	marked := slices.Clone(templates)
+	for i, file := range marked {
+		if !strings.HasPrefix(path.Base(file.Name), "_") {
+			marked[i] = &common.File{Name: file.Name, Data: fmt.Appendf(nil, "{{%s $}}%s", markFunction, file.Data)}
+		}
+	}
+	return marked
+}
+
+// tape replays the results of functions that would give another each time, and records those that it lacks.
+type tape struct {
+	results map[string][]json.RawMessage
+	// firstDrawn has, for each call that was drawn at random afresh, the index of its first new result.
+	firstDrawn map[string]int
+	// madeKeys has a result of each of the keyFunctions that was called afresh.
+	madeKeys map[string]json.RawMessage
+	// standIns are given in place of new keys, which are slow to make.
+	standIns map[string]json.RawMessage
+
+	// template is the one that runs, and played counts the calls of this run.
+	template string
+	played   map[string]int
+}
+
+func newTape(recorded map[string][]json.RawMessage) *tape {
+	t := &tape{results: map[string][]json.RawMessage{}, firstDrawn: map[string]int{}, madeKeys: map[string]json.RawMessage{}}
+	for call, results := range recorded {
+		t.results[call] = slices.Clone(results)
+	}
+	return t
+}
+
+// record keeps the results that this run did not need, for when its templates take the old branch again.
+func (t *tape) record() map[string][]json.RawMessage {
+	if len(t.results) == 0 {
+		return nil
+	}
+	return t.results
+}
+
+// redrawn returns a tape that differs from t in the results that t drew afresh, and in no others.
+func (t *tape) redrawn() *tape {
+	other := newTape(t.results)
+	for call, first := range t.firstDrawn {
+		other.results[call] = other.results[call][:first]
+	}
+	other.standIns = map[string]json.RawMessage{}
+	for function, result := range t.madeKeys {
+		// PEM allows text before a block, so this is another string and still a key.
+		other.standIns[function] = bytes.ReplaceAll(result, []byte("-----BEGIN"), []byte(`other\n-----BEGIN`))
+	}
+	return other
+}
+
+// functions rewinds the tape, and returns what replaces Helm's functions for one run.
+func (t *tape) functions(ctx context.Context) template.FuncMap {
+	t.played = map[string]int{}
+	originals := sprig.TxtFuncMap()
+	// A time prints the same on every machine only in UTC.
+	originals["now"] = func() time.Time { return time.Now().UTC() }
+	until := originals["until"].(func(int) []int)
+	functions := template.FuncMap{
+		markFunction: t.mark, "keys": sortedKeys, "values": sortedValues,
+		// This ends most loops of a rendering that was abandoned.
+		"until": func(count int) ([]int, error) { return until(count), ctx.Err() },
+	}
+	for _, name := range slices.Concat(clockFunctions, keyFunctions, randomFunctions) {
+		original := reflect.ValueOf(originals[name])
+		// The signature is kept, since templates convert arguments by it, and certificates have a private type.
+		functions[name] = reflect.MakeFunc(original.Type(), func(arguments []reflect.Value) []reflect.Value {
+			return t.call(name, original, arguments)
+		}).Interface()
+	}
+	return functions
+}
+
+// mark takes a template's context. One that is included with its caller's counts as a part of the caller.
+func (t *tape) mark(top any) string {
+	scope, _ := top.(common.Values)
+	running, _ := scope["Template"].(common.Values)
+	if name, found := running["Name"].(string); found {
+		t.template = name
+	}
+	return ""
+}
+
+func (t *tape) call(name string, function reflect.Value, arguments []reflect.Value) []reflect.Value {
+	digest := sha256.New()
+	for _, argument := range arguments {
+		_ = json.NewEncoder(digest).Encode(argument.Interface()) // One that has no JSON is of no use to these functions.
+	}
+	call := fmt.Sprintf("%s %s %.8x", t.template, name, digest.Sum(nil))
+	index := t.played[call]
+	if index == len(t.results[call]) {
+		result := t.standIns[name]
+		if result == nil {
+			made := function.Call(arguments)
+			if len(made) == 2 && !made[1].IsNil() {
+				return made
+			}
+			result, _ = json.Marshal(made[0].Interface()) // It is a string, a number, a time or a certificate.
+		}
+		t.add(call, name, result)
+	}
+	t.played[call]++
+	// A new result is read back too, so that it is just what a replay will give.
+	value := reflect.New(function.Type().Out(0))
+	if err := json.Unmarshal(t.results[call][index], value.Interface()); err != nil {
+		// The template turns this into its error.
+		panic("its recorded result is damaged, so deploy with --render=fresh")
+	}
+	return []reflect.Value{value.Elem(), reflect.Zero(reflect.TypeFor[error]())}[:function.Type().NumOut()]
+}
+
+func (t *tape) add(call, function string, result json.RawMessage) {
+	if _, drawn := t.firstDrawn[call]; !drawn && !slices.Contains(clockFunctions, function) {
+		t.firstDrawn[call] = len(t.results[call])
+	}
+	if slices.Contains(keyFunctions, function) {
+		t.madeKeys[function] = result
+	}
+	t.results[call] = append(t.results[call], result)
+}
+
+func sortedKeys(dicts ...map[string]any) []string {
+	keys := []string{}
+	for _, dict := range dicts {
+		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+	}
+	return keys
+}
+
+func sortedValues(dict map[string]any) []any {
+	values := []any{}
+	for _, key := range sortedKeys(dict) {
+		values = append(values, dict[key])
+	}
+	return values
+}
