@@ -29,6 +29,7 @@ const remote = 30 * time.Millisecond
 type scenario struct {
 	name       string
 	app        func(revision int) workload.Workload
+	chart      *helmChart // in place of app
 	steps      []step
 	contenders []string // nil for all
 	remote     bool
@@ -48,7 +49,11 @@ func (s scenario) selected(cases *regexp.Regexp) []step {
 	return slices.DeleteFunc(slices.Clone(s.steps), func(st step) bool { return !cases.MatchString(s.caseName(st)) })
 }
 
-func scenarios() []scenario {
+// scenarios returns the given chart's or, without one, all of our own.
+func scenarios(given helmChart) []scenario {
+	if given.path != "" {
+		return []scenario{given.scenario(given.name())}
+	}
 	chain := func(int) workload.Workload { return workload.Chain(10) }
 	wide := func(size int) func(int) workload.Workload {
 		return func(revision int) workload.Workload { return workload.Wide(size, revision) }
@@ -78,6 +83,7 @@ func scenarios() []scenario {
 		scenario{name: "groups-500", app: groups(500), steps: []step{create, unchanged}, contenders: alone},
 		scenario{name: "groups-5000", app: groups(5000), steps: []step{create, unchanged}, contenders: alone},
 		scenario{name: "wide-10000", app: wide(10000), steps: []step{create, unchanged, changed, remove}, contenders: alone},
+		helmChart{files: workload.Chart}.scenario("130"),
 		// Through the proxy, which counts what is downloaded.
 		scenario{name: "crowded", app: workload.Release, steps: []step{unchanged}, contenders: alone, remote: true, crowded: true},
 	)
@@ -105,6 +111,8 @@ func targets() []target {
 		against(kubectl, "release/unchanged", 1.0/5),
 		against(kubectl, "release/unchanged@30ms", 1.0/3),
 		against(kubectl, "start-up/version", 1),
+		against(helm, "chart-130/create", 1.0/2),
+		against(helm, "chart-130/unchanged", 1.0/8),
 		{"wide-1000/unchanged", writes, nil, 0},
 		{"wide-1000/unchanged", requests, nil, 20},
 		{"chain-10/reaction", reactionTime, nil, 5},

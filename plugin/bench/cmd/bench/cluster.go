@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 )
+
+const definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 // settle waits until the controllers have stopped writing, so that no step pays for the one before.
 func (r *runner) settle(ctx context.Context) error {
@@ -52,6 +55,20 @@ func (r *runner) empty(ctx context.Context, namespace string) error {
 	return group.Wait()
 }
 
+// deleteDefinitions deletes every CRD, and waits until they are gone.
+func (r *runner) deleteDefinitions(ctx context.Context) error {
+	return wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+		// The answer lists those that were still there.
+		answer, err := r.cluster.Client.CoreV1().RESTClient().Delete().AbsPath(definitions).SetHeader("Accept", "application/json").DoRaw(ctx)
+		if err != nil {
+			return false, err
+		}
+		var left metav1.PartialObjectMetadataList
+		err = json.Unmarshal(answer, &left)
+		return len(left.Items) == 0, err
+	})
+}
+
 // crowd installs 300 CRDs, and 20,000 objects of 200 other apps in kinds that the release also has.
 func (r *runner) crowd(ctx context.Context) error {
 	log.Print("Crowding the cluster.")
@@ -71,7 +88,7 @@ func (r *runner) crowd(ctx context.Context) error {
 		})
 	}
 	for i := range 300 {
-		post("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", fmt.Appendf(nil, definition, i))
+		post(definitions, fmt.Appendf(nil, definition, i))
 	}
 	value := strings.Repeat("v", 1000)
 	for i := range 20_000 {

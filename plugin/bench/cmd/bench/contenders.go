@@ -56,6 +56,9 @@ func (c contender) arguments(st step, t trial, dir string) []string {
 	if st == reaction {
 		st = create
 	}
+	if chart := t.scenario.chart; chart != nil && st != remove {
+		return chart.deploy(c, t.access.Namespace, dir)
+	}
 	deploys := func(args ...string) map[step][]string {
 		return map[step][]string{create: args, unchanged: args, changed: args}
 	}

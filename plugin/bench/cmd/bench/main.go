@@ -11,6 +11,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -22,6 +23,7 @@ type options struct {
 	contenders []string
 	rounds     int
 	slow       bool
+	given      helmChart // timed in place of the usual cases, if it has a path
 }
 
 func main() {
@@ -40,6 +42,16 @@ func run(ctx context.Context) error {
 	flag.TextVar(opts.cases, "cases", opts.cases, "run only the cases that match this `regexp`")
 	flag.IntVar(&opts.rounds, "rounds", 3, "how often to run each case")
 	flag.BoolVar(&opts.slow, "slow", false, "also run what takes minutes: Helm, and kubectl's delete, on the large app")
+	flag.Func("helm-chart", "time only the chart at this `path`, an archive or a folder, against Helm", func(path string) (err error) {
+		if _, err = os.Stat(path); err == nil {
+			opts.given.path, err = filepath.Abs(path)
+		}
+		return err
+	})
+	flag.Func("set", "give that chart this `key=value`; may be repeated", func(value string) error {
+		opts.given.set = append(opts.given.set, value)
+		return nil
+	})
 	contenders := flag.String("contenders", "ours,floor,kubectl,helm,kapp", "whom to time; kapp only if it is on PATH")
 	list := flag.Bool("list", false, "print the cases' names and run nothing")
 	from := flag.String("from", "", "report the results in this `file` and run nothing")
@@ -53,8 +65,10 @@ func run(ctx context.Context) error {
 	switch {
 	case opts.rounds < 1 || flag.NArg() > 0:
 		return errors.New("want at least one round, and nothing but flags")
+	case opts.given.set != nil && opts.given.path == "":
+		return errors.New("-set needs -helm-chart")
 	case *list:
-		for _, s := range scenarios() {
+		for _, s := range scenarios(opts.given) {
 			for _, step := range s.selected(opts.cases) {
 				fmt.Println(s.caseName(step))
 			}

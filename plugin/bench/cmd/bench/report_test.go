@@ -40,7 +40,7 @@ func TestReportJudgesMedians(t *testing.T) {
 
 func TestTargetsNameCases(t *testing.T) {
 	known := map[string]bool{}
-	for _, s := range scenarios() {
+	for _, s := range scenarios(helmChart{}) {
 		for _, st := range s.selected(regexp.MustCompile("")) {
 			known[s.caseName(st)] = true
 		}

@@ -32,7 +32,7 @@ type runner struct {
 }
 
 func benchmark(ctx context.Context, opts options) (_ report, err error) {
-	chosen := slices.DeleteFunc(scenarios(), func(s scenario) bool { return len(s.selected(opts.cases)) == 0 })
+	chosen := slices.DeleteFunc(scenarios(opts.given), func(s scenario) bool { return len(s.selected(opts.cases)) == 0 })
 	if len(chosen) == 0 {
 		return report{}, fmt.Errorf("no case matches %q; -list names them", opts.cases)
 	}
@@ -107,7 +107,7 @@ func (r *runner) play(ctx context.Context, s scenario, contenders []contender) e
 		for i := range contenders {
 			c := contenders[(round+i)%len(contenders)]
 			steps := slices.DeleteFunc(s.selected(r.cases), func(st step) bool {
-				return c.arguments(st, trial{}, "") == nil || s.large && !r.slow && c.takesMinutes(st)
+				return c.arguments(st, trial{scenario: s}, "") == nil || s.large && !r.slow && c.takesMinutes(st)
 			})
 			samples, err := r.try(ctx, s, c, steps)
 			if err != nil {
@@ -128,18 +128,24 @@ func (r *runner) appDir(s scenario, revision int) string {
 
 func (r *runner) writeApp(s scenario) error {
 	for revision := 1; revision <= 2; revision++ {
-		dir, app := r.appDir(s, revision), s.app(revision)
-		if err := os.MkdirAll(filepath.Join(dir, filepath.Dir(yamlFile)), 0o700); err != nil {
+		if err := s.files(revision).Write(r.appDir(s, revision)); err != nil {
 			return err
 		}
-		for name, content := range map[string]string{
+	}
+	return nil
+}
+
+// files returns a revision of the app. A chart that lies elsewhere has none.
+func (s scenario) files(revision int) workload.Files {
+	switch {
+	case s.chart == nil:
+		app := s.app(revision)
+		return workload.Files{
 			"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", ".helmignore": jsonFile,
 			yamlFile: app.YAML(), jsonFile: app.JSONLines(),
-		} {
-			if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-				return err
-			}
 		}
+	case s.chart.files != nil:
+		return s.chart.files(revision)
 	}
 	return nil
 }

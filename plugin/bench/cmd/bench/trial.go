@@ -43,6 +43,11 @@ func (r *runner) try(ctx context.Context, s scenario, c contender, steps []step)
 		}
 		samples = append(samples, result{entry{s.caseName(st), c.name}, measured})
 	}
+	if s.chart != nil {
+		if err := t.uninstall(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return samples, r.empty(ctx, t.access.Namespace)
 }
 
@@ -112,14 +117,18 @@ func (t trial) execute(ctx context.Context, st step) (figures, error) {
 	if st == changed || st == diff {
 		dir = t.appDir(t.scenario, 2)
 	}
-	objects, err := os.Open(filepath.Join(dir, jsonFile)) // Only the floor reads it.
-	if err != nil {
-		return nil, err
-	}
-	defer objects.Close()
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, filepath.Join(t.tools, "measure"), append([]string{t.contender.path}, t.contender.arguments(st, t, dir)...)...)
-	cmd.Stdin, cmd.Stderr = objects, &output
+	cmd.Stderr = &output
+	if t.contender.name == floor {
+		objects, err := os.Open(filepath.Join(dir, jsonFile))
+		if err != nil {
+			return nil, err
+		}
+		defer objects.Close()
+		cmd.Stdin = objects
+	}
+	// Nothing is inherited, so the user's HELM_* and KAPP_* settings have no say.
 	cmd.Env = []string{"HOME=" + filepath.Join(t.dir, "home-"+t.contender.name), "KUBECONFIG=" + t.kubeconfig, "KUBECTL_APPLYSET=true"}
 	line, err := cmd.Output()
 	if err != nil {

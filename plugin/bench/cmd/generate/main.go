@@ -1,6 +1,7 @@
-// Generate prints a benchmark workload.
+// Generate prints a benchmark workload, or writes the benchmark's Helm chart to a folder.
 //
 //	generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]
+//	generate chart DIR [--rev N]
 package main
 
 import (
@@ -18,6 +19,12 @@ func main() {
 	revision := pflag.Int("rev", 1, "the app's revision")
 	asJSON := pflag.Bool("json", false, "print one JSON object a line, not YAML")
 	pflag.Parse()
+	if pflag.Arg(0) == "chart" && pflag.NArg() == 2 {
+		if err := workload.Chart(*revision).Write(pflag.Arg(1)); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	size := 10
 	if pflag.NArg() > 1 {
 		var err error
@@ -39,7 +46,7 @@ func main() {
 	case "large":
 		w = workload.Large(size, *revision)
 	default:
-		log.Fatal("usage: generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]")
+		log.Fatal("usage: generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]\n       generate chart DIR [--rev N]")
 	}
 	if *asJSON {
 		fmt.Print(w.JSONLines())
