@@ -99,6 +99,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/bench, desc: only for tests}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/objecttest, desc: only for tests}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/kubetest, desc: only for tests}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/charttest, desc: only for tests}
         view:
           files:
             - "**/plugin/internal/view/**"
@@ -143,6 +144,8 @@ linters:
         io:
           files:
             - "**/plugin/internal/source/**"
+            - "**/plugin/internal/chart/**"
+            - "**/plugin/internal/helm/**"
             - "**/plugin/internal/kube/**"
             - "**/plugin/internal/app/**"
             - "**/plugin/internal/preflight/**"
@@ -163,6 +166,7 @@ linters:
         pure:
           files:
             - "**/plugin/internal/plan/**"
+            - "**/plugin/internal/hook/**"
             - "**/plugin/internal/merge/**"
             - "**/plugin/internal/crd/**"
             - "**/plugin/internal/diff/**"
@@ -190,6 +194,8 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/source, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/helm, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/app, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight, desc: imports point down}

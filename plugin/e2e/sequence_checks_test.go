@@ -63,7 +63,7 @@ func (w *world) wantSafe(before snapshot, acting []*sequenceApp, output string, 
 	}
 	after := w.snapshot()
 	announced := func(name string) bool {
-		row := regexp.MustCompile(`(?m)(^|\s)` + regexp.QuoteMeta(name) + `\s+[A-Z]\w+\s+\S+\s+delete\s+(\S+)`)
+		row := regexp.MustCompile(`(?m)(^|\s)` + regexp.QuoteMeta(name) + `\s+[A-Z]\w+\s+\S+\s+(?:delete|update\s+\S+ hook,)\s+(\S+)`)
 		return slices.ContainsFunc(row.FindAllStringSubmatch(output, -1), func(match []string) bool { return match[2] != "orphan" })
 	}
 	idle := map[string]*sequenceApp{}
@@ -173,7 +173,7 @@ func (w *world) wantManifests(a *sequenceApp, r release) {
 	live := w.snapshot()
 	settings := newestVersion(live, a.objectName("settings"))
 	for item := range r {
-		if item == "migrate" || item == "check" || item == "given" || item == "ignored" {
+		if item == "migrate" || item == "check" || item == "hook" || item == "chart" || item == "given" || item == "ignored" {
 			continue
 		}
 		for _, text := range a.manifests(item, r) {

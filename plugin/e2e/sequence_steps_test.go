@@ -16,10 +16,10 @@ import (
 // release gives each item of an app's input a variant, from 1 to 3.
 type release map[string]int
 
-// items are what a release can have. Both apps may want "shared".
+// items are what a release can have. Both apps may want "shared". With "chart", it is deployed as one.
 var items = []string{
 	"settings", "plain", "login", "web", "service", "reader", "migrate", "kept",
-	"given", "ignored", "widget", "gadget", "shared", "guest",
+	"given", "ignored", "widget", "gadget", "shared", "guest", "hook", "chart",
 }
 
 // step is drawn without regard to what came before. One that makes no sense by then is left out.
@@ -47,6 +47,7 @@ func (s step) String() string {
 var actionWeights = map[string]int{
 	"deploy": 8, "deploy again": 4, "take over": 1, "patch": 2, "filter": 2, "fail": 2, "fail and roll back": 2, "rollback": 4,
 	"plan and apply": 2, "under a quota": 2, "rename": 1, "move": 1, "group deploy": 2, "group delete": 1, "delete": 1, "drift": 1,
+	"test": 1, "import": 2,
 	"edit": 5, "undo": 2, "delete by hand": 1, "create by hand": 2, "extend CRD": 1,
 }
 
@@ -115,6 +116,17 @@ func (a *sequenceApp) manifests(item string, r release) []string {
 		text = jobYAML(name+"-", fmt.Sprint("migrate:", variant))
 	case "check":
 		text = jobYAML(fmt.Sprint(name, "-", variant), "fail")
+	case "hook":
+		image := fmt.Sprint("hook:", variant)
+		return []string{
+			within(a.namespace, jobYAML(name+"-before", image, "hook: pre-install,pre-upgrade,pre-rollback,pre-delete", temporary)),
+			within(a.namespace, jobYAML(name+"-after", image, "hook: post-install,post-upgrade,test,failure")),
+		}
+	case "chart":
+		return []string{
+			within(a.namespace, secretYAML(name, sequencePassword+"{{ randAlpha 8 }}")),
+			within(a.namespace, inHelm(jobYAML(name+"-hook", "hook:{{ .Release.Revision }}", afterDeploy, temporary))),
+		}
 	case "kept":
 		text = configMapYAML(name, only, "delete-strategy: orphan")
 	case "given":

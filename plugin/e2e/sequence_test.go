@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/charttest"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
@@ -131,7 +132,29 @@ func (a *sequenceApp) file(r release) []string {
 	if r["gadget"] > 0 && a.world.gadgetFields == 0 {
 		a.world.extendCRD()
 	}
+	if r["chart"] > 0 {
+		return []string{"--chart", a.chart(r), "--set", fmt.Sprint("variant=", r["chart"])}
+	}
 	return []string{"-f", a.world.File(a.id+"/app.yaml", a.input(r))}
+}
+
+func (a *sequenceApp) chart(r release) string {
+	return chartFolder(a.world.Env, "1.0.0", charttest.Files{"templates/app.yaml": a.input(r)})
+}
+
+// importRelease takes over what Helm has installed.
+func (a *sequenceApp) importRelease(s step, r release) {
+	w, name := a.world, fmt.Sprint("release-", a.world.step)
+	maps.DeleteFunc(r, func(item string, _ int) bool {
+		return !slices.Contains([]string{"plain", "login", "web", "service", "reader"}, item)
+	})
+	helm(w.Env, "install", name, a.chart(r), "--take-ownership", "--force-conflicts").Run().Exits(0)
+	w.wantSuccess(w.run(s, []*sequenceApp{a}, nil, a.args("import", "--release", name, "-y")...))
+	w.wantManifests(a, r)
+	a.noteRevisions(knownRevision{release: r})
+	if drift := w.Run(a.args("drift")...); drift.Code != 0 {
+		w.violated(historyIsTrue, "drift exits %d:\n%s", drift.Code, drift.Output)
+	}
 }
 
 func (w *world) perform(s step) {
@@ -178,6 +201,14 @@ func (w *world) perform(s step) {
 	case "delete":
 		w.wantSuccess(w.run(s, []*sequenceApp{a}, nil, a.args("delete", "-y")...))
 		w.wantDeleted(a, before)
+	case "test":
+		if len(a.history()) > 0 {
+			w.wantSuccess(w.run(s, []*sequenceApp{a}, nil, a.args("test")...))
+		}
+	case "import":
+		if !exists && !a.ownsNamespace {
+			a.importRelease(s, r)
+		}
 	case "drift":
 		if plain, all := w.Run(a.args("drift")...), w.Run(a.args("drift", "--all")...); plain.Code != all.Code {
 			w.violated(historyIsTrue, "drift exits %d, but %d with --all:\n%s", plain.Code, all.Code, all.Output)
@@ -192,6 +223,7 @@ const overrideOwnership = "--dangerous-override-ownership-of-existing-resources"
 // run runs a command for some apps, cuts it short if the step says so, and then runs it again unless it has finished.
 func (w *world) run(s step, acting []*sequenceApp, finished func() bool, args ...string) Result {
 	before := w.snapshot()
+	w.Mark()
 	w.proxy.Reset()
 	started := make(chan *Process, 1)
 	process := sync.OnceValue(func() *Process { return <-started })
@@ -218,6 +250,9 @@ func (w *world) run(s step, acting []*sequenceApp, finished func() bool, args ..
 			w.T.Logf("again: exit %d\n%s", result.Code, result.Output)
 			result.Output = first + result.Output
 		}
+	}
+	if result.Code == 0 && args[0] != "test" {
+		wantNoJobTwice(w.Env)
 	}
 	w.wantSafe(before, acting, result.Output, slices.Contains(args, overrideOwnership))
 	return result
@@ -353,6 +388,7 @@ func (w *world) changeGroup(s step, first *sequenceApp, releases ...release) {
 	var acting []*sequenceApp
 	for i, a := range []*sequenceApp{first, first.other()} {
 		delete(releases[i], "shared")
+		delete(releases[i], "chart")
 		if s.Action == "group deploy" && a.name == "g-"+a.id && a.home == w.NS && (i == 0 || s.Choice%2 == 0) {
 			a.file(releases[i])
 			w.File(directory+"/"+a.id+"/app.yaml", a.input(releases[i]))

@@ -29,14 +29,27 @@ func soakRelease(revision string) string {
 	)
 }
 
-var soakSteps = []struct {
+type soakStep struct {
 	name    string
 	command func(*Env) *Command
-}{
-	{"create", func(e *Env) *Command { return e.Deploy(soakRelease("1")) }},
-	{"upgrade", func(e *Env) *Command { return e.Deploy(soakRelease("2")) }},
-	{"delete", func(e *Env) *Command { return e.Command("delete", "-a", "app", "-y") }},
 }
+
+func soakChart(image string) func(*Env) *Command {
+	return func(e *Env) *Command {
+		return deployChart(e, chartFolder(e, "1.0.0", shopTemplates), "--set", "image="+image)
+	}
+}
+
+func soakDelete(e *Env) *Command { return e.Command("delete", "-a", "app", "-y") }
+
+var (
+	soakFiles = []soakStep{
+		{"create", func(e *Env) *Command { return e.Deploy(soakRelease("1")) }},
+		{"upgrade", func(e *Env) *Command { return e.Deploy(soakRelease("2")) }},
+		{"delete", soakDelete},
+	}
+	soakWithHooks = []soakStep{{"create", soakChart("web:1")}, {"upgrade", soakChart("web:2")}, {"delete", soakDelete}}
+)
 
 var soakFaults = []struct {
 	name  string
@@ -69,7 +82,11 @@ func soakFinished(e *Env, before string) bool {
 	return spec != before && strings.Contains(spec, `"successful":true`)
 }
 
-func TestSoak(t *testing.T) {
+func TestSoak(t *testing.T) { soak(t, soakFiles) }
+
+func TestSoakChart(t *testing.T) { soak(t, soakWithHooks) }
+
+func soak(t *testing.T, soakSteps []soakStep) {
 	e, proxy := New(t).Proxied()
 	sample := rand.New(rand.NewPCG(5, 5))
 	for step := range soakSteps {
@@ -94,14 +111,14 @@ func TestSoak(t *testing.T) {
 			}
 			for _, nth := range positions {
 				t.Run(fmt.Sprintf("%s/%s/%d", soakSteps[step].name, soakFaults[fault].name, nth), func(t *testing.T) {
-					disturb(t, step, fault, nth, want)
+					disturb(t, soakSteps, step, fault, nth, want)
 				})
 			}
 		}
 	}
 }
 
-func disturb(t *testing.T, step, fault, nth int, want []string) {
+func disturb(t *testing.T, soakSteps []soakStep, step, fault, nth int, want []string) {
 	direct := New(t)
 	e, proxy := direct.Proxied()
 	before := ""
@@ -118,6 +135,7 @@ func disturb(t *testing.T, step, fault, nth int, want []string) {
 	} else if soakFaults[fault].kills {
 		rule.After = kill
 	}
+	e.Mark()
 	proxy.Reset()
 	proxy.Add(rule)
 	started <- soakSteps[step].command(e).Start()
@@ -133,7 +151,17 @@ func disturb(t *testing.T, step, fault, nth int, want []string) {
 	if difference := cmp.Diff(want, soakState(e)); difference != "" {
 		t.Errorf("the app differs from an undisturbed one:\n%s\n%s", difference, first.Output)
 	}
+	wantNoJobTwice(e)
 	if soakSteps[step].name == "delete" {
+		e.Eventually("the pods are gone", func() bool { return len(e.Names("pods")) == 0 })
 		wantNothingLeft(t, e)
+	}
+}
+
+// wantNoJobTwice fails the test if a Job of one name was created twice since the mark.
+func wantNoJobTwice(e *Env) {
+	created := slices.DeleteFunc(objectWrites(e), func(write string) bool { return !strings.HasPrefix(write, "create jobs/") })
+	if slices.Sort(created); len(slices.Compact(slices.Clone(created))) < len(created) {
+		e.T.Errorf("a Job ran twice: %q", created)
 	}
 }

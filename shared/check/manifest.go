@@ -20,9 +20,9 @@ const (
 // Manifest checks one manifest without a cluster: what it combines with
 // generateName, and the values of the annotations that take one.
 func Manifest(o *object.Object) Findings {
-	var findings Findings
+	findings := Hook(o, nil)
 	if o.Generated() {
-		findings = StableName(o)
+		findings = append(findings, StableName(o)...)
 	}
 	for _, rule := range []valueRule{
 		{object.AnnotationNumVersions, "an integer >= 1", isPositive},

@@ -42,6 +42,7 @@ type Node struct {
 	Settled bool
 	// Foreign marks an object that only inherited the app's label. It takes no part in rules.
 	Foreign bool
+	Stage   Stage
 }
 
 // Binding is one changeGroupBindings or changeRuleBindings entry of a user's Config.
@@ -59,6 +60,8 @@ type Options struct {
 	Bindings []Binding
 	// PruneFirst puts deletions before upserts, where no rule says otherwise.
 	PruneFirst bool
+	// EarlyPostHooks lets post- hooks start before the objects are ready.
+	EarlyPostHooks bool
 	// Bystanders belong to the app but not to this run. They only declare groups.
 	Bystanders []*object.Object
 }

@@ -27,6 +27,8 @@ type History struct {
 	// Plan is the ID of a saved plan that is being applied, or was cut short.
 	Plan string `json:"plan,omitempty"`
 
+	// Installing is set from the app's first deploy until one has succeeded.
+	Installing bool `json:"installing,omitempty"`
 	// HasRevisions is set once any revision has been stored.
 	HasRevisions bool `json:"hasRevisions,omitempty"`
 	// Adopted holds, sorted, a short hash of the key of each object that was there before a release took it over.

@@ -22,6 +22,7 @@ const (
 	KeySeries  = "kubectl-kapp.series"
 	KeyHistory = "kubectl-kapp.history"
 	KeyMove    = "kubectl-kapp.move"
+	KeyHooks   = "kubectl-kapp.hooks"
 )
 
 // NameSuffix ends the name of a record that does not use the app's bare name.
@@ -30,7 +31,7 @@ const NameSuffix = ".apps.k14s.io"
 // AnnotationLock holds a Lock while a deploy or delete runs.
 const AnnotationLock = object.Prefix + "lock"
 
-// formatVersion is the version of the Config, series, history, move and lock formats. The summary has its own.
+// formatVersion is the version of the Config, series, history, hooks, move and lock formats. The summary has its own.
 const formatVersion = 1
 
 // Record is the content of an app's ConfigMap.
@@ -43,6 +44,7 @@ type Record struct {
 	// Series is indexed by the key of a generateName manifest, whose name is "prefix*".
 	Series  map[string]Series
 	History History
+	Hooks   Hooks
 	// Move is nil unless the record is being moved.
 	Move *Move
 
@@ -114,6 +116,7 @@ func Decode(data map[string]string) (*Record, error) {
 	r.Configs = decodeKey[storedConfig](r.unknown, KeyConfig, &first).Documents
 	r.Series = decodeKey[storedSeries](r.unknown, KeySeries, &first).Series
 	r.History = decodeKey[storedHistory](r.unknown, KeyHistory, &first).History
+	r.Hooks = decodeKey[storedHooks](r.unknown, KeyHooks, &first).Hooks
 	if stored := decodeKey[*storedMove](r.unknown, KeyMove, &first); stored != nil {
 		r.Move = &stored.Move
 	}
@@ -172,6 +175,9 @@ func (r *Record) Encode() (map[string]string, error) {
 	if !reflect.ValueOf(r.History).IsZero() {
 		values[KeyHistory] = storedHistory{Version: formatVersion, History: r.History}
 	}
+	if r.Hooks != (Hooks{}) {
+		values[KeyHooks] = storedHooks{Version: formatVersion, Hooks: r.Hooks}
+	}
 	if r.Move != nil {
 		values[KeyMove] = storedMove{Version: formatVersion, Move: *r.Move}
 	}
@@ -187,7 +193,7 @@ func (r *Record) Encode() (map[string]string, error) {
 	return data, nil
 }
 
-// Clone returns a copy that can be edited without changing r. The summary, the move
+// Clone returns a copy that can be edited without changing r. The summary, the move, the hooks' run
 // and the Config documents themselves are shared: replace them rather than editing them.
 func (r *Record) Clone() *Record {
 	clone := *r

@@ -188,20 +188,23 @@ func (l *lease) renew(ctx context.Context) {
 		if age, _ := l.age(); age < renewEvery {
 			continue
 		}
-		err := l.renewOnce(ctx)
+		err := l.renewOnce(ctx, nil)
 		if age, duration := l.age(); err != nil && ctx.Err() == nil && age > duration+renewalTimeout {
 			_ = l.lose(fmt.Errorf("it could not be renewed: %w", err)) // The gate reports it.
 		}
 	}
 }
 
-// renewOnce changes only the lock's annotation.
-func (l *lease) renewOnce(ctx context.Context) error {
+// renewOnce changes the lock's annotation, and stores data too unless that is nil.
+func (l *lease) renewOnce(ctx context.Context, data map[string]string) error {
 	ctx, cancel := context.WithTimeout(ctx, renewalTimeout)
 	defer cancel()
 	return l.whileHeld(ctx, func(cm *object.Object) error {
 		if err := l.mark(cm); err != nil {
 			return err
+		}
+		if data != nil {
+			setData(cm, data)
 		}
 		sent := time.Now()
 		stored, err := l.client().Update(ctx, kube.ConfigMaps, cm, recordWrite())

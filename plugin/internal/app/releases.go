@@ -24,12 +24,15 @@ func releasesOf(rec *record.Record) record.History {
 	if stored.Change.Equal(last.StartedAt) {
 		return stored
 	}
-	history := record.History{Change: last.StartedAt, HasRevisions: stored.HasRevisions, Adopted: stored.Adopted}
+	history := record.History{Change: last.StartedAt, Installing: stored.Installing, HasRevisions: stored.HasRevisions, Adopted: stored.Adopted}
 	if last.Description != DeleteDescription {
 		history.Current = last.StartedAt
 	}
 	return history
 }
+
+// Installing reports whether the app's first deploy has yet to succeed.
+func (h History) Installing() bool { return !h.app.Exists() || h.Releases().Installing }
 
 // LastSuccess returns when the last successful release started, or zero if that is not known.
 func (h History) LastSuccess() time.Time { return lastSuccess(h.app.record) }

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -53,6 +54,20 @@ func (h History) revisionLabel() object.AppLabel {
 
 func (h History) revisionSecrets(ctx context.Context, namespace string, metadataOnly bool) ([]*object.Object, error) {
 	return h.app.store.list(ctx, kube.Secrets, kube.Query{Namespace: namespace, Labels: h.revisionLabel().String(), MetadataOnly: metadataOnly})
+}
+
+// Newest returns the content of the newest revision that is whole, or nil, and the number of the next one.
+func (h History) Newest(ctx context.Context) (_ *revision.Content, next int, _ error) {
+	if h.app.stored == nil {
+		return nil, 1, nil
+	}
+	revisions, err := h.storedRevisions(ctx)
+	i := slices.IndexFunc(revisions, func(r revision.Revision) bool { return !errors.Is(r.Err, revision.ErrIncomplete) })
+	if err != nil || i < 0 {
+		return nil, revisions.Next(), err
+	}
+	content, err := h.ReadRevision(ctx, revisions[i])
+	return content, revisions.Next(), err
 }
 
 // ReadRevision returns the content of one of the app's revisions.

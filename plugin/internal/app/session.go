@@ -65,6 +65,9 @@ type Session struct {
 	// note passes on each text once.
 	note  func(text string)
 	ended atomic.Bool
+	// hooks is the record's, as SaveHooks has last stored them. saving guards it.
+	saving sync.Mutex
+	hooks  record.Hooks
 }
 
 // Unlocked returns a session that holds nothing back and records nothing, for the writes that need no lock.
@@ -99,7 +102,7 @@ func Begin(ctx context.Context, a *App, o Opening) (*Session, error) {
 		err = fmt.Errorf("Removing what is left of the app under its former name: %w; the next command on the app tries again", err)
 		return nil, errors.Join(err, lease.abandon(context.WithoutCancel(ctx)))
 	}
-	s := &Session{app: locked, opening: o, started: started, lease: lease, note: note}
+	s := &Session{app: locked, opening: o, started: started, lease: lease, note: note, hooks: locked.record.Hooks}
 	s.history = newHistoryWriter(ctx, s, a.record.Spec)
 	return s, nil
 }
@@ -170,6 +173,35 @@ func onceEach(note func(text string)) func(text string) {
 // App returns the app with the record that took the lock.
 func (s *Session) App() *App { return s.app }
 
+// SaveHooks edits what the record knows of the hooks, and stores that at once. It finishes even after an interrupt.
+func (s *Session) SaveHooks(ctx context.Context, edit func(*record.Hooks)) error {
+	if s.lease == nil || s.ended.Load() {
+		return nil
+	}
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	edit(&s.hooks)
+	rec := s.app.record.Clone()
+	rec.Hooks = s.hooks
+	data, err := encodeToFit(rec, s.note)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := kube.WithGrace(ctx, interruptGrace)
+	defer cancel()
+	return s.lease.renewOnce(ctx, data)
+}
+
+// AwaitRevision returns once the run's revision is stored, or known not to be, or ctx has ended.
+func (s *Session) AwaitRevision(ctx context.Context) {
+	if s.history != nil {
+		select {
+		case <-s.history.done:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // Finish trims the history, and then closes the change and releases the lock in one write.
 // After an interrupt, which ctx tells of, it only records the outcome. A second call does nothing.
 func (s *Session) Finish(ctx context.Context, c Closing) (prunedChanges int, err error) {
@@ -193,7 +225,7 @@ func (s *Session) Finish(ctx context.Context, c Closing) (prunedChanges int, err
 // close returns the record that the closing write stores.
 func (s *Session) close(c Closing, revisionStored bool) *record.Record {
 	o, closed := s.opening, s.app.record.Clone()
-	closed.Move = nil
+	closed.Move, closed.Hooks = nil, s.hooks
 	if o.Change == nil && o.Revision != nil {
 		o.addRelease(closed, s.started)
 	}

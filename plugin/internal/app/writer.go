@@ -24,8 +24,10 @@ type Draft struct {
 	Action, Description string
 	// Keep is how many revisions to keep, counting this one.
 	Keep int
-	// Content returns the compressed content. It is called in the background, with the revisions so far.
-	Content func(ctx context.Context, earlier revision.History) ([]byte, error)
+	// Number is the least that the revision gets.
+	Number int
+	// Content returns the content as it is stored. It is called in the background, with the revisions so far.
+	Content func(ctx context.Context, earlier revision.History) (revision.Compressed, error)
 }
 
 // historyWriter adds a run's app change and revision to the history in the background, off the path of
@@ -37,9 +39,10 @@ type historyWriter struct {
 	// locked are the options of a write that needs the lock.
 	locked kube.WriteOptions
 	note   func(text string)
-	// wait returns what the background work has done, once that is over, and stop cuts it short.
-	wait func() *added
-	stop context.CancelFunc
+	// done is closed once the background work has filled in result, and stop cuts that work short.
+	done   chan struct{}
+	result added
+	stop   context.CancelFunc
 	// makingRoom lets one write at a time delete history for a quota.
 	makingRoom sync.Mutex
 }
@@ -52,7 +55,7 @@ type added struct {
 	changeErr      error
 
 	header     revision.Header
-	compressed []byte
+	compressed revision.Compressed
 	// revisions begins with the run's own, if that is stored.
 	revisions   revision.History
 	stored      bool
@@ -63,20 +66,26 @@ type added struct {
 // previous is the record as it was before.
 func newHistoryWriter(ctx context.Context, s *Session, previous record.Spec) *historyWriter {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	w := &historyWriter{app: s.app, opening: s.opening, locked: s.lease.writeOptions(), note: s.note, stop: stop}
-	var result added
+	w := &historyWriter{app: s.app, opening: s.opening, locked: s.lease.writeOptions(), note: s.note, done: make(chan struct{}), stop: stop}
+	result := &w.result
 	var work sync.WaitGroup
-	w.wait = func() *added {
-		work.Wait()
-		return &result
-	}
 	if s.opening.Change != nil {
-		work.Go(func() { result.changeErr = w.addChange(ctx, &result, previous) })
+		work.Go(func() { result.changeErr = w.addChange(ctx, result, previous) })
 	}
 	if s.opening.Revision != nil {
-		work.Go(func() { result.revisionErr = w.addRevision(ctx, &result, s.started, previous.LastChange) })
+		work.Go(func() { result.revisionErr = w.addRevision(ctx, result, s.started, previous.LastChange) })
 	}
+	go func() {
+		work.Wait()
+		close(w.done)
+	}()
 	return w
+}
+
+// wait returns what the background work has done, once that is over.
+func (w *historyWriter) wait() *added {
+	<-w.done
+	return &w.result
 }
 
 // addChange creates the record's last change, if it has a name, and closes those of runs that were killed.
@@ -128,7 +137,7 @@ func (w *historyWriter) addRevision(ctx context.Context, result *added, started 
 	}
 	draft := w.opening.Revision
 	result.header = revision.Header{
-		Number: result.revisions.Next(), User: <-user, Client: localUser(), Action: draft.Action, Description: draft.Description,
+		Number: max(result.revisions.Next(), draft.Number), User: <-user, Client: localUser(), Action: draft.Action, Description: draft.Description,
 		StartedAt: started, Outcome: revision.Unfinished, Change: w.app.record.Spec.LastChange.StartedAt,
 	}
 	if w.opening.Change == nil {

@@ -145,7 +145,7 @@ func downloadFailure(ctx context.Context, place string, err error) error {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case untrusted:
-		remedy = "if its CA is a private one, name that with --ca-file"
+		remedy = "if its CA is a private one, name that with --chart-ca-file"
 	case errors.Is(err, http.ErrSchemeMismatch):
 		remedy = "if it has no TLS, use http:// for a repository, or --plain-http for a registry"
 	case errors.Is(err, errDownloadTooLarge):

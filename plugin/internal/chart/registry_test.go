@@ -81,7 +81,7 @@ func TestRegistryWithTokensAndPrivateCA(t *testing.T) {
 	charttest.SetEnv(t, charttest.Settings{})
 	fetchFails(t, Ref{Chart: web, CAFile: cert}, CodeLogin, "access was refused")
 	charttest.SetEnv(t, charttest.Settings{Registry: host})
-	fetchFails(t, Ref{Chart: web}, CodeUnreadable, "--ca-file")
+	fetchFails(t, Ref{Chart: web}, CodeUnreadable, "--chart-ca-file")
 	fetchFails(t, Ref{Chart: web, PlainHTTP: true}, CodeUnreadable, "400 Bad Request")
 	fetchGives(t, Ref{Chart: web, CAFile: cert}, "web-1.0.0")
 	fetchGives(t, Ref{Chart: web, InsecureSkipTLSVerify: true}, "web-1.0.0")

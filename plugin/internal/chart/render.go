@@ -3,8 +3,6 @@ package chart
 import (
 	"context"
 	"fmt"
-	"io"
-	"log"
 	"reflect"
 	"slices"
 	"sync"
@@ -57,8 +55,6 @@ type Rendering struct {
 
 // Render renders the chart, which it leaves as it is. The rendering is nil if any finding is an error.
 func (c *Chart) Render(ctx context.Context, values Values, release Release) (*Rendering, check.Findings) {
-	// Helm logs through the standard logger, directly and by way of slog, and quotes values there.
-	log.SetOutput(io.Discard)
 	return supervise(ctx, func(ctx context.Context) (*Rendering, check.Findings) {
 		warnings := c.checkKeys(values)
 		if c.helm.Metadata.Deprecated {
@@ -88,7 +84,7 @@ type renderer struct {
 func newRenderer(c *Chart, values Values, release Release) *renderer {
 	record := &revision.Chart{
 		Name: c.helm.Name(), Version: c.helm.Metadata.Version, AppVersion: c.helm.AppVersion(), Digest: c.digest,
-		Values: throughJSON(values.merged), Revision: release.Revision, Install: release.Install,
+		Values: throughJSON(values.merged), Release: release.Name, Revision: release.Revision, Install: release.Install,
 	}
 	var replayed revision.Chart
 	if p := release.Previous; p != nil && p.Digest == record.Digest && reflect.DeepEqual(throughJSON(p.Values), record.Values) {

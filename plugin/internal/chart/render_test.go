@@ -1,10 +1,8 @@
 package chart
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"log"
 	"maps"
 	"os"
 	"path/filepath"
@@ -27,6 +25,7 @@ type sources map[string]string
 
 func (s sources) chart(t *testing.T) *Chart {
 	t.Helper()
+	setUpHelmLoader()
 	all := sources{"Chart.yaml": demoMetadata}
 	maps.Copy(all, s)
 	var files []*archive.BufferedFile
@@ -228,14 +227,12 @@ func TestRenderFindings(t *testing.T) {
 		"what Helm logs": {sources{"values.yaml": "a: {b: {c: 1}}"}, "a: {b: hunter22}", `stdin:1: "a.b" is not a map, but the chart's default is; write its keys below it`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var logged bytes.Buffer
-			log.SetOutput(&logged)
 			rendering, findings := test.chart.chart(t).Render(t.Context(), valuesOf(t, test.values), Release{KubeVersion: "v1.30.1-eks-1"})
 			if got := findingLines(findings); got != test.want {
 				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
-			if (rendering == nil) != (findings.Err() != nil) || logged.Len() > 0 {
-				t.Errorf("got the rendering %v, and the log %q", rendering, &logged)
+			if (rendering == nil) != (findings.Err() != nil) {
+				t.Errorf("got the rendering %v", rendering)
 			}
 		})
 	}

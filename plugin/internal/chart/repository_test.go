@@ -108,7 +108,7 @@ func TestRepositoryKeepsLoginFromOtherServers(t *testing.T) {
 func TestRepositoryCertificates(t *testing.T) {
 	address, cert, key := serveTLS(t, charttest.Repository(t, fetchWeb(nil)), tls.RequireAnyClientCert)
 	charttest.SetEnv(t, charttest.Settings{})
-	fetchFails(t, Ref{Chart: "web", Repo: address}, CodeUnreadable, "--ca-file")
+	fetchFails(t, Ref{Chart: "web", Repo: address}, CodeUnreadable, "--chart-ca-file")
 	fetchFails(t, Ref{Chart: "web", Repo: address, CAFile: key}, CodeUnreadable, "holds no certificate")
 	for _, trust := range []string{fmt.Sprintf("caFile: %q", cert), "insecure_skip_tls_verify: true"} {
 		fetchWrite(t, os.Getenv("HELM_REPOSITORY_CONFIG"), fmt.Sprintf("repositories: [{name: ours, url: %q, certFile: %q, keyFile: %q, %s}]", address, cert, key, trust))

@@ -34,6 +34,7 @@ An app that does not exist is no error.`,
 	fs.StringVar(&flags.opts.PreviousApp, "prev-app", "", "App to delete if the one named does not exist")
 	decorateByDefault(cmd)
 	flags.addDeleteFlags(fs)
+	flags.add(fs, "Hooks", skipHooksFlag)
 	flags.add(fs, "Filter", selectFlags)
 	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd

@@ -21,8 +21,11 @@ the objects are ready, and delete those that the manifests no longer hold.`,
 			# Deploy a directory, showing each change as a diff
 			kapp deploy -a shop -f config/ -c
 
+			# Install or upgrade a Helm chart
+			kapp deploy -a db -n prod --chart oci://registry.example.com/charts/postgresql --chart-version 17.1.0 --values prod.yaml
+
 			# Deploy what another tool renders, without being asked
-			helm template ./chart | kapp deploy -a shop -f - --yes
+			ytt -f config/ | kapp deploy -a shop -f - --yes
 
 			# Change nothing, and exit 3 if something is pending
 			kapp deploy -a shop -k overlays/prod --diff-run --diff-exit-status`,

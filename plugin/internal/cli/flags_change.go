@@ -151,21 +151,35 @@ func (f *changeFlags) addApp(fs *pflag.FlagSet) {
 	f.parseLater(func(*session) error { return f.app.validate() })
 }
 
-// addAppAndFiles adds the flags that name an app and its manifests.
+// addAppAndFiles adds the flags that name an app, and its manifests or its chart.
 func (f *changeFlags) addAppAndFiles(fs *pflag.FlagSet) {
 	var files inputFlags
 	f.app.add(fs)
 	files.add(fs)
 	fs.StringVar(&f.opts.PreviousApp, "prev-app", "", "Former name of the app, which is renamed if the new one does not exist")
+	var chart chartFlags
+	var render string
+	chart.add(fs, func(fs *pflag.FlagSet) {
+		choiceVar(fs, &render, "render", "Whether the same chart and values keep their random values and time, or get new ones", "stable", "fresh")
+	})
 	f.parseLater(func(s *session) error {
-		f.opts.Files = files.options(s)
-		return errors.Join(f.app.validate(), files.validate())
+		in := &f.opts.Input
+		f.opts.Files, f.opts.Chart, in.HookMode = files.options(s), chart.options(s), chart.hookMode(in.HookMode)
+		in.FreshRender, in.SkipCRDs = render == "fresh", chart.crds == plan.SkipCRDs
+		if chart.crds == plan.CreateCRDs {
+			in.Settings.CRDs = chart.crds
+		}
+		if chart.opts.Given() && !fs.Changed("default-label-scoping-rules") {
+			in.Settings.DefaultScoping = false
+		}
+		return errors.Join(f.app.validate(), chart.validate(files))
 	})
 }
 
 // addDeployFlags adds every flag of a deploy, less those that name the app and its files.
 func (f *changeFlags) addDeployFlags(fs *pflag.FlagSet) {
 	f.add(fs, "Deploy", manifestFlags, sequenceFlags, logFlags, historyFlags, undoFlag)
+	f.add(fs, "Hooks", deployHookFlags...)
 	f.add(fs, "Diff", diffFlags...)
 	f.add(fs, "Apply", writeFlags, strategyFlag, ignoredFlags, waitFlag, waitLimitFlags)
 	f.add(fs, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)

@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 )
 
@@ -21,9 +21,8 @@ func manifestFlags(fs *pflag.FlagSet, f *changeFlags) {
 	labels := fs.StringSlice("labels", nil, "Labels for the app's record, as key=value")
 	choiceVar(fs, &in.Settings.Foreign, "foreign-fields",
 		"What becomes of fields that others set; by default controllers' are kept and hand edits reverted", "", merge.Keep, merge.Revert)
-	choiceVar(fs, &in.Hooks, "hooks",
-		"With none, all hooks of Helm and Argo CD are ordinary objects; by default those for delete, rollback, failure or test are left out", "", input.HooksNone)
-	fs.BoolVar(&in.Settings.DefaultScoping, "default-label-scoping-rules", true, "Add the app's label to the selectors of new workloads and Services")
+	fs.BoolVar(&f.opts.Gather.CreateNamespace, "create-namespace", false, "Create the namespace of -n if it is missing; it does not join the app")
+	fs.BoolVar(&in.Settings.DefaultScoping, "default-label-scoping-rules", true, "Add the app's label to the selectors of new workloads and Services; off with --chart")
 	f.parseLater(func(*session) (err error) {
 		if in.Labels, err = parseLabels("labels", *labels); err != nil {
 			return err
@@ -40,6 +39,33 @@ func manifestFlags(fs *pflag.FlagSet, f *changeFlags) {
 			return nil
 		}
 		return checkNamespace("into-ns", in.IntoNamespace)
+	})
+}
+
+var deployHookFlags = []flagGroup{hookChoiceFlags, skipHooksFlag, postHooksFlag}
+
+func hookChoiceFlags(fs *pflag.FlagSet, f *changeFlags) {
+	in := &f.opts.Input
+	hookModeVar(fs, &in.HookMode)
+	fs.BoolVar(&in.RerunHooks, "rerun-hooks", false, "Run the hooks even if nothing changes")
+	f.parseLater(func(*session) error {
+		if in.RerunHooks && in.SkipHooks {
+			return errors.New("--rerun-hooks and --skip-hooks exclude each other")
+		}
+		return nil
+	})
+}
+
+func skipHooksFlag(fs *pflag.FlagSet, f *changeFlags) {
+	fs.BoolVar(&f.opts.Input.SkipHooks, "skip-hooks", false, "Run no hook this time")
+}
+
+func postHooksFlag(fs *pflag.FlagSet, f *changeFlags) {
+	var when string
+	choiceVar(fs, &when, "post-hooks", "Whether post- hooks start once the objects are ready, or once they are written", "ready", "written")
+	f.parseLater(func(*session) error {
+		f.opts.Plan.EarlyPostHooks = when == "written"
+		return nil
 	})
 }
 

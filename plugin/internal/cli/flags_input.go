@@ -24,9 +24,17 @@ func (f *inputFlags) add(fs *pflag.FlagSet) {
 	fs.BoolVar(&f.enableHelm, "enable-helm", false, "Let --kustomize run the program helm for helmCharts")
 }
 
-func (f *inputFlags) validate() error {
+// checkUnused refuses a flag that the rest of the input gives no meaning.
+func (f *inputFlags) checkUnused() error {
 	if f.enableHelm && len(f.kustomizations) == 0 {
 		return errors.New("Expected --enable-helm to be used with --kustomize (-k)")
+	}
+	return nil
+}
+
+func (f *inputFlags) validate() error {
+	if err := f.checkUnused(); err != nil {
+		return err
 	}
 	if len(f.files)+len(f.kustomizations) == 0 {
 		return errors.New("Expected at least one --file (-f) specified with a file or directory path, or a --kustomize (-k)")

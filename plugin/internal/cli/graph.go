@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,7 +18,7 @@ import (
 
 // orderFlags name the manifests or the app whose order is asked about.
 type orderFlags struct {
-	input    inputFlags
+	input    offlineFlags
 	app      appFlags
 	ofDelete bool
 }
@@ -26,7 +26,7 @@ type orderFlags struct {
 func (f *orderFlags) add(fs *pflag.FlagSet) {
 	f.input.add(fs)
 	f.app.add(fs)
-	fs.Lookup("app").Usage = "A deployed app to read instead of manifests, or label:SELECTOR"
+	fs.Lookup("app").Usage = "A deployed app to read instead of manifests, or label:SELECTOR; with --chart, the name of its release"
 	fs.BoolVar(&f.ofDelete, "deleting", false, "Use the order of a delete rather than of a deploy")
 }
 
@@ -36,22 +36,26 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 	if f.ofDelete {
 		action, title = graph.Delete, "Order of deleting "
 	}
-	inputs := slices.Concat(f.input.files, f.input.kustomizations)
-	if (len(inputs) > 0) == (f.app.name != "" || f.app.namespace != "") {
+	if f.input.given() == (f.app.name != "" && !f.input.chart.opts.Given() || f.app.namespace != "") {
 		return nil, "", errors.New("Expected either manifests (-f, -k) or a deployed app (-a)")
 	}
-	if f.input.enableHelm {
-		if err := f.input.validate(); err != nil {
+	if f.input.given() {
+		opts, err := f.input.options(s, f.app.name)
+		if err != nil {
 			return nil, "", err
 		}
-	}
-	if len(inputs) > 0 {
-		in, findings := lint.Read(ctx, f.input.options(s), s.offlineNamespace())
+		in, findings := lint.Read(ctx, opts)
 		if err := s.report(findings); err != nil {
 			return nil, "", err
 		}
 		g, findings := in.Order(action)
 		return g, title + "the manifests", s.report(findings)
+	}
+	if err := cmp.Or(f.input.chart.checkUnused(), f.input.files.checkUnused()); err != nil {
+		return nil, "", err
+	}
+	if f.input.hooks != "" {
+		return nil, "", errors.New("--hooks is for manifests; a deployed app has its own")
 	}
 	found, err := f.app.find(ctx, s, kube.Options{}, inspect.Query{})
 	if err != nil {

@@ -57,6 +57,7 @@ generateName objects and other things that run once are left as they are, unless
 	fs.BoolVar(&how.RerunJobs, "rerun-jobs", false, "Treat Jobs, run-once Pods and generateName objects as a deploy does, running those that are new, gone or changed")
 	decorateByDefault(cmd)
 	flags.add(fs, "Deploy", sequenceFlags, logFlags, historyFlags)
+	flags.add(fs, "Hooks", skipHooksFlag, postHooksFlag)
 	flags.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag)
 	flags.add(fs, "Apply", writeFlags, strategyFlag, waitFlag, waitLimitFlags)
 	flags.add(fs, "Safety", checkFlags, overrideFlags)

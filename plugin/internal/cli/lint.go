@@ -14,7 +14,8 @@ import (
 )
 
 func lintCommand(p *program) *cobra.Command {
-	var input inputFlags
+	var input offlineFlags
+	var release string
 	var format view.FindingsFormat
 	var strict bool
 	cmd := p.command(&cobra.Command{
@@ -30,10 +31,11 @@ It reads no kubeconfig, and exits 1 if it finds an error.`,
 			# Write a report for code scanning, and fail on warnings too
 			kapp lint -k overlays/prod --strict -o sarif > lint.sarif`,
 	}, func(ctx context.Context, s *session) error {
-		if err := input.validate(); err != nil {
+		opts, err := input.options(s, release)
+		if err != nil {
 			return err
 		}
-		findings := lint.Files(ctx, input.options(s), s.offlineNamespace())
+		findings := lint.Files(ctx, opts)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -52,6 +54,7 @@ It reads no kubeconfig, and exits 1 if it finds an error.`,
 		return nil
 	})
 	fs := cmd.Flags()
+	input.chart.needChart.StringVarP(&release, "app", "a", "", "Name of the chart's release")
 	input.add(fs)
 	outputVar(fs, &format, view.FindingsText, view.FindingsJSON, view.FindingsSARIF)
 	fs.BoolVar(&strict, "strict", false, "Count warnings as errors")

@@ -69,6 +69,7 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 	decorateByDefault(cmd)
 	flags.opts.Review.Preview = true
 	flags.add(set, "Deploy", manifestFlags, sequenceFlags)
+	flags.add(set, "Hooks", deployHookFlags...)
 	flags.add(set, "Diff", diffStatusFlag, displayFlags, maskFlag, compareFlags)
 	flags.add(set, "Apply", strategyFlag, ignoredFlags, waitFlag)
 	flags.add(set, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)

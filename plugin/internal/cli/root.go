@@ -106,7 +106,7 @@ wait until it is ready, and prune what was dropped.`,
 
 	addCommands(root, "Changing apps",
 		deployCommand(p), planCommand(p), applyCommand(p), rollbackCommand(p),
-		deleteCommand(p), renameCommand(p), appGroupCommand(p))
+		deleteCommand(p), importCommand(p), testCommand(p), renameCommand(p), appGroupCommand(p))
 	addCommands(root, "Looking at apps",
 		listCommand(p), inspectCommand(p), historyCommand(p), driftCommand(p), logsCommand(p), labelCommand(p),
 		appChangeCommand(p), configMapCommand(p), serviceAccountCommand(p))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
@@ -53,7 +54,8 @@ type committer struct {
 func Deploy(ctx context.Context, out *report.Reporter, p *propose.Proposal, checked review.Checked, opts Options) (Result, error) {
 	c := committer{p, out, checked, opts}
 	r := newRelease(c)
-	if !p.HasChanges() {
+	imported := p.Desired.Origin.Release
+	if !p.HasChanges() && imported == nil {
 		spec, err := r.recordUnchanged(ctx)
 		c.noteStates(nil)
 		return Result{Spec: spec}, err
@@ -68,23 +70,44 @@ func Deploy(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 	if err != nil {
 		return Result{}, err
 	}
+	if chart := p.Desired.Chart; p.HookRun != nil || chart != nil && len(chart.Calls) > 0 {
+		// A rerun needs the revision to know this input again, and the passwords that it has made.
+		session.AwaitRevision(ctx)
+	}
 	options := c.engineOptions(session)
 	maps.Copy(options.Known, known)
+	if p.Policy.EarlyPostHooks {
+		options.Edges = afterWrites(p.Plan)
+	}
 	stopLogs := followLogs()
 	result, err := c.run(ctx, session, options)
 	stopLogs()
 
+	if err == nil && imported != nil {
+		err = imported.Retire(ctx, p.Live.Client, kube.WriteOptions{Gate: session.Gate})
+	}
+	if err != nil {
+		err = c.fail(ctx, session, result, err, !p.Policy.PruneFirst)
+	}
 	spec, err := r.finish(ctx, session, result, err)
 	if err == nil {
 		c.noteStates(result)
 		c.noteUnreadyCustomResources(ctx)
+		c.showChartNotes()
 		return Result{Spec: spec}, nil
 	}
 	recorded := Result{Spec: spec}
 	if c.wrote(result) || p.Live.App.Record().Spec.LastChange.Unsuccessful() {
 		recorded.Failed = session.App().History().Releases().Current
 	}
-	return recorded, c.explain(ctx, result, err, !p.Policy.PruneFirst)
+	return recorded, err
+}
+
+// fail explains a run's error, and only then lets the hooks act on it.
+func (c committer) fail(ctx context.Context, session *app.Session, result *engine.Result, err error, prunesLast bool, lastLines ...string) error {
+	explained := c.explain(ctx, result, err, prunesLast, lastLines...)
+	c.afterFailure(ctx, session, result, err)
+	return explained
 }
 
 // wrote reports whether any write of a run may have reached the cluster.
@@ -105,7 +128,7 @@ func (c committer) engineOptions(session *app.Session) engine.Options {
 	options := engine.Options{
 		Limits: c.opts.Limits, Rules: c.Rules, Masker: c.out.ActiveMasker(),
 		FieldValidation: c.checked.FieldValidation, Known: map[*plan.Change]engine.Response{},
-		OnWarning: c.out.WriteWarning, Gate: session.Gate, BeforeDelete: c.recheckCascade,
+		OnWarning: c.out.WriteWarning, Gate: session.Gate, BeforeDelete: c.recheckCascade, OnSuccess: c.hookSucceeded(session, true),
 		CheckOwner: func(ctx context.Context, manifest, live *object.Object) error {
 			return c.OtherApps.CheckAdoptions(ctx, &plan.Change{Desired: manifest, Live: live})
 		},

@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -35,6 +36,7 @@ func Delete(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 		Edit: func(rec *record.Record) {
 			addKinds(rec, during)
 			rec.History.Current = time.Time{} // A delete is no release.
+			rec.Hooks.Run = cmp.Or(p.HookRun, rec.Hooks.Run)
 		},
 		OnWait: out.Waiting(a), OnNote: out.Note,
 	})
@@ -50,20 +52,30 @@ func Delete(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 	result, err := c.run(ctx, session, options)
 	if err == nil && !p.Partial && last < 0 {
 		if err = c.confirmGone(ctx); err == nil {
+			err = c.forgetHooks(ctx, session)
+		}
+		if err == nil {
 			err = session.Remove(ctx)
 		}
+	}
+	if err != nil && a.Recorded() {
+		err = c.fail(ctx, session, result, err, false, "The app's record is kept, so that delete can be run again.")
+	} else if err != nil {
+		err = c.fail(ctx, session, result, err, false)
 	}
 	closing := app.Closing{Successful: err == nil, KeepChanges: math.MaxInt}
 	if err != nil && last < 0 {
 		closing.KeepChanges = keptAfterFailedDelete
 	}
-	if err = c.unlock(ctx, session, closing, err); err == nil {
-		return Result{}, nil
+	return Result{}, c.unlock(ctx, session, closing, err)
+}
+
+// forgetHooks comes before the history goes. A rerun could otherwise take an older revision's hooks for new ones.
+func (c committer) forgetHooks(ctx context.Context, session *app.Session) error {
+	if !c.Live.App.Record().Hooks.OnDelete {
+		return nil
 	}
-	if !a.Recorded() {
-		return Result{}, c.explain(ctx, result, err, false)
-	}
-	return Result{}, c.explain(ctx, result, err, false, "The app's record is kept, so that delete can be run again.")
+	return session.SaveHooks(ctx, func(hooks *record.Hooks) { hooks.OnDelete = false })
 }
 
 // afterAllWrites returns the edges that hold one change until every other write is done, but for those that follow it.
@@ -89,7 +101,8 @@ func afterAllWrites(p *plan.Plan, last int) []engine.Edge {
 func (c committer) finishingBefore(namespace *plan.Change, session *app.Session) func(context.Context, *plan.Change) error {
 	return func(ctx context.Context, change *plan.Change) error {
 		if change == namespace {
-			if _, err := session.Finish(ctx, app.Closing{KeepChanges: math.MaxInt}); err != nil {
+			closing := app.Closing{KeepChanges: math.MaxInt, Edit: func(rec *record.Record) { rec.Hooks.OnDelete = false }}
+			if _, err := session.Finish(ctx, closing); err != nil {
 				return err
 			}
 		}

@@ -10,10 +10,12 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diagnose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -59,12 +61,29 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 		report.Section("Held back, and left for the next run:", held),
 		report.Section("Not deleted yet, since they go with another object:", undeleted),
 		report.Section("Deletions held until the rest is ready (if one of them is in the way, pass --prune=first):", heldDeletions),
+		hookAdvice(result, len(unfinished) > 0 && !c.Policy.EarlyPostHooks && ctx.Err() == nil),
 		lastLines,
 	)
 	if len(sections) == 0 {
 		return err
 	}
 	return engine.DetailedError{Err: err, Detail: strings.Join(sections, "\n")}
+}
+
+// hookAdvice names the flag that gets past a hook that has failed, or that waits for objects which may be waiting for it.
+func hookAdvice(result *engine.Result, timedOut bool) []string {
+	has := func(phase graph.Phase, statuses ...engine.Status) bool {
+		return slices.ContainsFunc(result.With(statuses...), func(o engine.Outcome) bool { return o.Change.Stage.Phase == phase && o.Change.Desired != nil })
+	}
+	for _, outcome := range result.With(engine.Failed) {
+		if event := outcome.Change.Event(); event != "" && event != hook.Event(hook.Test) {
+			return []string{fmt.Sprintf("The %s hook %s failed. A rerun tries it again, and --skip-hooks goes on without any hook.", event, outcome.Change.ShortName())}
+		}
+	}
+	if timedOut && has(graph.Objects, engine.Unfinished) && has(graph.PostHooks, engine.NotStarted) {
+		return []string{"The post- hooks wait until the objects are ready. If those need the hooks in order to get ready, pass --post-hooks=written."}
+	}
+	return nil
 }
 
 // goesWithAnother reports whether an object was only awaited to go with another, and nothing has deleted it.
@@ -98,12 +117,16 @@ func (c committer) rootCauses(ctx context.Context, result *engine.Result, err er
 		return nil
 	}
 	var objects []*object.Object
+	opts := diagnose.Options{Logs: c.opts.Logs, Redact: c.out.Redact}
 	for _, node := range endingWaits(result) {
+		if c.Changes[node].Event() != "" {
+			opts.LogLines = hookLogLines
+		}
 		if o := result.Outcomes[node].Object; o != nil && len(objects) < examinedAtMost {
 			objects = append(objects, o)
 		}
 	}
-	causes := diagnose.Causes(ctx, c.Live.Client, objects, diagnose.Options{Logs: c.opts.Logs, Redact: c.out.Redact})
+	causes := diagnose.Causes(ctx, c.Live.Client, objects, opts)
 	anyFaulty := slices.ContainsFunc(causes, func(cause diagnose.Cause) bool { return cause.Faulty })
 	causes = slices.DeleteFunc(causes, func(cause diagnose.Cause) bool { return len(cause.Lines) == 0 || anyFaulty && !cause.Faulty })
 

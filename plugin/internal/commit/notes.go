@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -33,7 +34,7 @@ func (c committer) noteState(o *object.Object, state ready.State) {
 
 // isUnawaitedCustom reports whether the change writes a custom resource that is done once written.
 func (c committer) isUnawaitedCustom(change *plan.Change) bool {
-	return change.Writes() && change.Wait == plan.WaitReconcile && change.Series == nil &&
+	return change.Writes() && change.Wait == plan.WaitReconcile && !change.AwaitsEnd() &&
 		!object.IsBuiltInGroup(change.Desired.GroupKind().Group) && !c.Checker.Awaits(change.Desired)
 }
 
@@ -60,5 +61,12 @@ func (c committer) noteUnreadyCustomResources(ctx context.Context) {
 				c.noteState(o, state)
 			}
 		}
+	}
+}
+
+// showChartNotes prints a chart's NOTES.txt, without the values of its Secrets.
+func (c committer) showChartNotes() {
+	if from := c.Desired.Chart; from != nil && strings.TrimSpace(from.Notes) != "" && c.Desired.Origin.Release == nil {
+		c.out.Note(fmt.Sprintf("Chart %s says:\n%s", from.Name, strings.TrimSpace(from.Notes)))
 	}
 }

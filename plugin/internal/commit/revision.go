@@ -10,6 +10,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -22,9 +23,12 @@ func (r release) draft() *app.Draft {
 	}
 	operations, _ := r.Counts()
 	draft := &app.Draft{Action: r.Desired.Origin.Action, Description: operations, Keep: r.opts.KeepRevisions}
+	if imported := r.Desired.Origin.Release; imported != nil {
+		draft.Number = imported.Number
+	}
 	content, lastSuccess := r.Content(), r.app.History().LastSuccess()
 	if content.Partial {
-		draft.Content = func(ctx context.Context, earlier revision.History) ([]byte, error) {
+		draft.Content = func(ctx context.Context, earlier revision.History) (revision.Compressed, error) {
 			return complete(content, r.Plan, readRelease(ctx, r.app.History(), earlier, lastSuccess)).Compress()
 		}
 		return draft
@@ -32,7 +36,7 @@ func (r release) draft() *app.Draft {
 	// This overlaps the write that takes the lock, and the listing of the history.
 	compress := sync.OnceValues(content.Compress)
 	go func() { _, _ = compress() }()
-	draft.Content = func(context.Context, revision.History) ([]byte, error) { return compress() }
+	draft.Content = func(context.Context, revision.History) (revision.Compressed, error) { return compress() }
 	return draft
 }
 
@@ -50,7 +54,10 @@ func (r release) isNewInput(ctx context.Context) bool {
 		return true
 	}
 	content, history := r.Content(), r.app.History()
-	if history.Releases().Input == r.inputDigest(content, nil) {
+	// The digest has no chart's values, and nothing with which to salt a hook's secrets.
+	covered := (content.Chart == nil || r.Desired.ChartIsStored) &&
+		!slices.ContainsFunc(r.Desired.Hooks, func(h hook.Hook) bool { return len(diff.SecretPaths(r.Desired.Config, h.Manifest)) > 0 })
+	if covered && history.Releases().Input == r.inputDigest(content, nil) {
 		return false
 	}
 	revisions, err := history.Revisions(ctx)
@@ -74,7 +81,7 @@ func (r release) inputDigest(content *revision.Content, result *engine.Result) s
 	cfg, uids := r.Desired.Config, map[object.Key]string{}
 	for node, change := range r.Changes {
 		switch {
-		case change.Desired == nil:
+		case change.Desired == nil, change.Event() != "":
 		case result != nil && result.Outcomes[node].UID != "":
 			uids[plan.ManifestKey(change.Desired)] += result.Outcomes[node].UID
 		case change.Live != nil:
@@ -108,7 +115,7 @@ func readRelease(ctx context.Context, history app.History, revisions revision.Hi
 func complete(content *revision.Content, p *plan.Plan, base *revision.Content) *revision.Content {
 	deleted := map[object.Key]bool{}
 	for _, change := range p.Changes {
-		if change.Op == plan.Delete && !change.Retired {
+		if change.Op == plan.Delete && !change.Retired && change.Hook == nil {
 			deleted[plan.ManifestKey(change.Live)] = true
 		}
 	}
@@ -118,7 +125,7 @@ func complete(content *revision.Content, p *plan.Plan, base *revision.Content) *
 		known[item.Manifest.Key()] = true
 	}
 	whole.Partial = slices.ContainsFunc(p.Untouched, func(o *object.Object) bool {
-		return o.HasOwnIdentity() && !known[o.Key()] && !known[plan.ManifestKey(o)]
+		return o.HasOwnIdentity() && !plan.IsLeftByHook(o) && !known[o.Key()] && !known[plan.ManifestKey(o)]
 	})
 	return whole
 }

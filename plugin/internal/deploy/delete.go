@@ -34,7 +34,7 @@ func (c command) planDeletion(ctx context.Context, a *app.App) (*propose.Proposa
 	if err := app.CheckSoleOwner(ctx, a); err != nil {
 		return nil, err
 	}
-	nothing, err := c.reader().Nothing(a)
+	nothing, err := c.reader().Nothing(ctx, a)
 	if err != nil {
 		return nil, err
 	}

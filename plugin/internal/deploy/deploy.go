@@ -22,7 +22,7 @@ import (
 func Deploy(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (outcome Outcome, err error) {
 	c := newCommand(client, ui, opts, commit.Deploy)
 	defer func() { err = c.out.Conclude(ctx, err) }()
-	a, desired, err := c.readFiles(ctx)
+	a, source, err := c.readInput(ctx)
 	if err != nil {
 		return outcome, err
 	}
@@ -32,29 +32,42 @@ func Deploy(ctx context.Context, client *kube.Client, ui report.UI, opts Options
 	if err := a.CheckLabel(); err != nil {
 		return outcome, err
 	}
-	outcome, err = c.converge(ctx, a, c.planTo(desired))
-	outcome, err = c.deployUnconvertible(ctx, desired, outcome, err)
+	if opts.Commit.KeepRevisions == 0 && opts.Chart.Given() {
+		c.out.Warn("Without revisions, the chart's random values are made anew by each deploy, its delete and test hooks never run, and there is no rollback")
+	}
+	outcome, err = c.converge(ctx, a, c.planTo(source))
+	outcome, err = c.deployUnconvertible(ctx, source, outcome, err)
 	return outcome, c.rollBackAfter(ctx, outcome, err)
 }
 
-// readFiles fetches the record while the input is parsed.
-func (c command) readFiles(ctx context.Context) (a *app.App, _ *input.Desired, _ error) {
+// readInput fetches the record while the files, or the chart, are read.
+func (c command) readInput(ctx context.Context) (a *app.App, source input.Source, err error) {
 	var opening errgroup.Group
 	opening.Go(func() (err error) {
 		a, err = c.open(ctx)
 		return err
 	})
-	desired, err := c.reader().Files(ctx, c.opts.Files)
+	if !c.opts.Chart.Given() {
+		source, err = c.reader().Files(ctx, c.opts.Files)
+	} else {
+		source, err = c.reader().Chart(ctx, c.opts.Chart, c.opts.Files)
+	}
 	err = cmp.Or(err, opening.Wait())
-	return a, desired, err
+	return a, source, err
 }
 
-func (c command) planTo(desired *input.Desired) planner {
-	return func(ctx context.Context, a *app.App) (*propose.Proposal, error) { return c.plan(ctx, a, desired) }
+func (c command) planTo(source input.Source) planner {
+	return func(ctx context.Context, a *app.App) (*propose.Proposal, error) {
+		desired, err := source(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		return c.plan(ctx, a, desired)
+	}
 }
 
 // deployUnconvertible follows a deploy that left out some kinds because their conversion webhook was down, and may have repaired it.
-func (c command) deployUnconvertible(ctx context.Context, desired *input.Desired, first Outcome, err error) (Outcome, error) {
+func (c command) deployUnconvertible(ctx context.Context, source input.Source, first Outcome, err error) (Outcome, error) {
 	if err != nil || c.opts.Review.Preview || len(first.Proposal.Live.Unconvertible) == 0 {
 		return first, err
 	}
@@ -65,7 +78,7 @@ func (c command) deployUnconvertible(ctx context.Context, desired *input.Desired
 	}
 	again := c
 	again.opts.Gather.FailUnconvertible = true
-	outcome, err := again.converge(ctx, a, again.planTo(desired))
+	outcome, err := again.converge(ctx, a, again.planTo(source))
 	if outcome.Spec = cmp.Or(outcome.Spec, first.Spec); !outcome.HasChanges() {
 		outcome.Proposal = first.Proposal
 	}

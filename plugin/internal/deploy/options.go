@@ -4,8 +4,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
@@ -22,6 +24,8 @@ type Options struct {
 	PreviousApp string
 	NoRename    bool
 	Files       source.Options
+	// Chart is rendered if it names one, and Files are then added to it.
+	Chart chart.Options
 
 	Input  input.Options
 	Gather gather.Options
@@ -40,11 +44,12 @@ var anyApp = propose.Override{All: true}
 // forDelete takes only what a delete has flags for, and two guards.
 func (o Options) forDelete(override propose.Override, limit review.DeleteLimit) Options {
 	// A delete that cannot see the app's own kinds would leave objects behind for good.
-	whole := !o.Review.Preview && o.Input.Filter == nil && o.Plan.ChangeFilter == nil
+	partial := o.Input.Filter != nil || o.Plan.ChangeFilter != nil
+	whole := !o.Review.Preview && !partial
 	return Options{
 		// The record is not moved to its preferred name only to be removed.
 		App: app.Ref{Name: o.App.Name, Namespace: o.App.Namespace}, PreviousApp: o.PreviousApp, NoRename: true,
-		Input:  input.Options{Namespace: o.Input.Namespace, Filter: o.Input.Filter},
+		Input:  input.Options{Namespace: o.Input.Namespace, Filter: o.Input.Filter, SkipHooks: o.Input.SkipHooks || partial, Preflight: []string{}},
 		Gather: gather.Options{AllKinds: true, FailUnconvertible: true},
 		Plan: propose.Options{
 			Policy: plan.Policy{
@@ -58,7 +63,7 @@ func (o Options) forDelete(override propose.Override, limit review.DeleteLimit) 
 			Preview: o.Review.Preview, Yes: o.Review.Yes, Ask: review.AskAlways,
 			IfPartial: "will not be fully deleted because some resources are excluded by filters",
 		},
-		Commit:   commit.Options{Limits: o.Commit.Limits},
+		Commit:   commit.Options{Limits: o.Commit.Limits, Logs: true},
 		Unmasked: o.Unmasked,
 	}
 }
@@ -68,7 +73,7 @@ func (o Options) forSavedPlan(file *planfile.File) Options {
 	settings := file.Settings
 	o.App, o.PreviousApp = app.Ref{Name: file.App.Name, Namespace: file.App.Namespace, Suffixed: file.App.Suffixed}, file.App.Previous
 	o.Input.Namespace, o.Input.Labels = file.Namespace, settings.Labels
-	o.Plan.PruneFirst, o.Plan.WaitCustomResources = settings.PruneFirst, settings.WaitCustomResources
+	o.Plan.PruneFirst, o.Plan.EarlyPostHooks, o.Plan.WaitCustomResources = settings.PruneFirst, settings.EarlyPostHooks, settings.WaitCustomResources
 	o.Gather.AllKinds, o.Gather.CheckExisting = settings.AllKinds, !settings.SkipExistingCheck
 	o.Review.Ask = review.AskNever
 	return o
@@ -89,6 +94,19 @@ func (o Options) forUndo() Options {
 func (o Options) forGroupMember(group, name, directory string) Options {
 	o.App.Name, o.Files = name, source.Options{Files: []string{directory}}
 	o.Input.Labels = labels.Merge(o.Input.Labels, labels.Set{app.LabelGroup: group})
+	return o
+}
+
+// forImport runs no hook, and leaves selectors as Helm made them. It always asks, since it also retires Helm's records.
+func (o Options) forImport() Options {
+	o.Input.HookMode, o.Input.SkipHooks, o.Input.AllowEmpty = hook.Helm, true, true
+	o.Plan.AdoptOnly, o.Plan.Wait, o.Review.Ask = true, false, review.AskAlways
+	return o
+}
+
+// forTest does not ask, and sends no dry run.
+func (o Options) forTest() Options {
+	o.Input.Preflight, o.Review.Validate, o.Review.Ask = []string{}, review.ValidateNone, review.AskNever
 	return o
 }
 

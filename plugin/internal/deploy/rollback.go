@@ -58,7 +58,7 @@ func (c command) restore(ctx context.Context, a *app.App, revisions revision.His
 		}
 		return c.plan(ctx, a, desired)
 	})
-	return c.deployUnconvertible(ctx, desired, outcome, err)
+	return c.deployUnconvertible(ctx, desired.Constant(), outcome, err)
 }
 
 func changedMeanwhile(a *app.App) error {

@@ -29,7 +29,7 @@ import (
 func Plan(ctx context.Context, client *kube.Client, ui report.UI, opts Options) (_ *planfile.File, outcome Outcome, err error) {
 	c := newCommand(client, ui, opts.forPreview(), nil)
 	defer func() { err = c.out.Conclude(ctx, err) }()
-	a, desired, err := c.readFiles(ctx)
+	a, source, err := c.readInput(ctx)
 	if err != nil {
 		return nil, outcome, err
 	}
@@ -41,7 +41,7 @@ func Plan(ctx context.Context, client *kube.Client, ui report.UI, opts Options) 
 		return nil, outcome, err
 	}
 	outcome, err = c.converge(ctx, a, func(ctx context.Context, a *app.App) (*propose.Proposal, error) {
-		p, err := c.plan(ctx, a, desired)
+		p, err := c.planTo(source)(ctx, a)
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +59,7 @@ func (c command) fileOf(p *propose.Proposal, cluster planfile.Cluster) *planfile
 		ID: rand.Text(), Created: time.Now().UTC().Truncate(time.Second),
 		Cluster: cluster, Namespace: desired.Namespace, App: c.describe(p.Live.App), Input: *p.Content(),
 		Settings: planfile.Settings{
-			Labels: desired.Labels, Patch: desired.Patch, PruneFirst: policy.PruneFirst, SkipExistingCheck: !p.Live.CheckExisting,
+			Labels: desired.Labels, Patch: desired.Patch, PruneFirst: policy.PruneFirst, EarlyPostHooks: policy.EarlyPostHooks, SkipExistingCheck: !p.Live.CheckExisting,
 			AllKinds:            p.Live.AllKinds || policy.WaitIgnored || policy.ApplyIgnored,
 			WaitCustomResources: policy.WaitCustomResources, IgnoreFailingAPIServices: c.client.IgnoresFailingAPIServices(),
 		},

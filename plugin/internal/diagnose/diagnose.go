@@ -28,8 +28,9 @@ const (
 
 // Options say what a diagnosis may show.
 type Options struct {
-	// Logs allows the end of a failing container's log.
-	Logs bool
+	// Logs allows the end of a failing container's log, and LogLines asks for more of it than usual.
+	Logs     bool
+	LogLines int
 	// Redact removes secret values. It sees each text before that is cut or joined into one line.
 	Redact func(string) string
 }

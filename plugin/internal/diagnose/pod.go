@@ -175,7 +175,7 @@ func (d *diagnosis) addUnboundClaims(ctx context.Context, pod *object.Object) {
 }
 
 func (d *diagnosis) addLog(ctx context.Context, g *podGroup) {
-	lines, err := d.client.LastLines(ctx, g.pod, g.container, g.previous, logLines)
+	lines, err := d.client.LastLines(ctx, g.pod, g.container, g.previous, max(logLines, d.LogLines))
 	if err != nil {
 		d.noteUnreadable("pods/log", err)
 		return
@@ -184,7 +184,7 @@ func (d *diagnosis) addLog(ctx context.Context, g *podGroup) {
 		return
 	}
 	d.add(1, "End of the log of container "+g.container+":")
-	for line := range strings.SplitSeq(d.Redact(strings.Join(lines[max(0, len(lines)-logLines):], "\n")), "\n") {
+	for line := range strings.SplitSeq(d.Redact(strings.Join(lines[max(0, len(lines)-max(logLines, d.LogLines)):], "\n")), "\n") {
 		d.addRedacted(1, "| "+line)
 	}
 }

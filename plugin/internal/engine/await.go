@@ -32,6 +32,11 @@ func (w *waiter) perform(ctx context.Context) (Outcome, error) {
 		w.observe(ready.State{Phase: ready.Errored, Message: err.Error()}, nil)
 		cause = "Errored: " + err.Error()
 	case state.Phase == ready.OK:
+		if w.OnSuccess != nil {
+			if err := w.OnSuccess(ctx, w.change); err != nil {
+				return w.outcome, err
+			}
+		}
 		w.outcome.Status, w.outcome.Object = Succeeded, nil
 		return w.outcome, nil
 	case state.Phase == ready.Errored:
@@ -77,8 +82,8 @@ func (w *waiter) observe(state ready.State, children []Child) {
 }
 
 func (w *waiter) awaitReadiness(ctx context.Context, current *object.Object) error {
-	wait := ready.Wait{Instance: w.change.Series != nil, Started: time.Now(), Manifest: w.change.Desired, Memory: &ready.Memory{}}
-	if w.change.Writes() || w.pending.FollowsWrite(w.node) {
+	wait := ready.Wait{Instance: w.change.AwaitsEnd(), Started: time.Now(), Manifest: w.change.Desired, Memory: &ready.Memory{}}
+	if w.change.Hook == nil && (w.change.Writes() || w.pending.FollowsWrite(w.node)) {
 		wait.BeforeChanges = w.change.Live
 	}
 	deciding := ready.NeedsChildren(current)

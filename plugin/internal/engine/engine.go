@@ -74,6 +74,8 @@ type Options struct {
 	MakeRoom func(ctx context.Context, refused object.Key, refusal error) bool
 	// BeforeDelete is called just before a deletion is sent, also that of a replacement. An error from it fails the change.
 	BeforeDelete func(ctx context.Context, c *plan.Change) error
+	// OnSuccess is called once a change has succeeded, before any that follows it starts. An error from it fails the run. It may be nil.
+	OnSuccess func(ctx context.Context, c *plan.Change) error
 }
 
 // Response is the result of a write: the object as it then is, or an error.
@@ -159,7 +161,7 @@ func (r *run) mayBeUnready(change *plan.Change) bool {
 	if change.Wait != plan.WaitReconcile || target.Is(object.Service) && target.Text("spec", "type") != "LoadBalancer" {
 		return false
 	}
-	return change.Series != nil || r.Checker.Awaits(target)
+	return change.AwaitsEnd() || r.Checker.Awaits(target)
 }
 
 // task is what an action knows of its change.
@@ -169,6 +171,9 @@ type task struct {
 	change   *plan.Change
 	resource kube.Resource
 }
+
+// planned returns the change as the plan has it, which events name. That of a hook's write may have been fitted to the cluster since.
+func (t task) planned() *plan.Change { return t.plan.Changes[t.node] }
 
 func (r *run) task(node int) task {
 	change := r.plan.Changes[node]

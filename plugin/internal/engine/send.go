@@ -33,8 +33,8 @@ func (e *blockedError) Unwrap() error { return e.last }
 func (w *writer) send(write func(context.Context, kube.WriteOptions) (*object.Object, error)) (*object.Object, error) {
 	options := kube.WriteOptions{
 		Gate: w.admit, FieldValidation: w.FieldValidation,
-		OnWarning: func(text string) { w.OnWarning(w.change, text) },
-		OnRetry:   func(err error) { w.emit(Retrying{now(), w.change, err}) },
+		OnWarning: func(text string) { w.OnWarning(w.planned(), text) },
+		OnRetry:   func(err error) { w.emit(Retrying{now(), w.planned(), err}) },
 	}
 	if w.pending.Redefines(w.node) {
 		// The server goes on applying a CRD's old schema for a while, and would drop a new field with only a warning.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,19 +35,19 @@ func (w *writer) perform() (Outcome, error) {
 	w.yieldSlot()
 	w.written[w.node].Store(new(time.Now()))
 
-	outcome := Outcome{Change: w.change, Status: WriteFailed}
+	outcome := Outcome{Change: w.planned(), Status: WriteFailed}
 	if !isLost(err) && (errors.Is(err, errStopped) || errors.Is(err, context.Canceled)) {
 		if !w.sent {
 			outcome.Status = NotStarted
 		}
 		return outcome, errStopped
 	}
-	w.emit(Applied{now(), w.change, err})
+	w.emit(Applied{now(), w.planned(), err})
 	if err != nil {
 		return outcome, ApplyError(w.change, err)
 	}
 	outcome.Status, outcome.Object = Unfinished, written
-	if written != nil && w.change.Op != plan.Delete {
+	if written != nil && w.change.Desired != nil {
 		outcome.UID = written.UID()
 	}
 	return outcome, nil
@@ -54,6 +55,9 @@ func (w *writer) perform() (Outcome, error) {
 
 // write does the change's operation and returns the object as it then is, or nil if it is gone.
 func (w *writer) write() (*object.Object, error) {
+	if err := w.fitHook(); err != nil {
+		return nil, err
+	}
 	change := w.change
 	// A short-lived object could come and go unseen unless the watch's starting point precedes the write.
 	if change.Writes() && w.mayBeUnready(change) {
@@ -68,6 +72,8 @@ func (w *writer) write() (*object.Object, error) {
 		return w.create()
 	case change.Op == plan.Exists:
 		return w.awaitExistence()
+	case !change.Writes() && change.Hook != nil && change.Desired == nil:
+		return nil, nil
 	case !change.Writes():
 		return change.Live, nil
 	case change.Strategy == plan.Orphan:
@@ -82,6 +88,25 @@ func (w *writer) write() (*object.Object, error) {
 		return w.replace()
 	}
 	return updated, err
+}
+
+// fitHook looks at what has a hook's name by now, since earlier steps, or its TTL, may have changed that.
+func (w *writer) fitHook() error {
+	planned := w.change
+	if planned.Hook == nil || !planned.Writes() {
+		return nil
+	}
+	live, err := w.get()
+	if err != nil {
+		return err
+	}
+	if live != nil && !w.Labeller.App.Marks(live) && (planned.Live == nil || planned.HasLeft(live, w.Labeller.App.Key)) {
+		// No plan has shown this object, so it stays, and the server refuses a create.
+		live = nil
+	}
+	fitted, err := planned.ForLive(live, w.Rules)
+	w.change = cmp.Or(fitted, planned)
+	return err
 }
 
 func (w *writer) get() (*object.Object, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -33,6 +34,8 @@ type Options struct {
 	LookupConcurrency int
 	// FailUnconvertible fails on a kind whose conversion webhook is down. Otherwise it is left out, since the manifests may hold the repair.
 	FailUnconvertible bool
+	// CreateNamespace looks whether the namespaces of -n and of the record have yet to be created.
+	CreateNamespace bool
 }
 
 // State is the cluster as a plan sees it.
@@ -46,6 +49,8 @@ type State struct {
 	GoneOwners      map[string]bool
 	// Namespaces are those in which the app has, or is to have, objects.
 	Namespaces []string
+	// NewNamespaces are those that CreateNamespace has found missing.
+	NewNamespaces []string
 	// Vacated is the app's own record, if it will move to make way for a manifest.
 	Vacated object.Key
 	// UnlistedOwn names the app's kinds that could not be listed where it has objects.
@@ -78,6 +83,9 @@ func Live(ctx context.Context, client *kube.Client, a *app.App, desired *input.D
 	if err := g.findChildren(ctx); err != nil {
 		return nil, err
 	}
+	if err := g.findNewNamespaces(ctx); err != nil {
+		return nil, err
+	}
 	if policy.NeedsOwners() {
 		err = g.findOwners(ctx)
 	}
@@ -96,6 +104,9 @@ func newState(client *kube.Client, a *app.App, desired *input.Desired, opts Opti
 		if manifest.Is(object.ConfigMap) && manifest.Namespace() == a.Namespace() {
 			configMaps = append(configMaps, manifest.Name())
 		}
+	}
+	for _, h := range desired.Hooks {
+		namespaces.Insert(cmp.Or(h.Manifest.Namespace(), record.ClusterScope))
 	}
 	// A user who may not list cluster-wide looks in these.
 	fallback := namespaces.Clone().Insert(desired.Namespace, a.Namespace())
@@ -225,6 +236,42 @@ func (g gatherer) lookUp(ctx context.Context, members []*object.Object, unconver
 		}
 	}
 	return g.Client.Lookup(ctx, wanted, g.LookupConcurrency)
+}
+
+// findNewNamespaces leaves out a Namespace that the input has, and one that the user may not read.
+func (g gatherer) findNewNamespaces(ctx context.Context) error {
+	if !g.CreateNamespace {
+		return nil
+	}
+	for _, name := range slices.Compact([]string{g.App.Namespace(), g.desired.Namespace}) {
+		inInput := slices.ContainsFunc(g.desired.Manifests, func(o *object.Object) bool { return o.IsNamespace() && o.Name() == name })
+		if inInput || g.App.ConfigMap() != nil && name == g.App.Namespace() {
+			continue
+		}
+		namespace, err := g.Client.Get(ctx, kube.Namespaces, "", name)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+		if namespace == nil && err == nil {
+			g.NewNamespaces, g.Resources[kube.Namespaces.GroupVersionKind] = append(g.NewNamespaces, name), kube.Namespaces
+		}
+	}
+	return nil
+}
+
+// FindHooks reads by name what the steps of hooks would meet, which only a plan that runs them has to know. It reports whether it found anything.
+func (s *State) FindHooks(ctx context.Context, steps []*plan.Change) (bool, error) {
+	asked := sets.New[object.Key]()
+	var wanted []kube.Wanted
+	for _, step := range steps {
+		if manifest := step.Desired; step.Event() != "" && step.Op == plan.Create && step.Live == nil && !asked.Has(manifest.Key()) {
+			asked.Insert(manifest.Key())
+			wanted = append(wanted, kube.Wanted{Resource: s.Resource(manifest), Namespace: manifest.Namespace(), Name: manifest.Name()})
+		}
+	}
+	found, err := s.Client.Lookup(ctx, wanted, s.LookupConcurrency)
+	s.add(found, s.App.Label().Marks)
+	return len(found) > 0, err
 }
 
 // readInManifestVersions handles input that has one kind in several API versions.

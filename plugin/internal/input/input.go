@@ -14,7 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/helm"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -34,8 +37,15 @@ type Options struct {
 	Namespace     string
 	IntoNamespace string
 	MapNamespaces map[string]string
-	Hooks         Hooks
 	Settings      revision.Settings
+
+	// HookMode is --hooks. SkipHooks runs none, and RerunHooks runs them even if nothing changes.
+	HookMode              hook.Mode
+	SkipHooks, RerunHooks bool
+	// FreshRender makes a chart's random values anew.
+	FreshRender bool
+	// SkipCRDs leaves out a chart's crds/.
+	SkipCRDs bool
 	// Filter and Patch make the input cover only a part of the app.
 	Filter     *prepare.Filter
 	Patch      bool
@@ -51,6 +61,14 @@ type Desired struct {
 	Options
 	// Manifests are valid, and placed in their namespaces.
 	Manifests []*object.Object
+	Hooks     []hook.Hook
+	// Action chooses the hooks that run. A deploy has Upgrade, which an app that is not installed yet takes for Install.
+	Action hook.Action
+	// Chart is nil unless the manifests come from one. RandomKeys are those of its Secrets that have new random values.
+	Chart      *revision.Chart
+	RandomKeys []chart.SecretKey
+	// ChartIsStored is set if the newest revision is known to have the same chart, values and rendering.
+	ChartIsStored bool
 	// Resources has the resource of each of their kinds.
 	Resources map[schema.GroupVersionKind]kube.Resource
 	Config    *config.Config
@@ -60,21 +78,23 @@ type Desired struct {
 	Replay plan.Replay
 	Origin Origin
 
-	// hooks are those of other tools in the input, whether or not they are among the manifests.
-	hooks []*object.Object
+	// foreignHooks are those of other tools that do not run, whether or not they are among the manifests.
+	foreignHooks []*object.Object
 	// paths names the files, for errors.
 	paths []string
 }
 
 // Origin is what the history says of an input.
 type Origin struct {
-	// Action is "deploy", "apply" or "rollback to N".
+	// Action is "deploy", "apply", "import" or "rollback to N".
 	Action string
 	// PlanID is that of a saved plan, and RollbackTo the revision that a rollback deploys.
 	PlanID     string
 	RollbackTo int
 	// GoesBack marks a rollback to another revision than the present one, which is recorded even if no object changes.
 	GoesBack bool
+	// Release is the Helm release that an import takes over.
+	Release *helm.Release
 }
 
 // Reader reads sources.
@@ -84,56 +104,71 @@ type Reader struct {
 	Options Options
 }
 
+// Source returns what an app should be. That of a chart depends on the app as it is.
+type Source func(ctx context.Context, a *app.App) (*Desired, error)
+
+// Constant returns the source that gives d for any app.
+func (d *Desired) Constant() Source {
+	return func(context.Context, *app.App) (*Desired, error) { return d, nil }
+}
+
 // Files reads manifests and their Config from files, URLs, stdin and kustomizations.
-func (r Reader) Files(ctx context.Context, files source.Options) (*Desired, error) {
+func (r Reader) Files(ctx context.Context, files source.Options) (Source, error) {
 	documents, findings := source.Read(ctx, files)
+	d, err := r.documents(ctx, Desired{paths: slices.Concat(files.Files, files.Kustomizations)}, documents, findings)
+	return d.Constant(), err
+}
+
+// documents sorts what has been parsed into Config, hooks and manifests, for a deploy.
+func (r Reader) documents(ctx context.Context, d Desired, documents []*object.Object, findings check.Findings) (*Desired, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	cfg, manifests, problems := config.Extract(documents)
-	if r.Options.Hooks != HooksNone {
-		manifests = prepare.WithoutRepeatedHooks(manifests)
+	d.Options, d.Action, d.Origin.Action = r.Options, hook.Upgrade, cmp.Or(d.Origin.Action, "deploy")
+	if d.HookMode.Runs() {
+		d.Settings.Hooks = d.HookMode
 	}
-	d, err := r.complete(ctx, Desired{
-		Options: r.Options, Manifests: manifests, Config: cfg,
-		Origin: Origin{Action: "deploy"}, paths: slices.Concat(files.Files, files.Kustomizations),
-	}, append(findings, problems...))
+	var unconfigured, dropped check.Findings
+	d.Config, d.Manifests, unconfigured = config.Extract(documents)
+	if d.Manifests, d.Hooks, dropped = hook.Split(d.Manifests, d.HookMode); d.HookMode == "" {
+		d.Manifests = hook.WithoutRepeats(d.Manifests)
+	}
+	completed, err := r.complete(ctx, d, slices.Concat(findings, unconfigured, dropped))
 	if err != nil {
 		return nil, err
 	}
-	return d.withoutHooksForLater(), nil
-}
-
-// Nothing is the source of a delete: no manifest, and the Config of the app's last deploy.
-func (r Reader) Nothing(a *app.App) (*Desired, error) {
-	cfg, err := config.Restore(a.Record().Configs)
-	if err != nil {
-		return nil, fmt.Errorf("Reading the Config stored with %s: %w", a, err)
-	}
-	r.Out.Masker.AddRules(cfg)
-	return &Desired{Options: r.Options, Config: cfg}, nil
+	return completed.withoutHooksForLater(), nil
 }
 
 // complete places what a source has read, and reports every problem that shows without the live objects.
 func (r Reader) complete(ctx context.Context, d Desired, findings check.Findings) (_ *Desired, err error) {
 	d.Nonce = strconv.FormatInt(time.Now().UnixNano(), 10)
 	r.Out.Masker.AddRules(d.Config)
-	r.Out.Masker.Learn(d.Manifests...)
-
-	if d.Resources, err = resolveKinds(ctx, r.Client, d.Manifests); err != nil {
+	if d.SkipHooks {
+		d.Action = ""
+	}
+	all := slices.Concat(d.Manifests, hook.Manifests(d.Hooks))
+	r.Out.Masker.Learn(all...)
+	if d.Resources, err = resolveKinds(ctx, r.Client, all); err != nil {
 		// What is wrong with the input is wrong whatever the cluster would have said.
 		return nil, cmp.Or(r.Out.Findings(findings), err)
 	}
-	var problems check.Findings
-	d.Manifests, problems = prepare.Place(d.Manifests, prepare.Placement{
+	placement := prepare.Placement{
 		Default: d.Namespace, Into: d.IntoNamespace, Map: d.MapNamespaces,
 		Scope: func(kind schema.GroupVersionKind) (namespaced, known bool) {
 			resource, known := d.Resources[kind]
 			return resource.Namespaced, known
 		},
-	})
-	linted := lint.Input{Manifests: d.Manifests, Config: d.Config}
-	findings = slices.Concat(findings, problems, linted.Objects())
+	}
+	running := append(d.Action.Events(), d.Action.OnFailure()...)
+	if d.Action == hook.Upgrade {
+		running = append(running, hook.Install.Events()...)
+	}
+	var unplaced, unplacedHooks check.Findings
+	d.Manifests, unplaced = prepare.Place(d.Manifests, placement)
+	d.Hooks, unplacedHooks = hook.Place(d.Hooks, placement, running)
+	linted := lint.Input{Manifests: d.Manifests, Hooks: d.Hooks, HookMode: d.Settings.Hooks, Config: d.Config}
+	findings = slices.Concat(findings, unplaced, unplacedHooks, linted.Objects())
 	if findings.Err() == nil {
 		findings = append(findings, d.checkNotEmpty()...)
 	} else {
@@ -151,7 +186,7 @@ func (r Reader) complete(ctx context.Context, d Desired, findings check.Findings
 }
 
 func (d *Desired) checkNotEmpty() check.Findings {
-	if d.AllowEmpty || d.Patch || slices.ContainsFunc(d.Manifests, d.Filter.Matches) {
+	if d.AllowEmpty || d.Patch || slices.ContainsFunc(slices.Concat(d.Manifests, hook.Manifests(d.Hooks)), d.Filter.Matches) {
 		return nil
 	}
 	cause := "there are no objects in the input"
@@ -163,4 +198,12 @@ func (d *Desired) checkNotEmpty() check.Findings {
 		Message: fmt.Sprintf("Trying to apply empty set of resources, which would delete every object of the app: %s (%s)", cause, strings.Join(d.paths, ", ")),
 		Remedy:  "pass --dangerous-allow-empty-list-of-resources if that is what you want",
 	}}
+}
+
+// ActionOn returns the action whose hooks run on an app.
+func (d *Desired) ActionOn(a *app.App, members []*object.Object) hook.Action {
+	if d.Action == hook.Upgrade && (a.History().Installing() || !a.Recorded() && len(members) == 0) {
+		return hook.Install
+	}
+	return d.Action
 }

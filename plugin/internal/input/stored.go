@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -51,14 +53,14 @@ func (r Reader) Revision(ctx context.Context, a *app.App, revisions revision.His
 	}
 
 	replay := replayOf(content)
-	replay.Adopted, replay.KeepData = releases.WasAdopted, how.KeepData
+	replay.Adopted, replay.KeepData, replay.KeepCRDs = releases.WasAdopted, how.KeepData, true
 	var held []string
 	for _, manifest := range content.Manifests() {
 		if runsOnce(manifest) && !how.RerunJobs {
 			replay.Held[manifest.Key()], held = true, append(held, manifest.String())
 		}
 	}
-	d, err := r.stored(ctx, content, content.Partial, replay, Origin{
+	d, err := r.stored(ctx, content, content.Partial, replay, hook.Rollback, Origin{
 		Action: fmt.Sprintf("rollback to %d", target.Number), RollbackTo: target.Number, GoesBack: !history.IsCurrent(revisions, target),
 	})
 	if err != nil {
@@ -86,25 +88,69 @@ func (r Reader) AsDeployed(ctx context.Context, content *revision.Content) (*Des
 		key := item.Manifest.Key()
 		replay.Held[key], replay.Versions[key] = item.Held || item.Manifest.Generated(), item.Version
 	}
-	return r.stored(ctx, content, content.Partial, replay, Origin{})
+	return r.stored(ctx, content, content.Partial, replay, "", Origin{})
 }
 
 // SavedPlan takes the manifests that a saved plan was made from.
 func (r Reader) SavedPlan(ctx context.Context, file *planfile.File) (*Desired, error) {
-	return r.stored(ctx, &file.Input, file.Settings.Patch, plan.Replay{}, Origin{Action: "apply", PlanID: file.ID})
+	return r.stored(ctx, &file.Input, file.Settings.Patch, plan.Replay{}, "", Origin{Action: "apply", PlanID: file.ID})
 }
 
 // stored takes manifests that have been placed before, with the Config and the settings that they had then.
-func (r Reader) stored(ctx context.Context, content *revision.Content, patch bool, replay plan.Replay, origin Origin) (*Desired, error) {
+func (r Reader) stored(ctx context.Context, content *revision.Content, patch bool, replay plan.Replay, action hook.Action, origin Origin) (*Desired, error) {
 	cfg, err := config.Restore(content.Configs)
 	if err != nil {
 		return nil, fmt.Errorf("Reading the stored Config: %w", err)
 	}
 	opts := Options{
 		Namespace: r.Options.Namespace, Filter: r.Options.Filter, Labels: r.Options.Labels, Preflight: r.Options.Preflight,
-		Settings: content.Settings, Patch: patch, AllowEmpty: true,
+		SkipHooks: r.Options.SkipHooks, Settings: content.Settings, Patch: patch, AllowEmpty: true,
 	}
-	return r.complete(ctx, Desired{Options: opts, Manifests: content.Manifests(), Config: cfg, Replay: replay, Origin: origin}, nil)
+	d := Desired{Options: opts, Manifests: content.Manifests(), Action: action, Chart: content.Chart, Config: cfg, Replay: replay, Origin: origin}
+	for _, manifest := range content.HookManifests() {
+		d.Hooks = append(d.Hooks, hook.Read(manifest, content.Settings.Hooks))
+	}
+	return r.complete(ctx, d, nil)
+}
+
+// Nothing is the source of a delete: no manifest, and the Config and delete hooks of the app's last deploy.
+func (r Reader) Nothing(ctx context.Context, a *app.App) (*Desired, error) {
+	rec := a.Record()
+	content := &revision.Content{Configs: rec.Configs}
+	if rec.Hooks.Argo {
+		content.Settings.Hooks = hook.Argo
+	}
+	if rec.Hooks.OnDelete && !r.Options.SkipHooks {
+		switch newest, _, err := a.History().Newest(ctx); {
+		case err != nil:
+			return nil, fmt.Errorf("The app's delete hooks cannot be read, and nothing was deleted (--skip-hooks goes on without them): %w", err)
+		case newest == nil:
+			r.Out.Warn("The app's delete hooks do not run, since no revision holds them")
+		default:
+			content.Hooks, content.Settings = hooksAt(newest, hook.Delete), newest.Settings
+		}
+	}
+	return r.stored(ctx, content, false, plan.Replay{}, hook.Delete, Origin{})
+}
+
+// Tests is the source of a test: the test hooks of the app's newest revision, and nothing else.
+func (r Reader) Tests(ctx context.Context, a *app.App) (*Desired, error) {
+	newest, _, err := a.History().Newest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if newest == nil {
+		return nil, fmt.Errorf("%s has no revision, which would hold its tests; the next deploy stores one", a)
+	}
+	r.Out.Masker.Learn(newest.Manifests()...)
+	content := &revision.Content{Hooks: hooksAt(newest, hook.Test), Configs: newest.Configs, Settings: newest.Settings}
+	return r.stored(ctx, content, true, plan.Replay{}, hook.Test, Origin{})
+}
+
+func hooksAt(content *revision.Content, action hook.Action) []revision.Item {
+	return slices.DeleteFunc(content.Hooks, func(item revision.Item) bool {
+		return !hook.Read(item.Manifest, content.Settings.Hooks).At(action.Events()...)
+	})
 }
 
 func replayOf(content *revision.Content) plan.Replay {

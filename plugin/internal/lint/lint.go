@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -25,18 +27,57 @@ const CodeEmptyInput check.Code = "empty-input"
 // Input is a set of manifests, placed in their namespaces, and the Config that came with them.
 type Input struct {
 	Manifests []*object.Object
+	Hooks     []hook.Hook
+	HookMode  hook.Mode
 	Config    *config.Config
 }
 
-// Read loads the input without a cluster. Objects that name no namespace get the one given.
+// Options name an input, and stand in for what a cluster would say of it.
+type Options struct {
+	Files source.Options
+	// Chart is rendered as Release if it names one.
+	Chart    chart.Options
+	Release  chart.Release
+	HookMode hook.Mode
+	// Namespace is for the objects that name none.
+	Namespace string
+}
+
+// all returns the manifests and the hooks.
+func (in Input) all() []*object.Object { return slices.Concat(in.Manifests, hook.Manifests(in.Hooks)) }
+
+// load returns the documents of the chart and of the files.
+func (opts Options) load(ctx context.Context) ([]*object.Object, check.Findings) {
+	documents, findings := source.Read(ctx, opts.Files)
+	if !opts.Chart.Given() {
+		return documents, findings
+	}
+	loaded, values, problems := chart.Open(ctx, opts.Chart)
+	if findings = append(findings, problems...); problems.Err() != nil {
+		return documents, findings
+	}
+	rendering, problems := loaded.Render(ctx, values, opts.Release)
+	if rendering != nil {
+		documents = append(rendering.Objects, documents...)
+	}
+	return documents, append(findings, problems...)
+}
+
+// Read loads the input without a cluster.
 // If a finding is an error, the input is only what could be understood.
-func Read(ctx context.Context, opts source.Options, namespace string) (Input, check.Findings) {
-	documents, unread := source.Read(ctx, opts)
+func Read(ctx context.Context, opts Options) (Input, check.Findings) {
+	documents, unread := opts.load(ctx)
 	cfg, manifests, unconfigured := config.Extract(documents)
-	manifests, unplaced := prepare.Place(manifests, prepare.Placement{Default: namespace, Scope: prepare.OfflineScope})
-	findings := slices.Concat(unread, unconfigured, unplaced)
+	manifests, hooks, dropped := hook.Split(manifests, opts.HookMode)
+	placement := prepare.Placement{Default: opts.Namespace, Scope: prepare.OfflineScope}
+	manifests, unplaced := prepare.Place(manifests, placement)
+	hooks, unplacedHooks := hook.Place(hooks, placement, nil)
+	findings := slices.Concat(unread, unconfigured, dropped, unplaced, unplacedHooks)
 	if len(documents) == 0 && findings.Err() == nil {
-		inputs := slices.Concat(opts.Files, opts.Kustomizations)
+		inputs := slices.Concat(opts.Files.Files, opts.Files.Kustomizations)
+		if opts.Chart.Given() {
+			inputs = append(inputs, "the chart")
+		}
 		if i := slices.Index(inputs, "-"); i >= 0 {
 			inputs[i] = "stdin"
 		}
@@ -46,16 +87,16 @@ func Read(ctx context.Context, opts source.Options, namespace string) (Input, ch
 			Remedy:  "check the path, or the command that writes the manifests",
 		})
 	}
-	return Input{Manifests: manifests, Config: cfg}, findings
+	return Input{Manifests: manifests, Hooks: hooks, HookMode: opts.HookMode, Config: cfg}, findings
 }
 
 // Files returns every finding about the input, by file and line. Whatever
 // stops a deploy, now or at a later update, or the webhook denies, is an error.
-func Files(ctx context.Context, opts source.Options, namespace string) check.Findings {
-	in, findings := Read(ctx, opts, namespace)
+func Files(ctx context.Context, opts Options) check.Findings {
+	in, findings := Read(ctx, opts)
 	complete := findings.Err() == nil
-	findings = slices.Concat(findings, in.Objects(), unknownFields(in.Manifests), in.preflightRules(), in.references())
-	for _, manifest := range in.Manifests {
+	findings = slices.Concat(findings, in.Objects(), unknownFields(in.all()), in.preflightRules(), in.references())
+	for _, manifest := range in.all() {
 		findings = append(findings, check.Strategies(manifest)...)
 	}
 	g, ordering := in.Order(graph.Upsert)
@@ -77,19 +118,28 @@ func Files(ctx context.Context, opts source.Options, namespace string) check.Fin
 // Objects checks each manifest by itself.
 func (in Input) Objects() check.Findings {
 	var findings check.Findings
-	for _, manifest := range in.Manifests {
+	for _, manifest := range in.all() {
 		findings = append(findings, slices.Concat(check.Manifest(manifest), ready.Validate(manifest), check.Spelling(manifest))...)
 	}
 	return findings
 }
 
-// Order returns the order in which all of the manifests would be created, or deleted.
+// Order returns the order in which all of the manifests would be installed, or deleted, with the hooks of that.
 func (in Input) Order(action graph.Action) (*graph.Graph, check.Findings) {
 	nodes := make([]graph.Node, len(in.Manifests))
 	for i, manifest := range in.Manifests {
-		nodes[i] = graph.Node{Object: manifest, Action: action}
+		nodes[i] = graph.Node{Object: manifest, Action: action, Stage: hook.StageOf(manifest, action, in.HookMode)}
 	}
-	return check.Order(nodes, graph.Options{Bindings: in.Config.Bindings()})
+	events := hook.Install.Events()
+	if action == graph.Delete {
+		events = hook.Delete.Events()
+	}
+	for _, event := range events {
+		for _, step := range hook.Steps(in.Hooks, event) {
+			nodes = append(nodes, graph.Node{Object: step.Manifest, Stage: step.Stage})
+		}
+	}
+	return check.Order(nodes, graph.Options{Bindings: in.Config.Bindings(), Bystanders: hook.Manifests(in.Hooks)})
 }
 
 // deleteCycles warns of rules under which the app can be deployed, but not deleted.

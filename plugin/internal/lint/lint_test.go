@@ -16,7 +16,7 @@ import (
 )
 
 func lintText(t *testing.T, text string) check.Findings {
-	return Files(t.Context(), source.Options{Files: []string{"-"}, Stdin: strings.NewReader(text)}, "default")
+	return Files(t.Context(), Options{Files: source.Options{Files: []string{"-"}, Stdin: strings.NewReader(text)}, Namespace: "default"})
 }
 
 func wantDocumented(t *testing.T, code check.Code) {
@@ -71,7 +71,7 @@ func TestFindingsOfWholeInputs(t *testing.T) {
 		manifest.CodeObjectTooLarge: with(strings.Repeat("x", 4<<20)),
 		manifest.CodeTooManyErrors:  {Files: []string{"-"}, Stdin: strings.NewReader(strings.Repeat("---\na: b\n", 5000))},
 	} {
-		got := Files(t.Context(), opts, "default")
+		got := Files(t.Context(), Options{Files: opts, Namespace: "default"})
 		if !slices.ContainsFunc(got, func(f check.Finding) bool {
 			return f.Code == code && f.Severity == check.Error && f.Position.File != "" && f.Remedy != ""
 		}) {
@@ -95,7 +95,7 @@ func TestTheExamplesPass(t *testing.T) {
 		{Files: []string{"../../../manifests/examples/shop"}},
 		{Kustomizations: []string{"../../../manifests/webhook"}},
 	} {
-		if got := Files(t.Context(), opts, "default"); len(got) > 0 {
+		if got := Files(t.Context(), Options{Files: opts, Namespace: "default"}); len(got) > 0 {
 			t.Errorf("%v has findings: %v", opts, got)
 		}
 	}

@@ -129,27 +129,3 @@ func (h history) controllerWroteContent() bool {
 	}
 	return false
 }
-
-// Manager names the tool that managed an object before its adoption, or returns "".
-func Manager(live *object.Object) string {
-	if release, found := live.Annotation("meta.helm.sh/release-name"); found {
-		return "Helm release " + release
-	}
-	if live.HasAnnotation(object.AnnotationLastApplied) {
-		return "kubectl"
-	}
-	var first writer
-	for _, entry := range live.Maps("metadata", "managedFields") {
-		w := writer{name: object.Text(entry, "manager"), time: object.Text(entry, "time")}
-		if object.Text(entry, "subresource") == "" && !isOurName(w.name) && (first.name == "" || w.time < first.time) {
-			first = w
-		}
-	}
-	switch {
-	case strings.HasPrefix(first.name, "kubectl"):
-		return "kubectl"
-	case first.name == "helm":
-		return "Helm"
-	}
-	return first.name
-}

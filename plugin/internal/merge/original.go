@@ -48,7 +48,7 @@ type unknown struct {
 
 // annotate adds the identity and the record of the manifest to a request's body.
 func annotate(body, manifest *object.Object, cfg *config.Config, rebased bool) {
-	recorded := blanked(manifest, cfg).Content
+	recorded := Blanked(manifest, cfg).Content
 	original := encode(recorded)
 	body.SetAnnotation(object.AnnotationIdentity, body.Identity())
 	if manifest.HasAnnotation(object.AnnotationDisableOriginal) {
@@ -76,8 +76,8 @@ func annotate(body, manifest *object.Object, cfg *config.Config, rebased bool) {
 	}
 }
 
-// blanked returns the manifest with the keys of its secret maps but not their values.
-func blanked(manifest *object.Object, cfg *config.Config) *object.Object {
+// Blanked returns the manifest with the keys of its secret maps but not their values.
+func Blanked(manifest *object.Object, cfg *config.Config) *object.Object {
 	if len(diff.SecretPaths(cfg, manifest)) == 0 {
 		return manifest
 	}
@@ -182,7 +182,7 @@ func storedDigest(live *object.Object) digest {
 
 // isRecorded reports whether the last write was for this manifest, secret values aside.
 func (h history) isRecorded(manifest, live *object.Object, cfg *config.Config) bool {
-	text := encode(blanked(manifest, cfg).Content)
+	text := encode(Blanked(manifest, cfg).Content)
 	if original, found := live.Annotation(object.AnnotationOriginal); found {
 		return original == text
 	}
@@ -200,7 +200,7 @@ func (h history) earlierManifest(manifest, live *object.Object, cfg *config.Conf
 	if found {
 		_ = utiljson.Unmarshal([]byte(text), &content) // A damaged record counts as none.
 	} else {
-		content, _ = fillIn(h.digest.Fields, blanked(manifest, cfg).Content).(map[string]any)
+		content, _ = fillIn(h.digest.Fields, Blanked(manifest, cfg).Content).(map[string]any)
 	}
 	earlier := object.New(content)
 	// Controllers copy annotations to their children.

@@ -17,6 +17,7 @@ func Build(in Input) (*Plan, check.Findings) {
 	d := &draft{snapshot: newSnapshot(in), claimed: make(map[object.Key]bool, len(in.Manifests))}
 	d.plan.Partial = in.Patch || len(in.Unreadable) > 0
 	selected, skipped := labelManifests(d)
+	hooks := labelHooks(d)
 	selected, held := splitHeld(d, selected)
 
 	u, versioned := planVersions(d, selected, slices.Concat(skipped, held))
@@ -30,7 +31,10 @@ func Build(in Input) (*Plan, check.Findings) {
 	}
 
 	d.findings = append(d.findings, unmatchedServices(d)...)
-	d.findings = append(d.findings, d.plan.Order(in.Merge.Config.Bindings(), in.PruneFirst)...)
+	setStages(d)
+	planHooks(u, hooks)
+	d.plan.Changes = append(newNamespaces(in.NewNamespaces), d.plan.Changes...)
+	d.findings = append(d.findings, d.plan.Order(in.Merge.Config.Bindings(), in.Policy)...)
 	return &d.plan, d.findings.Sorted()
 }
 
@@ -127,21 +131,31 @@ func unmatchedServices(d *draft) check.Findings {
 	return d.Labeller.UnmatchedServices(slices.Concat(d.plan.Manifests(), d.plan.Untouched), func(o *object.Object) bool { return created[o] })
 }
 
+func newNamespaces(names []string) []*Change {
+	changes := make([]*Change, len(names))
+	for i, name := range names {
+		namespace := object.New(map[string]any{"apiVersion": "v1", "kind": object.Namespace.Kind})
+		namespace.SetName(name)
+		changes[i] = &Change{Op: Create, Wait: WaitNothing, Desired: namespace, Write: namespace, After: namespace}
+	}
+	return changes
+}
+
 // Order sets the plan's graph from its changes and the untouched objects.
-func (p *Plan) Order(bindings []graph.Binding, pruneFirst bool) check.Findings {
+func (p *Plan) Order(bindings []graph.Binding, policy Policy) check.Findings {
 	nodes := make([]graph.Node, len(p.Changes))
 	for i, change := range p.Changes {
-		nodes[i] = graph.Node{Object: change.Object(), Action: graph.Upsert, Exists: change.Live != nil, Live: change.Live}
+		nodes[i] = graph.Node{Object: change.Object(), Action: graph.Upsert, Exists: change.Live != nil, Live: change.Live, Stage: change.Stage}
 		switch {
 		case change.Desired == nil:
 			nodes[i].Action = graph.Delete
-			nodes[i].Foreign = change.Op == Noop || !OwnedForDeletion(change.Live)
+			nodes[i].Foreign = change.Op == Noop || change.Hook != nil || !OwnedForDeletion(change.Live)
 		case change.Op == Noop:
 			nodes[i].Unchanged = true
 			nodes[i].Settled = change.Wait == WaitNothing
 		}
 	}
 	var findings check.Findings
-	p.Graph, findings = check.Order(nodes, graph.Options{Bindings: bindings, PruneFirst: pruneFirst, Bystanders: p.Untouched})
+	p.Graph, findings = check.Order(nodes, graph.Options{Bindings: bindings, PruneFirst: policy.PruneFirst, EarlyPostHooks: policy.EarlyPostHooks, Bystanders: p.Untouched})
 	return findings
 }

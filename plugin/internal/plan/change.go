@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -55,6 +57,9 @@ type Change struct {
 
 	// Series is set on an instance of a generateName manifest.
 	Series *Series
+	// Hook is set on a step of a hook, and Stage places any change among hooks and sync waves.
+	Hook  *HookStep
+	Stage graph.Stage
 	// State is the readiness of Live. It is empty without one.
 	State ready.State
 	// Drift lists other writers' changes that the write undoes.
@@ -89,8 +94,19 @@ func (c *Change) Writes() bool {
 	return c.Op == Create || c.Op == Delete || c.Op == Update && c.Strategy != Skip
 }
 
-// Destroys reports whether the change deletes its object for good.
-func (c *Change) Destroys() bool { return c.Op == Delete && c.Strategy != Orphan }
+// Destroys reports whether the change deletes its object for good. A hook comes back when it next runs.
+func (c *Change) Destroys() bool { return c.Op == Delete && c.Strategy != Orphan && c.Hook == nil }
+
+// Event returns that of a hook's step, or "".
+func (c *Change) Event() hook.Event {
+	if c.Hook == nil {
+		return ""
+	}
+	return c.Hook.Event
+}
+
+// AwaitsEnd reports whether a Pod or other run is awaited until it has ended, and not only until it is ready.
+func (c *Change) AwaitsEnd() bool { return c.Series != nil || c.Event() != "" }
 
 // MayReplace reports whether the change can delete its object in order to create it again.
 func (c *Change) MayReplace() bool {

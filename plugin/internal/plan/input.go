@@ -23,6 +23,10 @@ type Policy struct {
 	ApplyIgnored, WaitIgnored bool
 	UpdateStrategy            Strategy
 	Pruning                   Pruning
+	// EarlyPostHooks starts post- hooks once the objects are written, ready or not.
+	EarlyPostHooks bool
+	// AdoptOnly writes nothing but our labels and annotations.
+	AdoptOnly bool
 }
 
 // Pruning says which members go if the input lacks them.
@@ -55,6 +59,10 @@ type Input struct {
 	Filter *prepare.Filter
 	Patch  bool
 	Replay Replay
+	Hooks  Hooks
+	CRDs   CRDs
+	// NewNamespaces are created, and do not join the app.
+	NewNamespaces []string
 
 	// Members are the live objects that carry the app's label.
 	Members []*object.Object

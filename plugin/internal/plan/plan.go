@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
 // Plan is a set of changes and their order.
@@ -21,6 +22,9 @@ type Plan struct {
 	Graph *graph.Graph
 	// Untouched objects belong to the app and stay as they are, outside this run.
 	Untouched []*object.Object
+	// HookRun is nil unless the plan has hooks to run. OnFailure holds the steps of the failure hooks.
+	HookRun   *record.HookRun
+	OnFailure []*Change
 	// Notes explain decisions that the table does not show.
 	Notes []string
 	// Partial is set when a filter or --patch left part of the app out.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -24,9 +25,14 @@ type pruner struct {
 func (p *pruner) pruneDropped() {
 	dropped, made := p.unclaimed((*object.Object).HasOwnIdentity)
 	for _, o := range dropped {
-		if !p.Patch && o.HasLabel(object.LabelSeries) && p.Checker.Running(o) {
+		switch {
+		case p.Patch, IsLeftByHook(o) && !p.isSpentHook(o):
+			p.leave(o)
+		case o.HasLabel(object.LabelSeries) && p.Checker.Running(o):
 			p.spare(o, "it is still running")
-		} else {
+		case p.Hooks.Mode == hook.Argo && hook.HasSyncOption(o, "Prune=false"):
+			p.spare(o, "it has the sync option Prune=false")
+		default:
 			p.remove(o)
 		}
 	}
@@ -44,11 +50,24 @@ func (p *pruner) pruneDropped() {
 	spareRecordNamespace(p.draft)
 }
 
+// isSpentHook reports whether a deploy prunes what a hook has left and no hook of the input has by name.
+// Only Jobs and Pods go, since charts make some Secrets once and never render them again.
+func (p *pruner) isSpentHook(o *object.Object) bool {
+	return isRun(o) && !p.claimed[ManifestKey(o)]
+}
+
 // pruneAll plans the deletion of the app, and says what is left or taken against its wishes.
 func (p *pruner) pruneAll() {
 	owned, made := p.unclaimed(OwnedForDeletion)
 	for _, o := range owned {
-		p.remove(o)
+		switch change := p.remove(o); {
+		case change == nil:
+		case IsLeftByHook(o) && staysAfterDelete(o):
+			change.Strategy = Orphan
+			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Keeping %s: a hook made it, and it may hold data", o))
+		case p.Hooks.Mode == hook.Argo && hook.HasSyncOption(o, "Delete=false"):
+			change.Strategy = Orphan
+		}
 	}
 	for _, o := range p.planMade(made, storageUsers{}) {
 		if len(o.Owners()) == 0 && !o.Is(object.Endpoints) && o.GroupKind().Group != "metrics.k8s.io" {

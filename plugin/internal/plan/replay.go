@@ -18,6 +18,8 @@ type Replay struct {
 	Adopted func(object.Key) bool
 	// NoRenewal makes no renewal due.
 	NoRenewal bool
+	// KeepCRDs leaves what is there of a chart's crds/.
+	KeepCRDs bool
 	// KeepData rules out whatever could lose stored data.
 	KeepData bool
 }
@@ -36,14 +38,11 @@ func ManifestKey(o *object.Object) object.Key {
 
 // splitHeld takes the held manifests out of the selected ones, and gives the others their nonces.
 func splitHeld(d *draft, selected []*object.Object) (planned, held []*object.Object) {
-	if len(d.Replay.Held)+len(d.Replay.Nonces) == 0 {
-		return selected, nil
-	}
 	for _, manifest := range selected {
 		if nonce, found := d.Replay.Nonces[manifest.Key()]; found {
 			manifest.SetAnnotation(object.AnnotationNonce, nonce)
 		}
-		if d.Replay.Held[manifest.Key()] {
+		if d.Replay.Held[manifest.Key()] || holdsCRD(d, manifest) {
 			held = append(held, manifest)
 		} else {
 			planned = append(planned, manifest)

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -95,10 +97,10 @@ type Divergence struct{ Approved, Fresh *Change }
 
 // Diverges returns nothing if the plan has the operations, paths and values of an approved one.
 func (p *Plan) Diverges(approved *Plan) []Divergence {
-	unmatched := map[object.Key]*Change{}
+	unmatched := map[changeID]*Change{}
 	for _, change := range approved.Changes {
 		if change.Op != Noop {
-			unmatched[change.Object().Key()] = change
+			unmatched[change.id()] = change
 		}
 	}
 	var divergences []Divergence
@@ -106,18 +108,32 @@ func (p *Plan) Diverges(approved *Plan) []Divergence {
 		if change.Op == Noop {
 			continue
 		}
-		key := change.Object().Key()
+		key := change.id()
 		if earlier := unmatched[key]; earlier == nil || !sameOperation(earlier, change) {
 			divergences = append(divergences, Divergence{earlier, change})
 		}
 		delete(unmatched, key)
 	}
 	for _, change := range approved.Changes {
-		if unmatched[change.Object().Key()] != nil {
+		if unmatched[change.id()] != nil {
 			divergences = append(divergences, Divergence{Approved: change})
 		}
 	}
 	return divergences
+}
+
+// changeID tells apart the changes of a plan, which may have several for a hook.
+type changeID struct {
+	key   object.Key
+	event hook.Event
+	stage graph.Stage
+}
+
+func (c *Change) id() changeID {
+	if c.Hook == nil {
+		return changeID{key: c.Object().Key()}
+	}
+	return changeID{c.Object().Key(), c.Hook.Event, c.Stage}
 }
 
 func sameOperation(a, b *Change) bool {

@@ -42,7 +42,11 @@ func (c *Change) StrategyTitle() string {
 	if !c.Strategy.Suits(c.Op) {
 		return "???"
 	}
-	return strings.ReplaceAll(string(c.Strategy), "-", " ")
+	title := strings.ReplaceAll(string(c.Strategy), "-", " ")
+	if c.Event() == "" {
+		return title
+	}
+	return strings.TrimSuffix(string(c.Event())+" hook, "+strings.TrimPrefix(title, "always "), ", ")
 }
 
 // strategyOf reads the strategy for op from an object's annotations.

@@ -29,9 +29,14 @@ func (u *upserter) planManifests(selected []*object.Object, versioned []*Change)
 	})
 	changes := make([]*Change, len(named))
 	parallel.OnAllCores(named, func(i int, manifest *object.Object) {
-		if manifest.IsReference() {
+		switch {
+		case manifest.IsReference():
 			changes[i] = u.refer(manifest)
-		} else if !manifest.Generated() && !u.dependsOnWorkloads(manifest) {
+		case u.AdoptOnly:
+			changes[i] = u.adopt(manifest)
+		case manifest.HasAnnotation(object.AnnotationChartCRD):
+			changes[i] = u.upsertCRD(manifest)
+		case !manifest.Generated() && !u.dependsOnWorkloads(manifest):
 			u.rewrite(manifest)
 			changes[i] = u.upsert(manifest, nil)
 		}

@@ -14,11 +14,13 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// Version is the format that this release writes and reads.
-const Version = 1
+// Version is the newest format that this release reads. A plan has the version of its input.
+const Version = 2
 
 const kind = "kubectl-kapp plan"
 
@@ -42,6 +44,8 @@ type File struct {
 	Input revision.Content `json:"input"`
 
 	Changes   []Change         `json:"changes"`
+	OnFailure []Change         `json:"onFailure,omitempty"`
+	HookRun   *record.HookRun  `json:"hookRun,omitempty"`
 	Untouched []*object.Object `json:"bystanders,omitempty"`
 	Notes     []string         `json:"notes,omitempty"`
 	// Cascades holds, by the key of each Namespace and CRD that is deleted, the keys of the other objects that go with it.
@@ -70,6 +74,7 @@ type Settings struct {
 	Labels                   map[string]string `json:"labels,omitempty"`
 	Patch                    bool              `json:"patch,omitempty"`
 	PruneFirst               bool              `json:"pruneFirst,omitempty"`
+	EarlyPostHooks           bool              `json:"earlyPostHooks,omitempty"`
 	AllKinds                 bool              `json:"allKinds,omitempty"`
 	SkipExistingCheck        bool              `json:"skipExistingCheck,omitempty"`
 	WaitCustomResources      bool              `json:"waitCustomResources,omitempty"`
@@ -89,10 +94,13 @@ type Change struct {
 	Before  *object.Object `json:"before,omitempty"`
 	After   *object.Object `json:"after,omitempty"`
 
-	Series     *plan.Series `json:"series,omitempty"`
-	Adopts     bool         `json:"adopts,omitempty"`
-	Retired    bool         `json:"retired,omitempty"`
-	TakesAlong string       `json:"shelters,omitempty"`
+	Series     *plan.Series   `json:"series,omitempty"`
+	Hook       *plan.HookStep `json:"hook,omitempty"`
+	Stage      graph.Stage    `json:"stage,omitzero"`
+	Held       bool           `json:"held,omitempty"`
+	Adopts     bool           `json:"adopts,omitempty"`
+	Retired    bool           `json:"retired,omitempty"`
+	TakesAlong string         `json:"shelters,omitempty"`
 
 	Concessions merge.Concessions `json:"concessions,omitzero"`
 }
@@ -100,30 +108,43 @@ type Change struct {
 // SetPlan stores a plan in the file.
 func (f *File) SetPlan(p *plan.Plan) {
 	f.Untouched, f.Notes, f.Input.Partial = p.Untouched, p.Notes, p.Partial
-	f.Changes = make([]Change, len(p.Changes))
-	for i, c := range p.Changes {
-		f.Changes[i] = Change{
+	f.Changes, f.OnFailure, f.HookRun = stored(p.Changes), stored(p.OnFailure), p.HookRun
+}
+
+func stored(changes []*plan.Change) []Change {
+	result := make([]Change, len(changes))
+	for i, c := range changes {
+		result[i] = Change{
 			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy, Source: c.Object().Source,
 			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
+			Hook: c.Hook, Stage: c.Stage, Held: c.Held,
 			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, TakesAlong: c.TakesAlong, Concessions: c.Concessions,
 		}
 	}
+	return result
 }
 
 // Plan returns the stored plan, which has no graph until it is ordered.
 func (f *File) Plan() *plan.Plan {
-	p := &plan.Plan{Untouched: f.Untouched, Notes: f.Notes, Partial: f.Input.Partial}
-	for _, c := range f.Changes {
+	return &plan.Plan{
+		Changes: restored(f.Changes), OnFailure: restored(f.OnFailure), HookRun: f.HookRun,
+		Untouched: f.Untouched, Notes: f.Notes, Partial: f.Input.Partial,
+	}
+}
+
+func restored(changes []Change) (result []*plan.Change) {
+	for _, c := range changes {
 		if c.Desired != nil {
 			c.Desired = &object.Object{Content: c.Desired.Content, Source: c.Source}
 		}
-		p.Changes = append(p.Changes, &plan.Change{
+		result = append(result, &plan.Change{
 			Op: c.Op, Wait: c.Wait, Strategy: c.Strategy,
 			Desired: c.Desired, Live: c.Live, Write: c.Write, Before: c.Before, After: c.After,
+			Hook: c.Hook, Stage: c.Stage, Held: c.Held,
 			Series: c.Series, Adopts: c.Adopts, Retired: c.Retired, TakesAlong: c.TakesAlong, Concessions: c.Concessions,
 		})
 	}
-	return p
+	return result
 }
 
 // envelope is the same in every version. The checksum finds accidents; it is no signature.
@@ -142,11 +163,11 @@ func (f *File) Encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return seal(body), nil
+	return seal(body, f.Input.Version()), nil
 }
 
-func seal(body []byte) []byte {
-	return fmt.Appendf(nil, `{"kind":%q,"version":%d,"sha256":%q,"plan":%s}`+"\n", kind, Version, checksum(body), body)
+func seal(body []byte, version int) []byte {
+	return fmt.Appendf(nil, `{"kind":%q,"version":%d,"sha256":%q,"plan":%s}`+"\n", kind, version, checksum(body), body)
 }
 
 // Decode reads a file's bytes. Its errors quote nothing of them.
@@ -157,7 +178,7 @@ func Decode(data []byte) (*File, error) {
 		return nil, fmt.Errorf("%w: it is cut short or garbled", ErrDamaged)
 	case err != nil || sealed.Kind != kind:
 		return nil, ErrDamaged
-	case sealed.Version != Version:
+	case sealed.Version < 1 || sealed.Version > Version:
 		return nil, fmt.Errorf("%w, %d, where this release reads %d", ErrUnknownVersion, sealed.Version, Version)
 	case sealed.SHA256 != checksum(sealed.Plan):
 		return nil, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
@@ -170,7 +191,8 @@ func Decode(data []byte) (*File, error) {
 }
 
 func (f *File) isWhole() bool {
-	if slices.ContainsFunc(f.Changes, func(c Change) bool { return !c.isWhole() }) || slices.Contains(f.Untouched, nil) {
+	if slices.ContainsFunc(slices.Concat(f.Changes, f.OnFailure), func(c Change) bool { return !c.isWhole() }) ||
+		f.HookRun == nil && slices.ContainsFunc(f.Changes, func(c Change) bool { return c.Hook != nil }) || slices.Contains(f.Untouched, nil) {
 		return false
 	}
 	return f.ID != "" && f.App.Name != "" && f.App.Label.Key != "" && f.App.Label.Value != "" && f.Input.Validate() == nil

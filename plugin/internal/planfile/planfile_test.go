@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
 // sample returns a file that the first release wrote. It is never to be regenerated.
@@ -38,7 +40,7 @@ func TestVersion1StillOpens(t *testing.T) {
 		p.Changes[1].Write.ResourceVersion() == "" || p.Changes[3].Series == nil {
 		t.Errorf("a part was lost: %+v", file)
 	}
-	if findings := p.Order(nil, false); len(findings) > 0 {
+	if findings := p.Order(nil, plan.Policy{}); len(findings) > 0 {
 		t.Error(findings)
 	}
 }
@@ -69,7 +71,7 @@ func TestDamageIsRefused(t *testing.T) {
 			}
 		}
 	}
-	if _, err := Decode(bytes.Replace(data, []byte(`"version":1`), []byte(`"version":2`), 1)); !errors.Is(err, ErrUnknownVersion) {
+	if _, err := Decode(bytes.Replace(data, []byte(`"version":1`), []byte(`"version":3`), 1)); !errors.Is(err, ErrUnknownVersion) {
 		t.Errorf("version 2: got %v", err)
 	}
 }
@@ -103,11 +105,11 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"id":"x","app":{"name":"a","label":{"key":"k","value":"v"}},"changes":[{"op":"noop","wait":"noop","live":{}}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = Decode(data)
-		file, err := Decode(seal(data))
+		file, err := Decode(seal(data, Version))
 		if err != nil {
 			return
 		}
-		file.Plan().Order(nil, file.Settings.PruneFirst)
+		file.Plan().Order(nil, plan.Policy{PruneFirst: file.Settings.PruneFirst})
 		again, err := file.Encode()
 		if err != nil {
 			return // Go reads some times that it does not write.

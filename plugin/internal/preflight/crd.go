@@ -41,6 +41,12 @@ type upgrade struct {
 
 // unsafeChanges returns a line for each change that could make stored objects unreadable or invalid.
 func unsafeChanges(live, wanted *object.Object) []string {
+	fatal, others := CRDUpgrade(live, wanted)
+	return append(fatal, others...)
+}
+
+// CRDUpgrade splits those lines into the changes of scope or stored versions, and the changes of schemas.
+func CRDUpgrade(live, wanted *object.Object) (fatal, others []string) {
 	u := &upgrade{crd: wanted.Name()}
 	if before, after := live.Text("spec", "scope"), wanted.Text("spec", "scope"); before != after {
 		u.refuse(noScopeChange, "scope changed from %q to %q", before, after)
@@ -51,12 +57,13 @@ func unsafeChanges(live, wanted *object.Object) []string {
 			u.refuse(noStoredVersionRemoved, "stored version %q removed", stored)
 		}
 	}
+	fatal, u.lines = u.lines, nil
 	for _, version := range slices.Sorted(maps.Keys(before)) {
 		if schema, kept := after[version]; kept {
 			u.compare(version, "^", before[version], schema)
 		}
 	}
-	return u.lines
+	return fatal, u.lines
 }
 
 func schemasOf(crd *object.Object) map[string]map[string]any {

@@ -59,7 +59,7 @@ func Place(objects []*object.Object, p Placement) ([]*object.Object, check.Findi
 			seen[o.Key()] = o
 			placed = append(placed, o)
 		case !object.Equal(first.Content, o.Content):
-			findings = append(findings, duplicate(o, first))
+			findings = append(findings, Duplicate(o, first))
 		}
 	}
 	for _, o := range placed {
@@ -105,7 +105,8 @@ func definesVersion(crd *object.Object, version string) bool {
 	return len(versions) == 0 || slices.ContainsFunc(versions, func(v map[string]any) bool { return v["name"] == version })
 }
 
-func duplicate(o, first *object.Object) check.Finding {
+// Duplicate is the finding for a manifest that has the name of an earlier, different one.
+func Duplicate(o, first *object.Object) check.Finding {
 	remedy := "keep one, or rename the other"
 	if first.Source.File != "" {
 		remedy = "the first is at " + first.Source.String() + ", so " + remedy

@@ -22,8 +22,14 @@ const dryRunRounds = 6
 // build calls plan.Build again each time that the plan depends on something that has yet to be read.
 func build(ctx context.Context, in plan.Input, live *gather.State, owners *OtherApps, concurrency int) (_ *plan.Plan, _ check.Findings, err error) {
 	p, findings := plan.Build(in)
+	if found, err := live.FindHooks(ctx, slices.Concat(p.Changes, p.OnFailure)); err != nil {
+		return nil, nil, err
+	} else if found {
+		in.Members, in.Others = live.Members, live.Others
+		p, findings = plan.Build(in)
+	}
 	// This comes first, so that not even a dry run is sent for another app's object.
-	if err := owners.CheckAdoptions(ctx, p.Changes...); err != nil {
+	if err := owners.CheckAdoptions(ctx, slices.Concat(p.Changes, p.OnFailure)...); err != nil {
 		return nil, nil, err
 	}
 	if len(p.Unmatched) > 0 {

@@ -75,7 +75,7 @@ func (o *OtherApps) CheckAdoptions(ctx context.Context, changes ...*plan.Change)
 	var findings check.Findings
 	for _, change := range changes {
 		manifest, live := change.Desired, change.Live
-		if manifest == nil || live == nil || manifest.IsReference() || o.live.App.Label().Marks(live) {
+		if manifest == nil || live == nil || manifest.IsReference() || change.Held || o.live.App.Label().Marks(live) {
 			continue
 		}
 		finding := check.Finding{Severity: check.Error, Position: manifest.Source.Position}

@@ -86,10 +86,14 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 		return nil, err
 	}
 	rules, owners := newRules(desired, live, opts), &OtherApps{live: live, override: opts.Override}
-	p, findings, err := build(ctx, planInput(desired, live, opts.Policy, rules), live, owners, opts.Concurrency)
+	in := planInput(desired, live, opts.Policy, rules)
+	in.Hooks = hooksOf(ctx, desired, live)
+	p, findings, err := build(ctx, in, live, owners, opts.Concurrency)
 	if err != nil {
 		return nil, err
 	}
+	// What hooks have left outside the app was read last.
+	out.Masker.Learn(live.Others...)
 	if err := out.Findings(findings); err != nil {
 		return nil, err
 	}
@@ -109,6 +113,7 @@ func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, r
 	in := plan.Input{
 		Policy: policy, Rules: rules,
 		Manifests: desired.Manifests, Filter: desired.Filter, Patch: desired.Patch, Replay: desired.Replay,
+		CRDs: desired.Settings.CRDs, NewNamespaces: live.NewNamespaces,
 		Members: live.Members, Others: live.Others, GoneOwners: live.GoneOwners,
 		Unreadable: slices.Collect(maps.Keys(live.Unconvertible)), Series: live.App.Record().Series,
 		DryRuns: map[object.Key][]*plan.DryRun{},
@@ -159,11 +164,11 @@ func reportUnconvertible(out *report.Reporter, p *plan.Plan, live *gather.State)
 
 // Content returns the manifests that the plan covers, with what it made of them.
 func (p *Proposal) Content() *revision.Content {
-	content := &revision.Content{Configs: p.Desired.Config.Documents(), Partial: p.Partial, Settings: p.Desired.Settings}
+	content := &revision.Content{Chart: p.Desired.Chart, Configs: p.Desired.Config.Documents(), Partial: p.Partial, Settings: p.Desired.Settings}
 	named := make(map[object.Key]*plan.Change, len(p.Changes))
 	versions := map[object.Key]*plan.Change{}
 	for _, change := range p.Changes {
-		if change.Desired == nil {
+		if change.Desired == nil || change.Event() != "" {
 			continue
 		}
 		key := change.Desired.Key()
@@ -184,6 +189,9 @@ func (p *Proposal) Content() *revision.Content {
 			item.Version = change.Desired.Name()
 		}
 		content.Items = append(content.Items, item)
+	}
+	for _, h := range p.Desired.Hooks {
+		content.Hooks = append(content.Hooks, revision.Item{Manifest: h.Manifest, Source: h.Manifest.Source})
 	}
 	return content
 }

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,13 @@ func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desir
 		target := change.Target()
 		now := current[target.Key()]
 		out.Masker.Learn(change.Live)
+		if change.Hook != nil {
+			// Hooks are fitted to the cluster below, but replace nothing that is not the app's and that the plan has not shown.
+			if now != nil && !live.App.Label().Marks(now) && !shows(p, now, live.App) {
+				happened = append(happened, fmt.Sprintf("%s was created, or given to another app", target))
+			}
+			continue
+		}
 		// The record's Namespace is created before the record can tell of it.
 		if (resuming || live.HoldsRecord(target) && !live.App.Exists()) && resume(change, now, live.App, rules) {
 			continue
@@ -68,10 +76,18 @@ func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desir
 	if happened = append(happened, grownSince(file, cascades)...); len(happened) > 0 {
 		return nil, StaleError(happened...)
 	}
-	if err := p.Order(desired.Config.Bindings(), opts.PruneFirst).Err(); err != nil {
+	if last := live.App.Record().Hooks.Run; last != nil && p.HookRun != nil && last.ID == p.HookRun.ID {
+		p.HookRun = last
+	}
+	if err := cmp.Or(p.FitHooks(current, rules), p.Order(desired.Config.Bindings(), opts.Policy).Err()); err != nil {
 		return nil, err
 	}
 	return &Proposal{p, rules, desired, live, opts.Policy, &OtherApps{live: live, override: opts.Override}, cascades}, nil
+}
+
+// shows reports whether a plan has a live object as it is now.
+func shows(p *plan.Plan, live *object.Object, a *app.App) bool {
+	return slices.ContainsFunc(p.Changes, func(c *plan.Change) bool { return c.Live != nil && !c.HasLeft(live, a.Label().Key) })
 }
 
 // grownSince describes what has come into the Namespaces and CRDs that a saved plan deletes.
@@ -93,7 +109,8 @@ func grownSince(file *planfile.File, cascades map[object.Key]gather.Cascade) (gr
 // A plain update or deletion needs no help, since finding it done is no conflict.
 func resume(change *plan.Change, current *object.Object, a *app.App, rules plan.Rules) bool {
 	planned := change.Live
-	renewed := current != nil && a.Label().Marks(current) && (planned == nil || planned.UID() != current.UID())
+	// What --create-namespace makes has no label.
+	renewed := current != nil && (a.Label().Marks(current) || change.Write != nil && !a.Label().Marks(change.Write)) && (planned == nil || planned.UID() != current.UID())
 	switch {
 	case renewed && (change.Op == plan.Create || change.MayReplace()):
 		*change = plan.Change{Op: plan.Noop, Wait: change.Wait, Desired: change.Desired, Live: current, Series: change.Series}
@@ -128,7 +145,7 @@ func readTargets(ctx context.Context, p *plan.Plan, live *gather.State) (map[obj
 		current[o.Key()] = o
 	}
 	var wanted []kube.Wanted
-	for _, change := range p.Changes {
+	for _, change := range slices.Concat(p.Changes, p.OnFailure) {
 		target := change.Target()
 		kind := target.GroupVersionKind()
 		if _, known := live.Resources[kind]; !known {
@@ -140,7 +157,7 @@ func readTargets(ctx context.Context, p *plan.Plan, live *gather.State) (map[obj
 			}
 			live.Resources[kind] = resource
 		}
-		unasked := change.Live != nil || change.Op == plan.Create && change.Series != nil
+		unasked := change.Live != nil || change.Op == plan.Create && (change.Series != nil || change.Hook != nil || target.IsNamespace())
 		if unasked && current[target.Key()] == nil {
 			wanted = append(wanted, kube.Wanted{Resource: live.Resource(target), Namespace: target.Namespace(), Name: target.Name()})
 		}

@@ -135,6 +135,12 @@ func (d dryRunner) try(ctx context.Context, node int) error {
 func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions) (err error) {
 	change := d.Changes[node]
 	switch {
+	case change.Hook != nil && change.Desired != nil && (change.Strategy != "" || change.Before == nil):
+		// What will be in a hook's place is not there yet, or will be gone.
+		if err = d.create(ctx, change, options); apierrors.IsAlreadyExists(err) || rejection.IsOverQuota(err) {
+			return nil
+		}
+		return err
 	case change.Op == plan.Delete:
 		if resource := d.Live.Resource(change.Live); change.Destroys() && !d.pending.FollowsChange(node) && resource.Supports("delete") {
 			_, err = d.Live.Client.Delete(ctx, resource, change.Live, options)

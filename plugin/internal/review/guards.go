@@ -3,17 +3,20 @@ package review
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // guards can each refuse a plan that has been shown. They run in this order.
-var guards = []func(context.Context, Review) error{recordIsWritable, namespacesAreAllowed, deletesAreFew, strategiesAreKnown, preflightPasses}
+var guards = []func(context.Context, Review) error{recordIsWritable, namespacesAreAllowed, deletesAreFew, strategiesAreKnown, chartCRDsAreSafe, preflightPasses}
 
 func recordIsWritable(_ context.Context, r Review) error {
 	return r.Live.App.CheckWritable(r.Desired.Labels)
@@ -48,6 +51,29 @@ func strategiesAreKnown(_ context.Context, r Review) error {
 	}
 	for _, finding := range unknown {
 		r.out.Warn(finding.String())
+	}
+	return nil
+}
+
+// chartCRDsAreSafe refuses an upgrade of a chart's crds/ that would strand stored objects, and warns once of any other risk.
+func chartCRDsAreSafe(_ context.Context, r Review) error {
+	var refused, risky []string
+	for _, change := range r.Changes {
+		if change.Op == plan.Update && change.Desired.Is(object.CustomResourceDefinition) && change.Desired.HasAnnotation(object.AnnotationChartCRD) {
+			fatal, others := preflight.CRDUpgrade(change.Live, change.Write)
+			if refused = append(refused, fatal...); len(others) > 0 {
+				risky = append(risky, fmt.Sprintf("%s (%d changes)", change.Live.Name(), len(others)))
+			}
+		}
+	}
+	if len(refused) > 0 {
+		return engine.DetailedError{
+			Err:    errors.New("The chart's CRDs cannot be upgraded safely, and nothing was changed"),
+			Detail: strings.Join(refused, "\n") + "\nMigrate the stored objects first, or pass --crds=create to leave the CRDs as they are.",
+		}
+	}
+	if len(risky) > 0 {
+		r.out.Warn("Objects that exist may not fit the new schemas of " + report.Abridge(risky, 10) + "; --preflight=CRDUpgradeSafety lists the changes, and refuses them")
 	}
 	return nil
 }

@@ -46,6 +46,7 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 		}
 	}
 	r.warnOfPruning()
+	r.warnOfRandomValues()
 	for _, change := range r.Changes {
 		if change.Strategy == plan.AlwaysReplace {
 			r.warnOfReplacement(change.Live)
@@ -53,20 +54,6 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 		r.Cascades[change.Object().Key()].Announce(r.out)
 	}
 	return nil
-}
-
-// noteAdoptions names each existing object that the app takes over, and who had it.
-func (r Review) noteAdoptions(ctx context.Context) {
-	for _, change := range r.Changes {
-		if !change.Adopts || !change.Writes() {
-			continue
-		}
-		if manager := r.OtherApps.Manager(ctx, change.Live); manager != "" {
-			r.out.Note(fmt.Sprintf("Adopting %s, managed until now by %s", change.Live, manager))
-		} else {
-			r.out.Note(fmt.Sprintf("Adopting %s, which already exists", change.Live))
-		}
-	}
 }
 
 func driftNote(change *plan.Change) string {
@@ -94,6 +81,20 @@ func (r Review) warnOfPruning() {
 	for _, change := range r.Changes {
 		if change.Destroys() && plan.HoldsData(change.Live) {
 			r.out.Warn(fmt.Sprintf("This deploy deletes %s, and with it any data that it holds", change.Live))
+		}
+	}
+}
+
+// warnOfRandomValues names each value of a Secret that a chart replaces with a new random one.
+func (r Review) warnOfRandomValues() {
+	for _, random := range r.Desired.RandomKeys {
+		for _, change := range r.Changes {
+			if change.Op != plan.Update || change.Desired.Key() != random.Secret.Key() || change.Live.UID() == "" {
+				continue
+			}
+			if change.Live.Text("data", random.Key) != "" {
+				r.out.Warn(fmt.Sprintf("This deploy replaces key %q of %s with a new random value; to keep the old one, give it in the chart's values", random.Key, change.Live))
+			}
 		}
 	}
 }

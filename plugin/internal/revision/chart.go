@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -16,9 +17,10 @@ type Chart struct {
 	// Values are the user's, without the chart's defaults. Every number is a float64.
 	Values map[string]any `json:"values,omitempty"`
 	Notes  string         `json:"notes,omitempty"`
-	// Revision and Install are what the templates saw as .Release.Revision and .Release.IsInstall.
-	Revision int  `json:"revision"`
-	Install  bool `json:"install,omitempty"`
+	// Release, Revision and Install are what the templates saw as .Release.Name, .Release.Revision and .Release.IsInstall.
+	Release  string `json:"release"`
+	Revision int    `json:"revision"`
+	Install  bool   `json:"install,omitempty"`
 	// Calls holds the results of the functions that read the clock or draw at random, in order.
 	// A key names the template, the function and a digest of its arguments.
 	Calls   map[string][]json.RawMessage `json:"calls,omitempty"`
@@ -37,4 +39,11 @@ type Query struct {
 type Lookup struct {
 	Query
 	Own []*object.Object `json:"own,omitempty"`
+}
+
+// Equal reports whether two charts are stored alike. Either may be nil.
+func (c *Chart) Equal(other *Chart) bool {
+	own, _ := json.Marshal(c)
+	others, _ := json.Marshal(other)
+	return bytes.Equal(own, others)
 }

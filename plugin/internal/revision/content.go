@@ -11,13 +11,18 @@ import (
 	"io"
 	"slices"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // Content is an app's input as of one revision.
 type Content struct {
+	// Chart is nil unless the manifests were rendered from one.
+	Chart *Chart `json:"chart,omitempty"`
 	Items []Item `json:"items"`
+	Hooks []Item `json:"hooks,omitempty"`
 	// Configs are the user's Config documents.
 	Configs  []json.RawMessage `json:"configs,omitempty"`
 	Settings Settings          `json:"settings"`
@@ -45,12 +50,28 @@ type Settings struct {
 	DefaultScoping bool          `json:"defaultScoping"`
 	AgainstLive    bool          `json:"againstLive,omitempty"`
 	Foreign        merge.Foreign `json:"foreignFields,omitempty"`
+	// Hooks is set if another tool's hooks run, and CRDs if a chart's crds/ is only created.
+	Hooks hook.Mode `json:"hooks,omitempty"`
+	CRDs  plan.CRDs `json:"crds,omitempty"`
 }
 
 // Manifests returns the manifests with their places in the input. They share their content with c.
-func (c *Content) Manifests() []*object.Object {
-	manifests := make([]*object.Object, len(c.Items))
-	for i, item := range c.Items {
+func (c *Content) Manifests() []*object.Object { return manifestsOf(c.Items) }
+
+// HookManifests is Manifests for the hooks.
+func (c *Content) HookManifests() []*object.Object { return manifestsOf(c.Hooks) }
+
+// Version returns the oldest format that can hold the content. A release that knows no charts or hooks must not take it for less than it is.
+func (c *Content) Version() int {
+	if c.Chart != nil || len(c.Hooks) > 0 || c.Settings.Hooks != "" {
+		return 2
+	}
+	return 1
+}
+
+func manifestsOf(items []Item) []*object.Object {
+	manifests := make([]*object.Object, len(items))
+	for i, item := range items {
 		manifests[i] = &object.Object{Content: item.Manifest.Content, Source: item.Source}
 	}
 	return manifests
@@ -58,7 +79,7 @@ func (c *Content) Manifests() []*object.Object {
 
 // Validate reports content that no deploy can have stored.
 func (c *Content) Validate() error {
-	if slices.ContainsFunc(c.Items, func(item Item) bool { return item.Manifest == nil || item.Manifest.Kind() == "" }) {
+	if slices.ContainsFunc(slices.Concat(c.Items, c.Hooks), func(item Item) bool { return item.Manifest == nil || item.Manifest.Kind() == "" }) {
 		return errors.New("an item has no manifest")
 	}
 	if slices.ContainsFunc(c.Items, func(item Item) bool { return item.Layer < 0 || item.Layer >= max(len(c.Layers), 1) }) {
@@ -67,15 +88,21 @@ func (c *Content) Validate() error {
 	return nil
 }
 
-// Compress returns the bytes that Split spreads over Secrets.
-func (c *Content) Compress() ([]byte, error) {
+// Compressed is a content as Split spreads it over Secrets.
+type Compressed struct {
+	Version int
+	Data    []byte
+}
+
+// Compress returns the stored form.
+func (c *Content) Compress() (Compressed, error) {
 	var compressed bytes.Buffer
 	// A deploy does not end before this does, so speed counts for more than size.
 	writer, _ := gzip.NewWriterLevel(&compressed, gzip.BestSpeed) // Only an invalid level fails.
 	if err := errors.Join(json.NewEncoder(writer).Encode(c), writer.Close()); err != nil {
-		return nil, fmt.Errorf("encoding the revision: %w", err)
+		return Compressed{}, fmt.Errorf("encoding the revision: %w", err)
 	}
-	return compressed.Bytes(), nil
+	return Compressed{c.Version(), compressed.Bytes()}, nil
 }
 
 // largestContent keeps a few small Secrets from unpacking into all the memory there is.

@@ -9,7 +9,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Digest is equal for two contents with the same objects, Config and settings, in whatever files and order.
+// Digest is equal for two contents with the same objects, hooks, Config and settings, in whatever files and order.
 // Each manifest is first passed through protect, since a hash of secret values is open to guessing.
 func (c *Content) Digest(protect func(manifest *object.Object) *object.Object) string {
 	manifests := make(map[object.Key]*object.Object, len(c.Items))
@@ -27,11 +27,14 @@ func (c *Content) Digest(protect func(manifest *object.Object) *object.Object) s
 	for _, key := range keys {
 		_ = encoder.Encode(protect(manifests[key]).Content)
 	}
+	for _, item := range slices.SortedStableFunc(slices.Values(c.Hooks), func(a, b Item) int { return a.Manifest.Key().Compare(b.Manifest.Key()) }) {
+		_ = encoder.Encode(protect(item.Manifest).Content)
+	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// SameInput reports whether two contents have the same objects, Config and settings.
+// SameInput reports whether two contents have the same digest, and the same chart, values and rendering.
 func (c *Content) SameInput(other *Content) bool {
 	asItIs := func(manifest *object.Object) *object.Object { return manifest }
-	return c.Digest(asItIs) == other.Digest(asItIs)
+	return c.Chart.Equal(other.Chart) && c.Digest(asItIs) == other.Digest(asItIs)
 }

@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"encoding/json"
 	"reflect"
 	"slices"
@@ -20,7 +21,13 @@ type Layer struct {
 // Over returns the content of a partial deploy laid over that of the revision
 // before it, less the manifests whose objects the deploy deletes.
 func (c *Content) Over(base *Content, deleted map[object.Key]bool) *Content {
-	merged := &Content{Configs: c.Configs, Settings: c.Settings}
+	merged := &Content{Chart: cmp.Or(c.Chart, base.Chart), Hooks: c.Hooks, Configs: c.Configs, Settings: c.Settings}
+	merged.Settings.Hooks = cmp.Or(c.Settings.Hooks, base.Settings.Hooks)
+	for _, item := range base.Hooks {
+		if !slices.ContainsFunc(c.Hooks, func(own Item) bool { return own.Manifest.Key() == item.Manifest.Key() }) {
+			merged.Hooks = append(merged.Hooks, item)
+		}
+	}
 	if len(c.Configs) == 0 {
 		merged.Configs = base.Configs
 	}
@@ -81,7 +88,8 @@ func versionsOf(items []Item) (versions map[string]string) {
 func (c *Content) AsDeployed() []*Content {
 	var contents []*Content
 	for _, layer := range c.layers() {
-		content := &Content{Configs: layer.Configs, Settings: layer.Settings, Partial: c.Partial}
+		content := &Content{Hooks: c.Hooks, Configs: layer.Configs, Settings: layer.Settings, Partial: c.Partial}
+		content.Settings.Hooks = c.Settings.Hooks
 		for _, item := range c.Items {
 			// A manifest that became versioned later had no effect on references then.
 			if version := layer.Versions[item.Manifest.Key().String()]; version != "" || item.Version == "" {

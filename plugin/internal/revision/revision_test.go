@@ -89,7 +89,7 @@ func TestLargeContentIsSplitAndChecked(t *testing.T) {
 
 func TestALaterVersionKeepsItsNumber(t *testing.T) {
 	secrets := sample(t)
-	secrets[0].SetAnnotation(annotationHeader, `{"version":2,"number":4,"outcome":"succeeded","parts":"new"}`)
+	secrets[0].SetAnnotation(annotationHeader, `{"version":3,"number":4,"outcome":"succeeded","parts":"new"}`)
 	history := Group(secrets)
 	if history.Next() != 5 || history[0].Restorable() || !strings.Contains(history[0].Err.Error(), "upgrade") {
 		t.Errorf("got %+v", history)
@@ -142,7 +142,7 @@ func TestOver(t *testing.T) {
 func FuzzJoin(f *testing.F) {
 	header, _ := sample(f)[0].Annotation(annotationHeader)
 	f.Add(header, must(json.Marshal(must(Join(sample(f))))))
-	f.Add(header, must(contentOf("a=1").Compress()))
+	f.Add(header, must(contentOf("a=1").Compress()).Data)
 	f.Fuzz(func(t *testing.T, header string, data []byte) {
 		var compressed bytes.Buffer
 		writer := must(gzip.NewWriterLevel(&compressed, gzip.NoCompression))
@@ -150,10 +150,10 @@ func FuzzJoin(f *testing.F) {
 			t.Fatal("compressing failed")
 		}
 		for _, stored := range [][]byte{data, compressed.Bytes()} {
-			secrets := Split("shop", testApp, Header{}, stored)
+			secrets := Split("shop", testApp, Header{}, Compressed{1, stored})
 			secrets[0].SetAnnotation(annotationHeader, header)
 			if content, err := Join(secrets); err == nil {
-				if _, err := decompress(must(content.Over(content, nil).Compress())); err != nil {
+				if _, err := decompress(must(content.Over(content, nil).Compress()).Data); err != nil {
 					t.Errorf("what was read cannot be read again: %v", err)
 				}
 			}

@@ -12,8 +12,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Version is the format that this release writes and reads.
-const Version = 1
+// Version is the newest format that this release reads.
+const Version = 2
 
 const (
 	// LabelApp holds the value of the app's label. Under a key of its own, it keeps revisions out of the app.
@@ -83,7 +83,7 @@ func partOf(secret *object.Object) (part, error) {
 	if p.Version > Version {
 		return p, fmt.Errorf("it has format version %d, and this release reads %d; upgrade kubectl-kapp", p.Version, Version)
 	}
-	if err != nil || p.Version != Version {
+	if err != nil || p.Version < 1 {
 		return p, fmt.Errorf("the annotation %s of Secret '%s' is damaged", annotationHeader, secret.Name())
 	}
 	return p, nil
@@ -95,7 +95,8 @@ func (p part) mark(secret *object.Object) {
 }
 
 // Split returns the Secrets that store a revision, given its compressed content.
-func Split(namespace string, app object.AppLabel, header Header, compressed []byte) []*object.Object {
+func Split(namespace string, app object.AppLabel, header Header, content Compressed) []*object.Object {
+	compressed := content.Data
 	first := min(len(compressed), firstPartSize)
 	chunks := slices.AppendSeq([][]byte{compressed[:first]}, slices.Chunk(compressed[first:], partSize))
 	// A label's value need not be a valid name, and the app's name may change.
@@ -109,7 +110,7 @@ func Split(namespace string, app object.AppLabel, header Header, compressed []by
 		secret.SetNamespace(namespace)
 		secret.SetName(fmt.Sprintf(namePrefix+"%x-%d-%d", id[:6], header.Number, i+1))
 		secret.SetLabel(LabelApp, app.Value)
-		part{Version: Version, Header: header, Part: i + 1, Parts: len(chunks)}.mark(secret)
+		part{Version: content.Version, Header: header, Part: i + 1, Parts: len(chunks)}.mark(secret)
 		secrets[i] = secret
 	}
 	return secrets

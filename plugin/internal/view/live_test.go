@@ -27,7 +27,7 @@ func second(n int) time.Time { return time.Unix(int64(n), 0) }
 
 func liveOf(t testing.TB, changes ...*plan.Change) *liveProgress {
 	p := &plan.Plan{Changes: changes}
-	if err := p.Order(nil, false).Err(); err != nil {
+	if err := p.Order(nil, plan.Policy{}).Err(); err != nil {
 		t.Fatal(err)
 	}
 	return newLive(New(Options{}), p, second(0))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -66,6 +67,7 @@ type reviewChange struct {
 	Op         plan.Op       `json:"op"`
 	Strategy   plan.Strategy `json:"strategy,omitempty"`
 	Wait       plan.Wait     `json:"wait"`
+	Hook       hook.Event    `json:"hook,omitempty"`
 	APIVersion string        `json:"apiVersion"`
 	Kind       string        `json:"kind"`
 	Namespace  string        `json:"namespace,omitempty"`
@@ -92,7 +94,7 @@ func (r *Review) JSON(ref app.Ref) error {
 	for _, change := range r.plan.Listed() {
 		o := change.Object()
 		item := reviewChange{
-			Op: change.Op, Strategy: change.Strategy, Wait: change.Wait, Fields: []reviewField{},
+			Op: change.Op, Strategy: change.Strategy, Wait: change.Wait, Hook: change.Event(), Fields: []reviewField{},
 			APIVersion: o.APIVersion(), Kind: o.Kind(), Namespace: o.Namespace(), Name: o.DisplayName(),
 		}
 		if change.Op == plan.Create || change.Op == plan.Update {
@@ -152,8 +154,8 @@ func (r *Review) Markdown(ref app.Ref) {
 			continue
 		}
 		o, op := change.Object(), string(change.Op)
-		if change.Strategy != "" {
-			op += " (" + change.StrategyTitle() + ")"
+		if title := change.StrategyTitle(); title != "" {
+			op += " (" + title + ")"
 		}
 		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", op, inlineCode(o.Kind()), inlineCode(namespaceCell(o.Namespace())), inlineCode(o.DisplayName()))
 	}

@@ -175,10 +175,18 @@ func (r *rounds) show(lines ...string) {
 	}
 }
 
-func writeLine(change *plan.Change) string { return string(change.Op) + " " + change.Target().String() }
+func writeLine(change *plan.Change) string { return string(change.Op) + " " + subject(change) }
+
+// subject names a change's object, and a hook's event, since one hook may run twice.
+func subject(change *plan.Change) string {
+	if event := change.Event(); event != "" {
+		return fmt.Sprintf("%s (%s hook)", change.Target(), event)
+	}
+	return change.Target().String()
+}
 
 func stateLines(e engine.Observed) []string {
-	lines := []string{fmt.Sprintf("%s: %s %s", e.State.Phase, e.Change.Wait, e.Change.Target())}
+	lines := []string{fmt.Sprintf("%s: %s %s", e.State.Phase, e.Change.Wait, subject(e.Change))}
 	if e.State.Message != "" {
 		lines = append(lines, " ^ "+e.State.Message)
 	}

@@ -78,7 +78,8 @@ func watchedAnnotations(o *object.Object) map[string]string {
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		switch key {
 		case object.AnnotationIdentity, object.AnnotationOptionalGroups,
-			object.AnnotationVersioned, object.AnnotationExists, object.AnnotationNoop:
+			object.AnnotationVersioned, object.AnnotationExists, object.AnnotationNoop,
+			object.AnnotationHook, object.AnnotationHookWeight, object.AnnotationHookDeletePolicy:
 			return false
 		}
 		return !strings.HasPrefix(key, object.Prefix+"change-")

@@ -11,7 +11,7 @@ import (
 
 // checkAnnotations finds the problems that do not depend on the object's app.
 func (c *checker) checkAnnotations(context.Context) (check.Findings, error) {
-	findings := check.Rules(c.Object, c.Old)
+	findings := append(check.Rules(c.Object, c.Old), check.Hook(c.Object, c.Old)...)
 	if c.generated() {
 		findings = append(findings, check.StableName(c.Object)...)
 		if isOwned(c.Object) && !c.Object.HasLabel(object.LabelSeries) {

@@ -49,7 +49,9 @@ func Find(g *graph.Graph, query string) (int, error) {
 			node.Object.HasAnnotation(object.AnnotationVersioned) && strings.HasPrefix(key.Name, parts[0]+"-ver-")
 		kindFits := len(parts) < 2 || strings.EqualFold(parts[1], key.Kind) || strings.EqualFold(parts[1], kind)
 		namespaceFits := len(parts) < 3 || len(parts) == 3 && parts[2] == key.Namespace
-		if nameFits && kindFits && namespaceFits {
+		// A hook may run twice, and stands for its first time.
+		repeats := func(match int) bool { return g.Nodes()[match].Object.Key() == key && node.Stage != graph.Stage{} }
+		if nameFits && kindFits && namespaceFits && !slices.ContainsFunc(matches, repeats) {
 			matches = append(matches, i)
 			spellings = append(spellings, printable(strings.TrimPrefix(key.Namespace+"/"+kind+"/"+key.Name, "/")))
 		}

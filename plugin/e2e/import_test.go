@@ -1,0 +1,96 @@
+//go:build unix
+
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/charttest"
+	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
+)
+
+// helm prepares a run of the real Helm, as the administrator. Its settings are in the Env's home.
+func helm(e *Env, args ...string) *Command {
+	return e.Admin(args...).Named(Installed(e.T, testcluster.Helm))
+}
+
+func TestImport(t *testing.T) {
+	e := New(t)
+	group := e.NS + ".example.com"
+	chart := func(version string, fields int) string {
+		return chartFolder(e, version, shopTemplates, charttest.Files{"crds/widgets.yaml": sequenceDefinition(group, "Widget", fields)})
+	}
+	first := chart("1.0.0", 1)
+	e.Run("import", "-a", "app", "-y").Exits(1).Contains("Helm release 'app' (namespace: $NS) does not exist")
+	helm(e, "install", "app", first, "--wait").Run().Exits(0)
+	helm(e, "upgrade", "app", first, "--wait", "--set", "apiKey=canary-api-key").Run().Exits(0)
+	e.Kubectl("scale", "deployment/app-web", "--replicas=2")
+	pods := func() string { return e.Field("pods", ".items[*].metadata.uid", "-l", "app=web") }
+	e.Eventually("only the new pods are left", func() bool {
+		return len(e.Names("pods", "-l", "app=web")) == 2 && e.Field("deployment/app-web", ".status.updatedReplicas") == "2"
+	})
+	before, password := pods(), e.Field("secret/login", ".data.password")
+
+	deployChart(e, first).Run().Exits(1).Contains("import -a app -n $NS")
+	e.Deploy(secretYAML("login", "other"), "--diff-run").Run().Exits(0).Contains("Helm still manages secret/login", "helm uninstall deletes them")
+	e.Kubectl("label", "secret/sh.helm.release.v1.app.v2", "status=pending-upgrade", "--overwrite")
+	e.Run("import", "-a", "app", "-y").Exits(1).Contains("pending-upgrade")
+	e.Kubectl("label", "secret/sh.helm.release.v1.app.v2", "status=deployed", "--overwrite")
+	e.Run("import", "-a", "app").Exits(1)
+	e.WantWrites()
+
+	e.Kapp("import", "-a", "app", "-y", "-c").Contains("differs from its manifest at spec.replicas").Lacks("canary-api-key", "still manages")
+	writes := slices.Sorted(slices.Values(objectWrites(e)))
+	want := []string{"patch secrets/sh.helm.release.v1.app.v1", "patch secrets/sh.helm.release.v1.app.v2", "update deployments/app-web", "update secrets/login"}
+	if !slices.Equal(writes, want) || pods() != before {
+		t.Fatalf("the import wrote %q, want %q, and the pods went from %s to %s", writes, want, before, pods())
+	}
+	e.Kapp("history", "-a", "app").Matches(`^2\s.*succeeded\s+import`)
+	e.Kapp("import", "-a", "app", "-y").Contains("imported already")
+	e.Run("drift", "-a", "app").Contains("spec.replicas")
+	helm(e, "uninstall", "app").Run().Exits(1).Contains("not found")
+
+	// What Helm wrote is an earlier manifest, and what it created from crds/ is ours to upgrade.
+	second := chart("2.0.0", 2)
+	deployChart(e, second, "--set", "image=web:2").Run().Exits(0).Contains("pre-upgrade hook", "update customresourcedefinition")
+	e.WantField("deployment/app-web", ".spec.template.spec.containers[0].args", "")
+	e.WantField("secret/login", ".data.key", "")
+	e.WantField("secret/login", ".data.password", password)
+	wantUnchanged(e, second, "--set", "image=web:2")
+	e.Kapp("rollback", "-a", "app", "-y")
+	e.WantField("deployment/app-web", ".spec.template.spec.containers[0].args", `["only-in-1"]`)
+
+	// The way back, as docs/helm.md gives it.
+	e.Kubectl("label", "secrets", "-l", "owner=kubectl-kapp,name=app", "owner=helm", "--overwrite")
+	e.Kubectl("delete", "configmap", "app")
+	helm(e, "upgrade", "app", second, "--wait", "--force-conflicts", "--set", "image=web:3").Run().Exits(0)
+	e.WantField("deployment/app-web", ".spec.template.spec.containers[0].image", "example.com/web:3")
+	helm(e, "uninstall", "app").Run().Exits(0)
+	if e.Exists("secret/login") {
+		t.Error("helm uninstall left the Secret")
+	}
+	e.Kubectl("delete", "crd/widgets."+group)
+}
+
+func TestImportUnderAnotherNameKeepsTheReleases(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", shopTemplates)
+	helm(e, "install", "old", chart, "--server-side=false").Run().Exits(0)
+	web := uid(e, "deployment/old-web")
+	e.Kapp("import", "-a", "app", "--release", "old", "-y")
+	e.Kapp("drift", "-a", "app")
+	deployChart(e, chart).Run().Exits(0).Contains("keeps its name, 'old'")
+	e.WantField("deployment/old-web", ".metadata.uid", web)
+	wantUnchanged(e, chart)
+}
+
+func TestAdoptingFromArgoCDOrFluxWarnsOnce(t *testing.T) {
+	e := New(t)
+	release := documents(configMapYAML("a", "1"), configMapYAML("b", "1"), configMapYAML("c", "1"), configMapYAML("d", "1"))
+	e.Apply(release)
+	e.Kubectl("annotate", "configmap/a", "configmap/b", "argocd.argoproj.io/tracking-id=shop")
+	e.Kubectl("label", "configmap/c", "kustomize.toolkit.fluxcd.io/name=shop")
+	e.Kubectl("annotate", "configmap/d", "meta.helm.sh/release-name=gone", "meta.helm.sh/release-namespace=$NS")
+	e.Deploy(release).Run().Exits(0).Contains("Argo CD still manages configmap/a, configmap/b:", "Flux still manages configmap/c:").Lacks("Helm still manages")
+}

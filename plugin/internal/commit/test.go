@@ -1,0 +1,31 @@
+package commit
+
+import (
+	"context"
+	"math"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
+	"github.com/kubectlkapp/kubectl-kapp/shared/record"
+)
+
+// Test runs a plan of test hooks under the app's lock. It is no release, and leaves no history.
+func Test(ctx context.Context, out *report.Reporter, p *propose.Proposal, checked review.Checked, opts Options) (Result, error) {
+	c, a := committer{p, out, checked, opts}, p.Live.App
+	during, _ := c.objects()
+	session, err := app.Begin(ctx, a, app.Opening{
+		Operation: "test", Edit: func(rec *record.Record) { addKinds(rec, during) }, OnWait: out.Waiting(a), OnNote: out.Note,
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	options := c.engineOptions(session)
+	options.OnSuccess = c.hookSucceeded(session, false)
+	result, err := c.run(ctx, session, options)
+	if err != nil {
+		err = c.fail(ctx, session, result, err, false)
+	}
+	return Result{}, c.unlock(ctx, session, app.Closing{Successful: err == nil, KeepChanges: math.MaxInt}, err)
+}

@@ -1,0 +1,125 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/helm"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// Chart fetches a chart, and reads its values and any files beside it. Its source renders it for the app as that then is.
+func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Options) (Source, error) {
+	var capabilities chart.Release
+	var asking errgroup.Group
+	asking.Go(func() (err error) {
+		capabilities.KubeVersion, capabilities.APIVersions, err = r.Client.Capabilities(ctx)
+		return err
+	})
+	loaded, values, findings := chart.Open(ctx, opts)
+	beside, unread := source.Load(ctx, files)
+	if err := cmp.Or(ctx.Err(), r.Out.Findings(append(findings, unread...)), asking.Wait()); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, a *app.App) (*Desired, error) {
+		release, previous, err := r.releaseOf(ctx, a, capabilities)
+		if err != nil {
+			return nil, err
+		}
+		rendering, findings := loaded.Render(ctx, values, release)
+		if rendering == nil {
+			return nil, cmp.Or(ctx.Err(), r.Out.Findings(findings))
+		}
+		if previous != nil && len(previous.Values) > 0 && len(rendering.Chart.Values) == 0 {
+			r.Out.Warn("The last deploy had values, and this one has none, so the chart's defaults replace them; values are never carried over")
+		}
+		documents, problems := manifest.Parse(beside)
+		return r.documents(ctx, Desired{
+			Chart: rendering.Chart, RandomKeys: rendering.RandomKeys, ChartIsStored: rendering.Chart.Equal(previous),
+			paths: []string{"chart " + rendering.Chart.Name},
+		}, append(rendering.Objects, documents...), append(findings, problems...))
+	}, nil
+}
+
+// releaseOf adds to the cluster's capabilities what templates see of an app. It also returns the chart of the newest revision, or nil.
+func (r Reader) releaseOf(ctx context.Context, a *app.App, release chart.Release) (_ chart.Release, previous *revision.Chart, _ error) {
+	if !a.Recorded() {
+		return release, nil, fmt.Errorf("%s has no name to give a chart's release; use -a with a name", a)
+	}
+	var checking errgroup.Group
+	checking.Go(func() error { return r.refuseHelmRelease(ctx, a.Name()) })
+	newest, next, err := a.History().Newest(ctx)
+	if err := checking.Wait(); err != nil {
+		return release, nil, err
+	}
+	switch {
+	case ctx.Err() != nil, rejection.IsTransient(err):
+		return release, nil, cmp.Or(ctx.Err(), err)
+	case err != nil:
+		r.Out.Warn(fmt.Sprintf("The chart's random values are made anew, since the last ones cannot be read: %v", err))
+	case newest != nil:
+		previous = newest.Chart
+	}
+	release.Name, release.Namespace, release.Revision, release.Install = a.Name(), cmp.Or(r.Options.IntoNamespace, r.Options.Namespace), next, a.History().Installing()
+	release.SkipCRDs, release.Lookup, release.Owns = r.Options.SkipCRDs, r.lookup, a.Label().Marks
+	if previous != nil && previous.Release != a.Name() {
+		// The objects have their names from it.
+		release.Name = previous.Release
+		r.Out.Note(fmt.Sprintf("The chart's release keeps its name, '%s'", release.Name))
+	}
+	if !r.Options.FreshRender {
+		release.Previous = previous
+	}
+	return release, previous, nil
+}
+
+// refuseHelmRelease keeps two tools from managing one release. Whoever may not list Secrets cannot have used Helm there either.
+func (r Reader) refuseHelmRelease(ctx context.Context, name string) error {
+	records, err := helm.Find(ctx, r.Client, types.NamespacedName{Namespace: r.Options.Namespace, Name: name})
+	if records.Live() {
+		return fmt.Errorf("Helm has a release '%s' in namespace '%s', and nothing was changed; take it over first, with: import -a %[1]s -n %[2]s", name, r.Options.Namespace)
+	}
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
+}
+
+// lookup serves the template function of that name.
+func (r Reader) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (found []*object.Object, _ error) {
+	resource, err := r.Client.Resource(ctx, schema.FromAPIVersionAndKind(apiVersion, kind))
+	if errors.Is(err, kube.ErrUnknownKind) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if name == "" {
+		listing, err := r.Client.List(ctx, resource, kube.Query{Namespace: namespace})
+		if err != nil {
+			return nil, err
+		}
+		found, err = listing.Objects, listing.Refusal
+		r.Out.Masker.Learn(found...)
+		return found, err
+	}
+	o, err := r.Client.Get(ctx, resource, namespace, name)
+	if o == nil {
+		return nil, err
+	}
+	r.Out.Masker.Learn(o)
+	return []*object.Object{o}, nil
+}

@@ -1,0 +1,41 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/helm"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
+)
+
+// ErrImported means that an import has nothing left to do.
+var ErrImported = errors.New("it has been imported already")
+
+// HelmRelease reads the newest deployed revision of a Helm release, for an import.
+func (r Reader) HelmRelease(ctx context.Context, a *app.App, name string) (*Desired, error) {
+	described := fmt.Sprintf("Helm release '%s' (namespace: %s)", name, r.Options.Namespace)
+	records, err := helm.Find(ctx, r.Client, types.NamespacedName{Namespace: r.Options.Namespace, Name: name})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("Looking for %s: %w", described, err)
+	case !records.Live() && (!records.Retired() || !a.Exists()):
+		return nil, fmt.Errorf("%s does not exist; name another with --release, or its namespace with -n", described)
+	case !records.Live() && !a.History().Installing():
+		return nil, fmt.Errorf("%s: %w", described, ErrImported)
+	}
+	release, err := records.Read(ctx, r.Client)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be imported: %w", described, err)
+	}
+	if release.Later != 0 {
+		r.Out.Warn(fmt.Sprintf("Revision %d of the release failed, so revision %d is imported; objects that only the later one has stay outside the app", release.Later, release.Number))
+	}
+	// An app that has objects already keeps them.
+	r.Options.Patch = !a.History().Installing()
+	documents, findings := manifest.Parse(release.Files)
+	return r.documents(ctx, Desired{Chart: release.Chart, Origin: Origin{Action: "import", Release: release}, paths: []string{described}}, documents, findings)
+}

@@ -1,0 +1,42 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Capabilities returns the server's version, and each API that it serves, as "GROUP/VERSION" and as "GROUP/VERSION/Kind".
+func (c *Client) Capabilities(ctx context.Context) (version string, apis []string, err error) {
+	var info struct {
+		GitVersion string `json:"gitVersion"`
+	}
+	var group errgroup.Group
+	group.Go(func() error {
+		const what = "Reading the cluster's version"
+		if err := c.fetch(ctx, &request{method: http.MethodGet, prefix: "/version"}, c.reading(what), &info); err != nil {
+			return failed(what, err)
+		}
+		return nil
+	})
+	s, err := c.snapshotSince(ctx, time.Now())
+	if err := cmp.Or(err, group.Wait()); err != nil {
+		return "", nil, err
+	}
+	served := sets.New[string]()
+	// An API whose server is down still exists, and a chart must not drop its objects for that.
+	for gv := range s.failed {
+		served.Insert(gv.String())
+	}
+	for gv, list := range s.resources {
+		served.Insert(gv.String())
+		for _, resource := range list.APIResources {
+			served.Insert(gv.String() + "/" + resource.Kind)
+		}
+	}
+	return info.GitVersion, sets.List(served), nil
+}

@@ -1,0 +1,32 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// adopt plans an object that another tool has deployed from this manifest. Only our labels and annotations
+// are written, so that nothing restarts. What differs from the manifest is left for the next deploy.
+func (u *upserter) adopt(manifest *object.Object) *Change {
+	live := u.current(manifest)
+	change := &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: live}
+	if live == nil || live.Terminating() {
+		change.Warnings = []string{fmt.Sprintf("%s is missing; the next deploy creates it", manifest)}
+		return change
+	}
+	u.Labeller.Fit(manifest, live)
+	result := merge.Adopt(manifest, live, u.Merge)
+	if result.Changed {
+		change.Op, change.Write, change.Before, change.After = Update, result.Write, result.Before, result.After
+		change.State, change.Adopts = u.state(manifest, live), !u.member[live]
+	}
+	if next := u.comparer.compare(manifest.DeepCopy(), live, nil); next.Changed {
+		if paths := changedPaths(cmp.Or(result.After, next.Before), next.After); len(paths) > 0 {
+			change.Warnings = []string{fmt.Sprintf("%s differs from its manifest at %s; the next deploy restores that", live, joinPaths(paths))}
+		}
+	}
+	return change
+}

@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// This file fits the steps of hooks to what is in the cluster: when a plan is made, when
+// a saved one is applied, and once more before each is written.
+
+// Progress names a hook's Job or Pod in record.HookRun. It is empty for any other change.
+func (c *Change) Progress() string {
+	if c.Event() == "" || c.Desired == nil || !isRun(c.Desired) {
+		return ""
+	}
+	return string(c.Hook.Event) + " " + c.Desired.Key().String()
+}
+
+// FitHooks leaves of the hooks' steps what the plan's HookRun has not done yet, and
+// makes each a create, an update or a replacement by what will be there at its turn.
+func (p *Plan) FitHooks(live map[object.Key]*object.Object, rules Rules) (err error) {
+	if p.Changes, err = fitSteps(p.resume(live, rules.Checker), live, rules); err == nil {
+		p.OnFailure, err = fitSteps(p.OnFailure, live, rules)
+	}
+	return err
+}
+
+// resume returns the changes without the steps that an earlier attempt has done, and notes those in HookRun.
+func (p *Plan) resume(live map[object.Key]*object.Object, checker ready.Checker) []*Change {
+	// An event is over once it, or a later one, has begun and none of its Jobs and Pods is left.
+	begun, left, running := graph.ChartCRDs, map[hook.Event]bool{}, false
+	lastWrite := map[object.Key]*Change{}
+	for _, c := range p.Changes {
+		if c.Hook != nil && c.Op != Delete {
+			lastWrite[c.Desired.Key()] = c
+		}
+		if c.Progress() == "" {
+			continue
+		}
+		c.Op = Create
+		if o := live[c.Desired.Key()]; o != nil && c.wrote(o) {
+			begun = max(begun, c.Stage.Phase)
+			switch state := checker.Check(o, ready.Wait{Instance: true, Manifest: c.Desired}); {
+			case state.Phase == ready.OK:
+				p.HookRun = p.HookRun.With(c.Progress())
+			case state.Phase == ready.Ongoing && !o.Terminating():
+				c.Op, c.Strategy, c.Live, c.State, running = Noop, "", o, state, true
+			}
+		}
+		if slices.Contains(p.HookRun.Succeeded, c.Progress()) {
+			begun = max(begun, c.Stage.Phase)
+		} else {
+			left[c.Hook.Event] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(p.Changes), func(c *Change) bool {
+		if c.Event() == "" {
+			return false
+		}
+		last := lastWrite[c.Object().Key()]
+		isOver := !left[c.Hook.Event] && c.Hook.Event.Phase() <= begun
+		switch {
+		case c.Progress() != "":
+			return slices.Contains(p.HookRun.Succeeded, c.Progress())
+		case c.Op == Delete:
+			// A later event may be using the object by now.
+			return isOver && last != nil && last.Hook.Event != c.Hook.Event
+		case isOver && p.removes(c):
+			return true
+		case isOver || running:
+			// Replacing a ServiceAccount would void the token of a pod that runs.
+			c.Hook.Recreate = false
+		}
+		return false
+	})
+}
+
+// wrote reports whether a live Job or Pod is the one that this step created.
+func (c *Change) wrote(live *object.Object) bool {
+	mark, _ := c.Desired.Annotation(object.AnnotationHookRun)
+	found, _ := live.Annotation(object.AnnotationHookRun)
+	return found == mark
+}
+
+// removes reports whether the plan deletes what a hook's step writes, once its event is over.
+func (p *Plan) removes(write *Change) bool {
+	return slices.ContainsFunc(p.Changes, func(c *Change) bool {
+		return c.Hook != nil && c.Op == Delete && c.Strategy != Orphan && c.Hook.Event == write.Hook.Event && c.Live.Key() == write.Desired.Key()
+	})
+}
+
+// fitSteps fits each step to the live object, or to what an earlier step leaves in its place.
+func fitSteps(changes []*Change, live map[object.Key]*object.Object, rules Rules) ([]*Change, error) {
+	steps := slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return c.Hook == nil || c.Progress() != "" && c.Op == Noop })
+	slices.SortStableFunc(steps, byStage)
+	written := map[object.Key]*object.Object{}
+	for _, step := range steps {
+		key := step.Object().Key()
+		there, known := written[key]
+		if !known {
+			there = live[key]
+		}
+		fitted, err := step.ForLive(there, rules)
+		if err != nil {
+			return nil, fmt.Errorf("Rebasing resource '%s': %w", step.Object(), err)
+		}
+		*step, written[key] = *fitted, step.Desired
+	}
+	return slices.DeleteFunc(changes, func(c *Change) bool { return c.Hook != nil && c.Op == Noop && c.Desired == nil }), nil
+}
+
+// ForLive returns a hook's step as it has to be done, given the object that has its name, which may be nil.
+func (c *Change) ForLive(live *object.Object, rules Rules) (*Change, error) {
+	fitted := &Change{Op: Create, Wait: c.Wait, Stage: c.Stage, Hook: c.Hook, Desired: c.Desired, Live: live}
+	if live != nil && live.UID() != "" {
+		fitted.State = rules.Checker.Check(live, ready.Wait{Instance: true})
+	}
+	if c.Desired == nil {
+		if fitted.Op, fitted.Strategy = Delete, c.Strategy; live == nil || c.Strategy != Orphan && HoldsData(live) {
+			fitted.Op, fitted.Live = Noop, cmp.Or(live, c.Live)
+		}
+		return fitted, nil
+	}
+	fitted.Write, fitted.After = merge.Create(c.Desired, rules.Merge), c.Desired
+	switch {
+	case live == nil || live.Terminating():
+	case c.Hook.Recreate && !HoldsData(live):
+		fitted.Op, fitted.Strategy = Update, AlwaysReplace
+	case live.UID() == "":
+		fitted.Op = Update
+	default:
+		manifest := c.Desired.DeepCopy()
+		rules.Labeller.Fit(manifest, live)
+		result, err := merge.Update(manifest, live, rules.Merge)
+		if err != nil {
+			return nil, err
+		}
+		if fitted.Op = Noop; result.Changed {
+			fitted.Op, fitted.Write, fitted.Before, fitted.After = Update, result.Write, result.Before, result.After
+		}
+	}
+	return fitted, nil
+}
