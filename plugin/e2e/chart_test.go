@@ -150,6 +150,29 @@ data:
 	e.Kapp("delete", "-a", "other", "-y")
 }
 
+func TestChartDoesNotWaitForALoadBalancer(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", charttest.Files{"templates/service.yaml": header("v1", "Service", "web", nil) + "spec: {type: LoadBalancer, ports: [{port: 80}]}\n"})
+	deployChart(e, chart).Run().Exits(0).Contains("its load balancer has no address yet")
+	wantUnchanged(e, chart)
+	e.Kapp("delete", "-a", "app", "-y")
+}
+
+// The custom resources of new CRDs are created by apply, which must not take over an object that has come in between.
+func TestChartCreatesNoCustomResourceOverAnother(t *testing.T) {
+	e := New(t)
+	group := e.NS + ".example.com"
+	deploying := deployChart(e, chartFolder(e, "1.0.0", charttest.Files{
+		"crds/widgets.yaml":  sequenceDefinition(group, "Widget", 2),
+		"templates/all.yaml": documents(jobYAML("wait", "hold", beforeDeploy), sequenceResource(group, "Widget", "taken", 2)),
+	})).Start().Await("ongoing: reconcile job/wait")
+	e.Apply(sequenceResource(group, "Widget", "taken", 1))
+	e.FinishJob("wait", true)
+	deploying.Wait().Exits(1).Contains("already exists")
+	e.WantField("widget."+group+"/taken", ".spec", `{"f1":"x"}`)
+	e.Kubectl("delete", "crd/widgets."+group)
+}
+
 func TestChartCRDs(t *testing.T) {
 	e := New(t)
 	group := e.NS + ".example.com"

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Phase is a part of a deploy or delete. Its nodes follow those of every earlier phase.
+// Phase is a part of a deploy or delete. Its nodes follow those of the earlier phases.
 type Phase int
 
 // The phases, in order.
@@ -45,9 +45,15 @@ func (b builder) stageLinks(earlyPostHooks bool) []link {
 	var links []link
 	for later := ChartCRDs; later <= Leftovers; later++ {
 		for earlier := ChartCRDs; earlier < later; earlier++ {
-			if skipped := earlyPostHooks && earlier == Objects && later == PostHooks; !skipped && len(phases[earlier]) > 0 {
-				links = append(links, because(BuiltIn, phaseReason(earlier, later), phases[earlier], phases[later]))
+			followers := phases[later]
+			switch {
+			case len(phases[earlier]) == 0, earlier == Objects && later == PostHooks && earlyPostHooks:
+				continue
+			case earlier == ChartCRDs && later == Objects:
+				// Any pod may be an operator that needs them. A custom resource follows its own CRD anyway.
+				followers = slices.DeleteFunc(slices.Clone(followers), func(node int) bool { return podSpec(b.profiles[node].Object) == nil })
 			}
+			links = append(links, because(BuiltIn, phaseReason(earlier, later), phases[earlier], followers))
 		}
 		if later != Objects {
 			links = append(links, b.inOrder(phases[later], "hooks run by weight or wave, and are removed once all have succeeded")...)
@@ -64,7 +70,7 @@ func (b builder) stageLinks(earlyPostHooks bool) []link {
 func phaseReason(earlier, later Phase) string {
 	switch {
 	case earlier == ChartCRDs:
-		return "a chart's crds/ comes first"
+		return "a chart's crds/ comes before its hooks and pods"
 	case later == Leftovers:
 		return "what hooks may need is deleted last"
 	case earlier == PreHooks:

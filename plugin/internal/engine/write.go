@@ -14,6 +14,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -115,7 +116,11 @@ func (w *writer) get() (*object.Object, error) {
 }
 
 func (w *writer) post(body *object.Object) (*object.Object, error) {
+	// Helm installs a chart's custom resources by apply too, so whoever may install it may do that.
+	definition := w.pending.Definition(w.node)
+	newKind := definition != nil && definition.Op == plan.Create && definition.Stage.Phase == graph.ChartCRDs
 	return w.send(func(ctx context.Context, options kube.WriteOptions) (*object.Object, error) {
+		options.NewKind = newKind
 		return w.cluster.Client.Create(ctx, w.resource, body, options)
 	})
 }

@@ -22,6 +22,8 @@ type WriteOptions struct {
 	DryRun bool
 	// FieldValidation is "", "Warn", "Strict" or "Ignore".
 	FieldValidation string
+	// NewKind says that a create is of a kind that was defined only just now.
+	NewKind bool
 	// IfUnchanged makes a delete conditional on the resourceVersion as well as the UID.
 	IfUnchanged bool
 	// OnWarning and OnRetry replace the client's.
@@ -39,6 +41,11 @@ func (c *Client) Create(ctx context.Context, r Resource, o *object.Object, w Wri
 	retry := c.writing(what, r, w)
 	// Without a name there is no telling whether an attempt made an object.
 	retry.once = o.Name() == "" && !w.DryRun
+	if w.NewKind {
+		if created, err := c.createByApply(ctx, r, o, retry, w); err == nil {
+			return created, nil
+		}
+	}
 	created, err := c.send(ctx, r, r.collection(http.MethodPost, o.Namespace()), o, retry, w)
 	if err == nil {
 		return created, nil
@@ -54,6 +61,17 @@ func (c *Client) Create(ctx context.Context, r Resource, o *object.Object, w Wri
 		}
 	}
 	return nil, failed(what, err)
+}
+
+// createByApply avoids the two seconds for which the server holds every POST of a new kind.
+// Whatever it refuses is sent again as a POST, which gives the usual errors.
+func (c *Client) createByApply(ctx context.Context, r Resource, o *object.Object, retry *retrier, w WriteOptions) (*object.Object, error) {
+	req := r.item(http.MethodPatch, o.Namespace(), o.Name())
+	req.contentType = string(types.ApplyPatchType)
+	// A new object ignores this version, and one that exists conflicts with it.
+	body := o.DeepCopy()
+	object.Set(body.Content, "1", "metadata", "resourceVersion")
+	return c.send(ctx, r, req, body, retry, w)
 }
 
 // madeFrom goes by kapp's labels and annotations, which name the app and hold the manifest.

@@ -69,6 +69,8 @@ func newRules(desired *input.Desired, live *gather.State, opts Options) plan.Rul
 		Checker: ready.Checker{
 			Config: cfg, CustomResources: opts.WaitCustomResources,
 			IgnoreFailingAPIServices: live.Client.IgnoresFailingAPIServices(),
+			// Charts ask for one by default, also on clusters that have none, since Helm does not wait for it.
+			LoadBalancersOptional: desired.Chart != nil,
 		},
 	}
 }

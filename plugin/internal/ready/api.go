@@ -14,13 +14,16 @@ func (c Checker) checkAPIService(o *object.Object, _ Wait) State {
 	return state
 }
 
-func checkService(o *object.Object, _ Wait) State {
+func (c Checker) checkService(o *object.Object, _ Wait) State {
 	switch kind := o.Text("spec", "type"); {
 	case kind == "ExternalName":
 		return done("External service")
 	case o.Text("spec", "clusterIP") == "":
 		return waiting("ClusterIP is empty")
 	case kind == "LoadBalancer" && len(o.Maps("status", "loadBalancer", "ingress")) == 0:
+		if c.LoadBalancersOptional {
+			return noted("its load balancer has no address yet")
+		}
 		return waiting("Load balancer ingress is empty")
 	}
 	return done("")

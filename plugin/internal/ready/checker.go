@@ -17,6 +17,8 @@ type Checker struct {
 	CustomResources bool
 	// IgnoreFailingAPIServices counts an unavailable APIService as done.
 	IgnoreFailingAPIServices bool
+	// LoadBalancersOptional counts a Service as done before its load balancer has an address.
+	LoadBalancersOptional bool
 }
 
 // Wait is what a check knows besides the object.
@@ -107,7 +109,7 @@ func (c Checker) builtIn(o *object.Object) func(*object.Object, Wait) State {
 	case object.Pod:
 		return checkPod
 	case object.Service:
-		return checkService
+		return c.checkService
 	case object.Deployment:
 		return checkDeployment
 	case object.DaemonSet:
