@@ -16,10 +16,10 @@ func Adopt(desired, live *object.Object, opts Options) *Result {
 	opts.Config.Exclude(manifest)
 	before := visible(live).DeepCopy()
 	after := before.DeepCopy()
-	for key, value := range manifest.Labels() {
-		if strings.HasPrefix(key, object.Prefix) {
-			after.SetLabel(key, value)
-		}
+	copyOurLabels(after.Content, manifest.Content)
+	// Of all pod templates, only a CronJob's can change without restarting pods.
+	if template := after.PodTemplate(); template != nil && live.Is(object.CronJob) {
+		copyOurLabels(template, manifest.PodTemplate())
 	}
 	object.Remove(after.Content, "metadata", "labels", object.LabelOrphaned)
 	if hasIdentity(live, manifest.APIVersion()) && object.Equal(before.Content, after.Content) {
@@ -29,6 +29,14 @@ func Adopt(desired, live *object.Object, opts Options) *Result {
 	annotate(result.Write, manifest, opts.Config, false)
 	result.addUnmerged(live)
 	return result
+}
+
+func copyOurLabels(to, from map[string]any) {
+	for key, value := range object.Map(from, "metadata", "labels") {
+		if strings.HasPrefix(key, object.Prefix) {
+			object.Set(to, value, "metadata", "labels", key)
+		}
+	}
 }
 
 // The tools that go on changing an object which an app has taken over.
