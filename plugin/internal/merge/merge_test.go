@@ -258,3 +258,16 @@ func BenchmarkUpdateLongList(b *testing.B) {
 		})
 	}
 }
+
+func TestNullItemsAreStoredAsEmptyOnes(t *testing.T) {
+	pod := func(arg, secret, image string) *object.Object {
+		return objecttest.Parse(t, fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: p},
+			spec: {containers: [{name: c, args: [a, %s], image: %s}], imagePullSecrets: [%s]}}`, arg, image, secret))
+	}
+	live := stored(Create(pod("null", "null", "old"), defaults()))
+	live.Content["spec"] = pod(`""`, "{}", "old").Content["spec"]
+	if result := mustUpdate(t, pod("null", "null", "old"), live, defaults()); result.Changed {
+		t.Errorf("unchanged: got %v", changes(result))
+	}
+	checkChanges(t, "changed", mustUpdate(t, pod("null", "null", "new"), live, defaults()), []string{`*.image: "old" -> "new"`})
+}

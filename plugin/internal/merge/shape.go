@@ -149,6 +149,9 @@ func (s *shape) valueIn(fields map[string]any, key string) any {
 		if len(value) == 0 && field.form == list {
 			return nil
 		}
+		if slices.Contains(value, nil) {
+			return field.withEmptyItems(value)
+		}
 	case map[string]any:
 		if len(value) == 0 && field.form == dictionary {
 			return nil
@@ -159,6 +162,21 @@ func (s *shape) valueIn(fields map[string]any, key string) any {
 		}
 	}
 	return value
+}
+
+// withEmptyItems replaces the nulls in a list, as the server does. Templates leave them where a value is not set.
+func (s *shape) withEmptyItems(items []any) []any {
+	items = slices.Clone(items)
+	for i, item := range items {
+		switch {
+		case item != nil:
+		case s.item().form == text:
+			items[i] = ""
+		case s.item().form == structure:
+			items[i] = map[string]any{}
+		}
+	}
+	return items
 }
 
 // fits is false for a scalar of the wrong type, which must reach the server to be refused.
