@@ -11,6 +11,10 @@ func (c Checker) checkAPIService(o *object.Object, _ Wait) State {
 	if state.Phase == Ongoing && c.IgnoreFailingAPIServices {
 		return done("Ignoring (" + state.Message + ")")
 	}
+	// Nothing else tells a Service without endpoints from a server that does not answer.
+	if available := findCondition(o, "Available"); state.Phase == Ongoing && available.reason() != "" {
+		state.Message += ": " + reasonAndMessage(available)
+	}
 	return state
 }
 

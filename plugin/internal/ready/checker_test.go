@@ -18,7 +18,7 @@ func TestBuiltInKinds(t *testing.T) {
 		{"new CRD", definition, "", waiting("Condition Established is not set")},
 		{"CRD with a taken name", definition, conditions("Established=True", "NamesAccepted=False"), waiting("Condition NamesAccepted is not True (False)")},
 		{"established CRD", definition, conditions("Established=True", "NamesAccepted=True"), done("")},
-		{"unavailable API", apiService, conditions("Available=False"), waiting("Condition Available is not True (False)")},
+		{"unavailable API", apiService, conditions("Available=False"), waiting("Condition Available is not True (False): Why (message: text)")},
 		{"available API", apiService, conditions("Available=True"), done("")},
 
 		{"external name", service, "spec: {type: ExternalName}", done("External service")},
