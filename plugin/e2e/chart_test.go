@@ -173,6 +173,16 @@ func TestChartCreatesNoCustomResourceOverAnother(t *testing.T) {
 	e.Kubectl("delete", "crd/widgets."+group)
 }
 
+func TestChartIsReadAsLenientlyAsByHelm(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", charttest.Files{"templates/all.yaml": "{{ if not .Values.off }}" + documents(
+		configMapYAML("twice", "first"), configMapYAML("twice", "last{{ len (lookup `v1` `ConfigMap` `` `x`) }}"), inHelm(configMapYAML("old", "1", "hook: crd-install")),
+	) + "{{ end }}"})
+	deployChart(e, chart).Run().Exits(0).Contains("only this one is deployed", `Leaving out configmap/old: its helm.sh/hook, "crd-install"`)
+	e.WantField("configmap/twice", ".data.value", "last0")
+	deployChart(e, chart, "--set", "off=true").Run().Exits(1).Contains("empty set of resources")
+}
+
 func TestChartCRDs(t *testing.T) {
 	e := New(t)
 	group := e.NS + ".example.com"
@@ -192,7 +202,8 @@ func TestChartCRDs(t *testing.T) {
 	}
 	first, second := chart("1.0.0", sequenceDefinition(group, "Widget", 1)), chart("2.0.0", sequenceDefinition(group, "Widget", 2))
 
-	deployChart(e, first, "--crds=skip").Run().Exits(1).Contains("empty set of resources")
+	deployChart(e, first, "--crds=skip", "-a", "empty").Run().Exits(0)
+	deployChart(e, first, "--crds=skip", "-a", "empty", "--apply-exit-status").Run().Exits(2)
 	deployChart(e, first).Run().Exits(0).InOrder("ok: reconcile customresourcedefinition", "create widget/app")
 	wantUnchanged(e, first)
 	e.Mark()
@@ -310,4 +321,36 @@ func TestCreateNamespace(t *testing.T) {
 		e.WantField("namespace/"+namespace, ".status.phase", "Active")
 		e.Kubectl("delete", "namespace", namespace, "--wait=false")
 	}
+}
+
+func TestEveryPlanThatReplacesARandomValueWarns(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", shopTemplates)
+	const warning = `replaces key "token"`
+	deployChart(e, chart, "--set", "image=crash").Start().Await("ongoing: reconcile deployment").Signal(os.Interrupt).Wait().Exits(1).Lacks(warning)
+	deployChart(e, chart, "--filter-kind", "Deployment").Run().Exits(0).Lacks(warning)
+	deployChart(e, chart).Run().Exits(0).Contains(warning)
+}
+
+func TestNotesHideAPasswordInsideASecretsValue(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", charttest.Files{
+		"templates/secret.yaml": secretYAML("db", `"postgres://shop:{{ .Values.login }}@db"`),
+		"templates/NOTES.txt":   "Log in to {{ .Values.host }} with {{ .Values.login }}",
+	})
+	deployChart(e, chart, "--set", "login=canary-login,host=db.example.com").Run().Exits(0).Contains("Log in to db.example.com with <redacted>")
+}
+
+func TestACRDThatMovesIntoCRDsIsNotRevertedOrRemoved(t *testing.T) {
+	e := New(t)
+	group := e.NS + ".example.com"
+	older := chartFolder(e, "1.0.0", charttest.Files{"templates/widgets.yaml": sequenceDefinition(group, "Widget", 1)})
+	deployChart(e, older).Run().Exits(0)
+	deployChart(e, chartFolder(e, "2.0.0", charttest.Files{"crds/widgets.yaml": sequenceDefinition(group, "Widget", 2)})).Run().Exits(0)
+	e.Mark()
+	e.Kapp("rollback", "-a", "app", "-y")
+	deployChart(e, older).Run().Exits(0).Contains("the newer version 2.0.0")
+	wantInOrder(e)
+	e.Kapp("delete", "-a", "app", "-y")
+	e.Kubectl("delete", "crd/widgets."+group)
 }

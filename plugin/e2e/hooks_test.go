@@ -298,6 +298,7 @@ func TestArgoHooksAndWaves(t *testing.T) {
 	settled(e, release, "--hooks=argo")
 	e.Kapp("why", "late", "db", "-a", "app").Contains("sync waves go from low to high")
 
+	e.Deploy(inArgo(objects), "--diff-run").Run().Exits(0).Contains("The last deploy had --hooks=argo")
 	fewer := strings.Replace(release, "name: unpruned", "name: renamed", 1)
 	e.Deploy(fewer, "--hooks=argo", "--skip-hooks").Run().Exits(0).Contains("Prune=false")
 	wantInOrder(e, "create configmaps/renamed")
@@ -320,5 +321,91 @@ func TestBadHooksAreRefused(t *testing.T) {
 		e.Run("lint", "-f", e.File("app.yaml", bad.manifest)).Exits(1).Contains(bad.says)
 	}
 	e.Deploy(configMapYAML("a", "a"), "--skip-hooks", "--rerun-hooks").Run().Exits(1).Contains("exclude each other")
+	e.WantWrites()
+}
+
+func TestAPartialDeployLeavesHooksForTheNextWholeOne(t *testing.T) {
+	e := New(t)
+	release := func(value, image string) string {
+		return documents(configMapYAML("settings", value), jobYAML("setup", "setup", "hook: pre-install"), jobYAML("check", image, "hook: post-upgrade"))
+	}
+	e.Deploy(release("1", "check"), "--filter-kind", "ConfigMap").Run().Exits(0).Contains("job/setup", "does not run now")
+	wantInOrder(e, "create configmaps/settings")
+	e.Deploy(release("1", "check"), "--filter-kind", "ConfigMap").Run().Exits(0)
+	e.WantWrites()
+	e.Deploy(release("1", "check")).Run().Exits(0)
+	wantInOrder(e, "create jobs/setup")
+
+	e.Deploy(release("2", "check"), "--diff-filter", `{"ops":["update"]}`).Run().Exits(0)
+	wantInOrder(e, "update configmaps/settings")
+	e.Deploy(release("2", "check")).Run().Exits(0)
+	wantInOrder(e, "create jobs/check")
+
+	e.Deploy(release("2", "fail")).Run().Exits(1)
+	e.Deploy(configMapYAML("settings", "2"), "--patch").Run().Exits(0)
+	e.Deploy(release("2", "fail")).Run().Exits(1).Contains("The post-upgrade hook job/check failed")
+}
+
+func TestNoHookRemovesAnOrdinaryObjectOfItsName(t *testing.T) {
+	e := New(t)
+	release := func(value string) string {
+		return documents(
+			secretYAML("login", "the-real-one"), configMapYAML("settings", value),
+			secretYAML("login", "the-real-one", "hook: pre-upgrade", temporary), secretYAML("login", "another", "hook: test,failure,pre-delete", temporary),
+			jobYAML("last", "fail", "hook: pre-delete,post-upgrade", "hook-weight: 1"),
+		)
+	}
+	e.Deploy(release("1")).Run().Exits(0)
+	e.Mark()
+	e.Kapp("test", "-a", "app")
+	e.Deploy(release("2"), "--diff-filter", `{"not":{"ops":["keep"]}}`).Run().Exits(1)
+	e.Run("delete", "-a", "app", "-y").Exits(1)
+	if writes := e.Writes().With("secrets/login"); len(writes) > 0 {
+		t.Errorf("the Secret was written: %q", writes.Strings())
+	}
+}
+
+func TestARollbackAfterAFailureAndTheHooks(t *testing.T) {
+	e := New(t)
+	release := func(password string) string {
+		return documents(configMapYAML("settings", "1"), secretYAML("login", password, beforeDeploy), jobYAML("backup", "backup", "hook: pre-delete"))
+	}
+	e.Deploy(release("first-password")).Run().Exits(0)
+	first := e.Field("secret/login", ".data.password")
+	next := documents(configMapYAML("settings", "2"), configMapYAML("more", "1"), secretYAML("login", "other-password", beforeDeploy), jobYAML("migrate", "hold", "hook: post-upgrade"))
+	e.Deploy(next, "--wait-timeout=2s").Run().Exits(1)
+	// The failed revision has no delete hook, but what it has not replaced needs one.
+	e.Kapp("delete", "-a", "app", "--diff-run").Contains("pre-delete hook")
+
+	e.Deploy(next, "--wait-timeout=2s", "--rollback-on-failure").Run().Exits(1).Contains("Keeping job/migrate", "secret/login", "was rolled back")
+	e.WantField("job/migrate", ".metadata.deletionTimestamp", "")
+	e.Deploy(release("first-password")).Run().Exits(0)
+	e.WantField("secret/login", ".data.password", first)
+	settled(e, release("first-password"))
+}
+
+func TestHooksWithClaimsVersionsAndGeneratedNames(t *testing.T) {
+	e := New(t)
+	using := func(job, volume string) string { return job + "      volumes: [{name: v, " + volume + "}]\n" }
+	release := func(value string) string {
+		return documents(configMapYAML("settings", value, "versioned"),
+			using(jobYAML("migrate-", "migrate", beforeDeploy), "configMap: {name: settings}"),
+			using(jobYAML("backup", "backup", "hook: pre-delete"), "configMap: {name: settings}"))
+	}
+	claim := header("v1", "PersistentVolumeClaim", "data", nil) + "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}\n"
+	seed := jobYAML("seed", "seed", "hook: post-install")
+	e.Deploy(documents(release("1"), claim, using(seed, "persistentVolumeClaim: {claimName: data}"))).Run().Exits(0)
+	e.Deploy(documents(release("2"), seed)).Run().Exits(0).InOrder("create configmap/settings-ver-2", "create job/migrate-", "ok: delete persistentvolumeclaim/data")
+	if jobs := e.Names("jobs"); len(jobs) != 1 {
+		t.Errorf("the Jobs are %q, want only the last migration", jobs)
+	}
+	e.Kapp("delete", "-a", "app", "--diff-run", "-c").Matches(`\+.*name: settings-ver-2`)
+}
+
+func TestAllowCheckCoversHooksThatRunLater(t *testing.T) {
+	e := New(t)
+	for _, event := range []string{"failure", "pre-delete"} {
+		e.Deploy(documents(configMapYAML("a", "1"), within("default", configMapYAML("b", "1", "hook: "+event))), "--allow-check").Run().Exits(1).Contains("configmap/b")
+	}
 	e.WantWrites()
 }

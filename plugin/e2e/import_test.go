@@ -83,6 +83,11 @@ func TestImportUnderAnotherNameKeepsTheReleases(t *testing.T) {
 	deployChart(e, chart).Run().Exits(0).Contains("keeps its name, 'old'")
 	e.WantField("deployment/old-web", ".metadata.uid", web)
 	wantUnchanged(e, chart)
+
+	helm(e, "install", "second", chartFolder(e, "1.0.0", charttest.Files{"templates/a.yaml": configMapYAML("a", "a")})).Run().Exits(0)
+	e.Run("import", "-a", "app", "--release", "second", "-y").Exits(1).Contains("has the release 'old' already")
+	e.Kubectl("label", "secrets", "-l", "name=old", "owner=helm", "--overwrite")
+	deployChart(e, chart).Run().Exits(1).Contains("--release old")
 }
 
 func TestAdoptingFromArgoCDOrFluxWarnsOnce(t *testing.T) {

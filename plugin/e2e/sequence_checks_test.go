@@ -117,13 +117,14 @@ func (w *world) wantDeployed(a *sequenceApp, r release) {
 	w.wantNothingElse(a, r)
 
 	var plan struct {
-		Changes []struct{ Op, Name string }
+		Changes []struct{ Op, Name, Hook string }
 	}
 	again := w.Run(a.args("plan", append(a.file(r), "-o", "json")...)...)
 	w.wantSuccess(again)
 	w.Must(json.Unmarshal([]byte(again.Stdout), &plan))
 	for _, change := range plan.Changes {
-		if !strings.HasPrefix(change.Name, a.objectName("migrate")) {
+		// A new instance is a change, for which the hooks run too.
+		if !strings.HasPrefix(change.Name, a.objectName("migrate")) && (change.Hook == "" || r["migrate"] == 0) {
 			w.violated(historyIsTrue, "the same deploy would now %s %s:\n%s", change.Op, change.Name, again.Stdout)
 		}
 	}

@@ -18,8 +18,9 @@ type Hooks struct {
 type HookRun struct {
 	// ID is also on each Job and Pod of the run.
 	ID string `json:"id"`
-	// Input is a digest of the command and its input, without secret values.
-	Input string `json:"input"`
+	// Action is "install", "upgrade", "rollback" or "delete", and Input a digest of its input, without secret values.
+	Action string `json:"action"`
+	Input  string `json:"input"`
 	// Succeeded names the Jobs and Pods that must not run again, as "EVENT KEY".
 	Succeeded []string `json:"succeeded,omitempty"`
 }

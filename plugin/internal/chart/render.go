@@ -49,8 +49,8 @@ type Rendering struct {
 	// Objects are those of crds/, and then those of the templates by path, hooks included.
 	Objects []*object.Object
 	Chart   *revision.Chart
-	// RandomKeys are the keys of Secrets that got a new random value. An install has none.
-	RandomKeys []SecretKey
+	// RandomKeys returns the keys of Secrets that have a random value. That may take another rendering.
+	RandomKeys func(ctx context.Context) []SecretKey
 }
 
 // Render renders the chart, which it leaves as it is. The rendering is nil if any finding is an error.
@@ -135,7 +135,7 @@ func (r *renderer) render(ctx context.Context) (*Rendering, check.Findings) {
 	return &Rendering{
 		Objects:    append(withoutRepeats(crds, objects), objects...),
 		Chart:      r.record,
-		RandomKeys: r.randomKeys(ctx, objects),
+		RandomKeys: func(ctx context.Context) []SecretKey { return r.randomKeys(ctx, objects) },
 	}, findings
 }
 

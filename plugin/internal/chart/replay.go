@@ -47,9 +47,9 @@ func withMarks(templates []*common.File) []*common.File {
 // tape replays the results of functions that would give another each time, and records those that it lacks.
 type tape struct {
 	results map[string][]json.RawMessage
-	// firstDrawn has, for each call that was drawn at random afresh, the index of its first new result.
-	firstDrawn map[string]int
-	// madeKeys has a result of each of the keyFunctions that was called afresh.
+	// drawn has the calls of this run that give random results, replayed or not.
+	drawn map[string]bool
+	// madeKeys has a result of each of the keyFunctions that was called.
 	madeKeys map[string]json.RawMessage
 	// standIns are given in place of new keys, which are slow to make.
 	standIns map[string]json.RawMessage
@@ -60,7 +60,7 @@ type tape struct {
 }
 
 func newTape(recorded map[string][]json.RawMessage) *tape {
-	t := &tape{results: map[string][]json.RawMessage{}, firstDrawn: map[string]int{}, madeKeys: map[string]json.RawMessage{}}
+	t := &tape{results: map[string][]json.RawMessage{}, drawn: map[string]bool{}, madeKeys: map[string]json.RawMessage{}}
 	for call, results := range recorded {
 		t.results[call] = slices.Clone(results)
 	}
@@ -75,12 +75,10 @@ func (t *tape) record() map[string][]json.RawMessage {
 	return t.results
 }
 
-// redrawn returns a tape that differs from t in the results that t drew afresh, and in no others.
+// redrawn returns a tape that differs from t in its random results, and not in the time.
 func (t *tape) redrawn() *tape {
 	other := newTape(t.results)
-	for call, first := range t.firstDrawn {
-		other.results[call] = other.results[call][:first]
-	}
+	maps.DeleteFunc(other.results, func(call string, _ []json.RawMessage) bool { return t.drawn[call] })
 	other.standIns = map[string]json.RawMessage{}
 	for function, result := range t.madeKeys {
 		// PEM allows text before a block, so this is another string and still a key.
@@ -137,7 +135,13 @@ func (t *tape) call(name string, function reflect.Value, arguments []reflect.Val
 			}
 			result, _ = json.Marshal(made[0].Interface()) // It is a string, a number, a time or a certificate.
 		}
-		t.add(call, name, result)
+		t.results[call] = append(t.results[call], result)
+	}
+	if !slices.Contains(clockFunctions, name) {
+		t.drawn[call] = true
+	}
+	if slices.Contains(keyFunctions, name) {
+		t.madeKeys[name] = t.results[call][index]
 	}
 	t.played[call]++
 	// A new result is read back too, so that it is just what a replay will give.
@@ -147,16 +151,6 @@ func (t *tape) call(name string, function reflect.Value, arguments []reflect.Val
 		panic("its recorded result is damaged, so deploy with --render=fresh")
 	}
 	return []reflect.Value{value.Elem(), reflect.Zero(reflect.TypeFor[error]())}[:function.Type().NumOut()]
-}
-
-func (t *tape) add(call, function string, result json.RawMessage) {
-	if _, drawn := t.firstDrawn[call]; !drawn && !slices.Contains(clockFunctions, function) {
-		t.firstDrawn[call] = len(t.results[call])
-	}
-	if slices.Contains(keyFunctions, function) {
-		t.madeKeys[function] = result
-	}
-	t.results[call] = append(t.results[call], result)
 }
 
 func sortedKeys(dicts ...map[string]any) []string {

@@ -19,7 +19,7 @@ type SecretKey struct {
 // randomKeys renders again with other random values, and returns the keys of Secrets that then differ.
 func (r *renderer) randomKeys(ctx context.Context, objects []*object.Object) []SecretKey {
 	secrets := slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return !o.Is(object.Secret) })
-	if r.release.Install || len(r.calls.firstDrawn) == 0 || len(secrets) == 0 {
+	if len(r.calls.drawn) == 0 || len(secrets) == 0 {
 		return nil
 	}
 	outputs, err := r.execute(ctx, r.calls.redrawn())
@@ -30,7 +30,9 @@ func (r *renderer) randomKeys(ctx context.Context, objects []*object.Object) []S
 	others, _ := r.parse(outputs)
 	var keys []SecretKey
 	for _, secret := range secrets {
-		i := slices.IndexFunc(others, func(o *object.Object) bool { return o.Source == secret.Source && o.Key() == secret.Key() })
+		i := slices.IndexFunc(others, func(o *object.Object) bool {
+			return o.Source == secret.Source && o.Is(object.Secret) && o.Name() == secret.Name()
+		})
 		if i < 0 {
 			continue
 		}
@@ -59,4 +61,10 @@ func storedData(o *object.Object) map[string]string {
 	maps.Copy(data, object.StringMap(o.Content, plain))
 	maps.DeleteFunc(data, func(_, value string) bool { return value == "" })
 	return data
+}
+
+// Replaces reports whether the rendered Secret would give the key another value than a live one has.
+func (k SecretKey) Replaces(live *object.Object) bool {
+	old := storedData(live)[k.Key]
+	return live.Key() == k.Secret.Key() && old != "" && old != storedData(k.Secret)[k.Key]
 }

@@ -76,8 +76,8 @@ func (p *pretendCluster) settle(t *testing.T, c *Chart, values string) *Renderin
 	t.Helper()
 	first := p.deploy(t, c, values)
 	stored, second := p.previous, p.deploy(t, c, values)
-	if a, b := asJSON(t, first.Objects), asJSON(t, second.Objects); a != b || second.RandomKeys != nil {
-		t.Fatalf("deploy %d changed\n%s\nto\n%s\nwith the random keys %v", p.deploys, a, b, second.RandomKeys)
+	if a, b := asJSON(t, first.Objects), asJSON(t, second.Objects); a != b {
+		t.Fatalf("deploy %d changed\n%s\nto\n%s", p.deploys, a, b)
 	}
 	if !reflect.DeepEqual(stored, second.Chart) {
 		t.Fatalf("deploy %d changed the record\n%s\nto\n%s", p.deploys, asJSON(t, stored), asJSON(t, second.Chart))
@@ -129,15 +129,15 @@ func TestRandomKeys(t *testing.T) {
 stringData: {password: {{ randAlpha 12 }}}`),
 	}.chart(t)
 	var cluster pretendCluster
-	if keys := cluster.settle(t, c, "").RandomKeys; keys != nil {
-		t.Errorf("an install has %v", keys)
-	}
-	var got []string
-	for _, key := range cluster.settle(t, c, "a: 1").RandomKeys {
-		got = append(got, key.Secret.Name()+"."+key.Key)
-	}
-	if want := []string{"new.cert", "new.password"}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	cluster.settle(t, c, "")
+	for _, rendering := range []string{"fresh", "replayed"} {
+		var got []string
+		for _, key := range cluster.deploy(t, c, "a: 1").RandomKeys(t.Context()) {
+			got = append(got, key.Secret.Name()+"."+key.Key)
+		}
+		if want := []string{"new.cert", "new.password"}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", rendering, got, want)
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,16 +16,23 @@ const shortValue = 6
 // hide removes the user's values from a message that a template had a hand in. Unless its
 // key suggests a secret, a value stays if it is short or the chart's own text has it.
 func (v Values) hide(message, chartText string) string {
-	sensitiveKey := regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential`)
 	hidden := map[string]bool{}
 	eachScalar(v.merged, "", func(key, text string) {
 		for _, form := range printedForms(text) {
 			if form != "" && strings.Contains(message, form) &&
-				(sensitiveKey.MatchString(key) || len(text) >= shortValue && len(form) >= shortValue && !strings.Contains(chartText, form)) {
+				(isSensitive(key) || len(text) >= shortValue && len(form) >= shortValue && !strings.Contains(chartText, form)) {
 				hidden[form] = true
 			}
 		}
 	})
+	return without(message, hidden)
+}
+
+func isSensitive(key string) bool {
+	return slices.ContainsFunc([]string{"pass", "pwd", "secret", "token", "key", "credential"}, func(word string) bool { return strings.Contains(strings.ToLower(key), word) })
+}
+
+func without(message string, hidden map[string]bool) string {
 	// One value may be a part of another.
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 	var replacements []string

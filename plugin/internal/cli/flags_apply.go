@@ -36,12 +36,17 @@ func waitFlag(fs *pflag.FlagSet, f *changeFlags) {
 	fs.BoolVar(&f.opts.Plan.Wait, "wait", f.opts.Plan.Wait, "Wait until objects are ready or gone; false still writes them in order")
 }
 
-func waitLimitFlags(fs *pflag.FlagSet, f *changeFlags) {
+func waitTimeFlags(fs *pflag.FlagSet, f *changeFlags) {
 	limits := &f.opts.Commit.Limits
 	durationVar(fs, &limits.WaitTimeout, "wait-timeout", "Give up after this long without any change finishing")
 	durationVar(fs, &limits.ResourceTimeout, "wait-resource-timeout", "Give up on an object this long after its write; 0s never does")
 	intervalVar(fs, &limits.WaitInterval, "wait-check-interval",
 		"Time between checks where you may not watch, and of wait rules that read the clock; other waits end at once")
+}
+
+func waitLimitFlags(fs *pflag.FlagSet, f *changeFlags) {
+	waitTimeFlags(fs, f)
+	limits := &f.opts.Commit.Limits
 	countVar(fs, &limits.WaitConcurrency, "wait-concurrency", limits.WaitConcurrency, 1,
 		"Most readiness checks, such as wait rules' scripts, running at once; all objects are watched regardless")
 	fs.BoolVar(&limits.ExitOnWaitError, "exit-early-on-wait-error", limits.ExitOnWaitError,

@@ -24,7 +24,7 @@ It stops at one that fails, shows its logs, and exits 1.`,
 	fs := cmd.Flags()
 	flags.addApp(fs)
 	decorateByDefault(cmd)
-	flags.add(fs, "Apply", waitLimitFlags)
+	flags.add(fs, "Apply", waitTimeFlags)
 	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }

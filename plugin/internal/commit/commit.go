@@ -70,7 +70,7 @@ func Deploy(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 	if err != nil {
 		return Result{}, err
 	}
-	if chart := p.Desired.Chart; p.HookRun != nil || chart != nil && len(chart.Calls) > 0 {
+	if p.HookRun != nil || p.Desired.Chart != nil && len(p.Desired.Chart.Calls) > 0 {
 		// A rerun needs the revision to know this input again, and the passwords that it has made.
 		session.AwaitRevision(ctx)
 	}

@@ -48,7 +48,7 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blocked[outcome.Change])
 		switch {
 		case outcome.Change.Op == plan.Noop, outcome.Status == engine.WriteFailed && ctx.Err() == nil:
-		case outcome.Change.Op == plan.Delete && prunesLast && (len(unfinished) > 0 || rejection.IsInTheWay(c.Plan, err)) && ctx.Err() == nil:
+		case outcome.Change.Op == plan.Delete && outcome.Change.Hook == nil && prunesLast && (len(unfinished) > 0 || rejection.IsInTheWay(c.Plan, err)) && ctx.Err() == nil:
 			heldDeletions = append(heldDeletions, line)
 		default:
 			held = append(held, line)

@@ -8,8 +8,10 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -97,4 +99,32 @@ func afterWrites(p *plan.Plan) []engine.Edge {
 		}
 	}
 	return edges
+}
+
+// openHooks notes in the record what a rerun, or a delete, has to know if this release does not succeed.
+func (r release) openHooks(rec *record.Record) {
+	rec.History.Installing = r.app.History().Installing()
+	if r.HookRun != nil || !r.Partial {
+		rec.Hooks.Run = r.HookRun
+	}
+	rec.Hooks.Argo = r.Desired.Settings.Hooks == hook.Argo || r.Partial && rec.Hooks.Argo
+	rec.Hooks.OnDelete = rec.Hooks.OnDelete || r.hasDeleteHooks()
+}
+
+// closeHooks notes a success. A partial one leaves for the next whole deploy what it has not done.
+func (r release) closeHooks(rec *record.Record) {
+	if r.HookRun != nil {
+		rec.Hooks.Run = nil
+	}
+	rec.History.Installing = rec.History.Installing && (r.HooksOwed || rec.Hooks.Run != nil)
+	rec.Hooks.OnDelete = r.hasDeleteHooks() || r.Partial && rec.Hooks.OnDelete
+	if r.HooksOwed {
+		rec.Hooks.Digest = ""
+	} else if len(r.Desired.Hooks) > 0 || !r.Partial {
+		rec.Hooks.Digest = propose.HookDigest(r.Desired)
+	}
+}
+
+func (r release) hasDeleteHooks() bool {
+	return slices.ContainsFunc(r.Desired.Hooks, func(h hook.Hook) bool { return h.At(hook.Delete.Events()...) })
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -66,7 +66,10 @@ func (c committer) noteUnreadyCustomResources(ctx context.Context) {
 
 // showChartNotes prints a chart's NOTES.txt, without the values of its Secrets.
 func (c committer) showChartNotes() {
-	if from := c.Desired.Chart; from != nil && strings.TrimSpace(from.Notes) != "" && c.Desired.Origin.Release == nil {
-		c.out.Note(fmt.Sprintf("Chart %s says:\n%s", from.Name, strings.TrimSpace(from.Notes)))
+	if c.Desired.Chart == nil || c.Desired.Origin.Release != nil {
+		return
+	}
+	if notes := chart.Notes(c.Desired.Chart, c.Desired.All()); notes != "" {
+		c.out.Note(fmt.Sprintf("Chart %s says:\n%s", c.Desired.Chart.Name, notes))
 	}
 }

@@ -12,9 +12,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -127,11 +125,7 @@ func (r release) open(rec *record.Record) {
 		rec.Configs = documents
 	}
 	r.noteAdoptions(&rec.History)
-	rec.History.Installing, rec.Hooks.Run = r.app.History().Installing(), r.HookRun
-	// A partial deploy keeps the hooks of the revision that it adds to.
-	keeps := r.Partial
-	rec.Hooks.Argo = r.Desired.Settings.Hooks == hook.Argo || keeps && rec.Hooks.Argo
-	rec.Hooks.OnDelete = slices.ContainsFunc(r.Desired.Hooks, func(h hook.Hook) bool { return h.At(hook.Delete.Events()...) }) || keeps && rec.Hooks.OnDelete
+	r.openHooks(rec)
 	for _, change := range r.Changes {
 		if change.Series != nil && change.Op == plan.Create {
 			if rec.Series == nil {
@@ -176,10 +170,8 @@ func (r release) close(rec *record.Record, result *engine.Result, successful boo
 	if !successful {
 		return
 	}
-	rec.Summary, rec.History.Installing, rec.Hooks.Run = r.summary.AtRest(), false, nil
-	if len(r.Desired.Hooks) > 0 || !r.Partial {
-		rec.Hooks.Digest = propose.HookDigest(r.Desired)
-	}
+	rec.Summary = r.summary.AtRest()
+	r.closeHooks(rec)
 	if r.Partial || len(r.Live.UnlistedOwn) > 0 {
 		return
 	}

@@ -32,9 +32,6 @@ func Deploy(ctx context.Context, client *kube.Client, ui report.UI, opts Options
 	if err := a.CheckLabel(); err != nil {
 		return outcome, err
 	}
-	if opts.Commit.KeepRevisions == 0 && opts.Chart.Given() {
-		c.out.Warn("Without revisions, the chart's random values are made anew by each deploy, its delete and test hooks never run, and there is no rollback")
-	}
 	outcome, err = c.converge(ctx, a, c.planTo(source))
 	outcome, err = c.deployUnconvertible(ctx, source, outcome, err)
 	return outcome, c.rollBackAfter(ctx, outcome, err)
@@ -61,6 +58,9 @@ func (c command) planTo(source input.Source) planner {
 		desired, err := source(ctx, a)
 		if err != nil {
 			return nil, err
+		}
+		if c.commit != nil && (c.opts.Commit.KeepRevisions == 0 || !a.Recorded()) && desired.NeedsRevision() {
+			c.out.Warn("This stores no revision, so a chart's random values, and the hooks for a delete, a rollback or a test, are not kept for later commands")
 		}
 		return c.plan(ctx, a, desired)
 	}

@@ -65,7 +65,7 @@ type dictionary struct {
 	// words are the short, plain ones among decrypted values. SOPS may encrypt a whole manifest,
 	// with its "Always" and "memory", so they count only between quotes.
 	words map[string]bool
-	// names are printed all the time. Hiding a value that equals one would only point it out.
+	// names are printed all the time. Hiding a value that is one, or a whole word of one, would only point it out.
 	names map[string]bool
 }
 
@@ -74,6 +74,9 @@ func (d *dictionary) learn(cfg *config.Config, o *object.Object) {
 		*d = dictionary{byStart: map[string][]string{}, forms: map[string]bool{}, words: map[string]bool{}, names: map[string]bool{}}
 	}
 	d.names[o.Name()], d.names[o.Namespace()] = true, true
+	for word := range strings.SplitSeq(o.Name(), "-") {
+		d.names[word] = true
+	}
 	paths, declared := SecretPaths(cfg, o), declaredPaths(cfg, o)
 	for _, path := range paths {
 		d.addValue(At(o.Content, path), !slices.ContainsFunc(declared, func(other []string) bool { return slices.Equal(path, other) }))

@@ -61,12 +61,12 @@ func Split(manifests []*object.Object, mode Mode) (ordinary []*object.Object, ho
 		case len(h.Events) > 0 || prefix == object.Prefix:
 			hooks = append(hooks, h)
 		case !slices.Contains(words(manifest, prefix+"hook"), "skip"):
-			dropped = "its " + prefix + "hook names an event that does not exist"
+			dropped = fmt.Sprintf("its %shook, %q, names an event that does not exist", prefix, strings.Join(words(manifest, prefix+"hook"), ","))
 		}
 		if dropped != "" {
 			findings = append(findings, check.Finding{
 				Code: check.CodeHook, Severity: check.Warning, Position: manifest.LocateAnnotation(prefix + "hook"),
-				Message: fmt.Sprintf("Leaving out %s: %s", manifest, dropped),
+				Message: fmt.Sprintf("Leaving out %s/%s: %s", strings.ToLower(manifest.Kind()), manifest.DisplayName(), dropped),
 			})
 		}
 	}

@@ -27,7 +27,8 @@ func Place(hooks []Hook, placement prepare.Placement, running []Event) (placed [
 		case i < 0:
 			placed = append(placed, h)
 		case !object.Equal(placed[i].Manifest.Content, h.Manifest.Content):
-			problems = append(problems, prepare.Duplicate(h.Manifest, placed[i].Manifest))
+			problems = append(problems, placement.Duplicate(h.Manifest, placed[i].Manifest))
+			placed[i] = h
 		}
 		findings = append(findings, problems...)
 	}

@@ -36,7 +36,7 @@ func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Opti
 		return nil, err
 	}
 	return func(ctx context.Context, a *app.App) (*Desired, error) {
-		release, previous, err := r.releaseOf(ctx, a, capabilities)
+		release, newest, err := r.releaseOf(ctx, a, capabilities)
 		if err != nil {
 			return nil, err
 		}
@@ -44,28 +44,33 @@ func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Opti
 		if rendering == nil {
 			return nil, cmp.Or(ctx.Err(), r.Out.Findings(findings))
 		}
+		previous, reader := cmp.Or(newest, &revision.Content{}).Chart, r
+		// A chart that its values turn off is no mistake, unless that would delete something.
+		reader.Options.AllowEmpty = r.Options.AllowEmpty || !a.Exists() || previous != nil && len(newest.Items) == 0
 		if previous != nil && len(previous.Values) > 0 && len(rendering.Chart.Values) == 0 {
 			r.Out.Warn("The last deploy had values, and this one has none, so the chart's defaults replace them; values are never carried over")
 		}
 		documents, problems := manifest.Parse(beside)
-		return r.documents(ctx, Desired{
+		return reader.documents(ctx, Desired{
 			Chart: rendering.Chart, RandomKeys: rendering.RandomKeys, ChartIsStored: rendering.Chart.Equal(previous),
 			paths: []string{"chart " + rendering.Chart.Name},
 		}, append(rendering.Objects, documents...), append(findings, problems...))
 	}, nil
 }
 
-// releaseOf adds to the cluster's capabilities what templates see of an app. It also returns the chart of the newest revision, or nil.
-func (r Reader) releaseOf(ctx context.Context, a *app.App, release chart.Release) (_ chart.Release, previous *revision.Chart, _ error) {
+// releaseOf adds to the cluster's capabilities what templates see of an app. It also returns the newest revision, or nil.
+func (r Reader) releaseOf(ctx context.Context, a *app.App, release chart.Release) (_ chart.Release, _ *revision.Content, _ error) {
 	if !a.Recorded() {
 		return release, nil, fmt.Errorf("%s has no name to give a chart's release; use -a with a name", a)
 	}
 	var checking errgroup.Group
-	checking.Go(func() error { return r.refuseHelmRelease(ctx, a.Name()) })
+	release.Name, release.Namespace = a.Name(), cmp.Or(r.Options.IntoNamespace, r.Options.Namespace)
+	checking.Go(func() error { return r.refuseHelmRelease(ctx, a, release) })
 	newest, next, err := a.History().Newest(ctx)
 	if err := checking.Wait(); err != nil {
 		return release, nil, err
 	}
+	var previous *revision.Chart
 	switch {
 	case ctx.Err() != nil, rejection.IsTransient(err):
 		return release, nil, cmp.Or(ctx.Err(), err)
@@ -74,24 +79,26 @@ func (r Reader) releaseOf(ctx context.Context, a *app.App, release chart.Release
 	case newest != nil:
 		previous = newest.Chart
 	}
-	release.Name, release.Namespace, release.Revision, release.Install = a.Name(), cmp.Or(r.Options.IntoNamespace, r.Options.Namespace), next, a.History().Installing()
+	release.Revision, release.Install = next, a.History().Installing()
 	release.SkipCRDs, release.Lookup, release.Owns = r.Options.SkipCRDs, r.lookup, a.Label().Marks
-	if previous != nil && previous.Release != a.Name() {
-		// The objects have their names from it.
-		release.Name = previous.Release
-		r.Out.Note(fmt.Sprintf("The chart's release keeps its name, '%s'", release.Name))
-	}
 	if !r.Options.FreshRender {
 		release.Previous = previous
 	}
-	return release, previous, nil
+	if previous == nil || previous.Release == a.Name() {
+		return release, newest, nil
+	}
+	// The objects have their names from it.
+	release.Name = previous.Release
+	r.Out.Note(fmt.Sprintf("The chart's release keeps its name, '%s'", release.Name))
+	return release, newest, r.refuseHelmRelease(ctx, a, release)
 }
 
 // refuseHelmRelease keeps two tools from managing one release. Whoever may not list Secrets cannot have used Helm there either.
-func (r Reader) refuseHelmRelease(ctx context.Context, name string) error {
-	records, err := helm.Find(ctx, r.Client, types.NamespacedName{Namespace: r.Options.Namespace, Name: name})
+func (r Reader) refuseHelmRelease(ctx context.Context, a *app.App, release chart.Release) error {
+	records, err := helm.Find(ctx, r.Client, types.NamespacedName{Namespace: release.Namespace, Name: release.Name})
 	if records.Live() {
-		return fmt.Errorf("Helm has a release '%s' in namespace '%s', and nothing was changed; take it over first, with: import -a %[1]s -n %[2]s", name, r.Options.Namespace)
+		return fmt.Errorf("Helm has a release '%s' in namespace '%s', and nothing was changed; take it over first, with: import -a %s -n %[2]s --release %[1]s",
+			release.Name, release.Namespace, a.Name())
 	}
 	if apierrors.IsForbidden(err) {
 		return nil
@@ -106,6 +113,9 @@ func (r Reader) lookup(ctx context.Context, apiVersion, kind, namespace, name st
 		return nil, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if name != "" && namespace == "" && resource.Namespaced {
+		return nil, nil
 	}
 	if name == "" {
 		listing, err := r.Client.List(ctx, resource, kube.Query{Namespace: namespace})

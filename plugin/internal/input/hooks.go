@@ -1,49 +1,73 @@
 package input
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
-	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 )
 
-// withoutHooksForLater takes out of the manifests those hooks of other tools that do not run, and that no deploy is meant to create.
-func (d Desired) withoutHooksForLater() *Desired {
-	if d.HookMode == "" {
-		d.foreignHooks = slices.DeleteFunc(slices.Clone(d.Manifests), func(manifest *object.Object) bool { return !hook.IsForeign(manifest) })
-		d.Manifests = slices.DeleteFunc(d.Manifests, hook.IsForLater)
-	}
-	return &d
-}
+// This file has the sources whose only manifests are stored hooks.
 
-// WithOwnHooks puts back those of them that an earlier deploy created, since pruning them would surprise too.
-func (d Desired) WithOwnHooks(out *report.Reporter, members []*object.Object) (*Desired, error) {
-	if len(d.foreignHooks) == 0 {
-		return &d, nil
+// Nothing is the source of a delete: no manifest, and the Config and delete hooks of the app's last deploy.
+func (r Reader) Nothing(ctx context.Context, a *app.App) (*Desired, error) {
+	rec := a.Record()
+	content := &revision.Content{Configs: rec.Configs}
+	if rec.Hooks.Argo {
+		content.Settings.Hooks = hook.Argo
 	}
-	owned := sets.New[object.Key]()
-	for _, o := range members {
-		owned.Insert(o.Key(), plan.ManifestKey(o))
-	}
-	var leftOut []string
-	for _, manifest := range d.foreignHooks {
-		switch {
-		case !hook.IsForLater(manifest):
-		case owned.Has(manifest.Key()):
-			d.Manifests = append(slices.Clip(d.Manifests), manifest)
+	if rec.Hooks.OnDelete && !r.Options.SkipHooks {
+		switch newest, err := storedHooks(ctx, a, hook.Delete); {
+		case err != nil:
+			return nil, fmt.Errorf("The app's delete hooks cannot be read, and nothing was deleted (--skip-hooks goes on without them): %w", err)
+		case newest == nil:
+			r.Out.Warn("The app's delete hooks do not run, since no revision holds them")
 		default:
-			leftOut = append(leftOut, manifest.String())
+			content.Hooks, content.Settings = newest.Hooks, newest.Settings
 		}
 	}
-	text := "The input has hooks of Helm or Argo CD, which are deployed as ordinary objects"
-	if len(leftOut) > 0 {
-		text += fmt.Sprintf(", except that those not meant for a deploy are left out: %s", report.Abridge(leftOut, 10))
+	return r.stored(ctx, content, false, plan.Replay{}, hook.Delete, Origin{})
+}
+
+// Tests is the source of a test: the test hooks of the app's newest revision, and nothing else.
+func (r Reader) Tests(ctx context.Context, a *app.App) (*Desired, error) {
+	newest, err := storedHooks(ctx, a, hook.Test)
+	if err != nil {
+		return nil, err
 	}
-	out.Warn(text + "; --hooks=helm or --hooks=argo runs them as hooks, and --hooks=none makes all of them ordinary, without this warning")
-	return &d, d.checkNotEmpty().Err()
+	if newest == nil {
+		return nil, fmt.Errorf("%s has no revision, which would hold its tests; the next deploy stores one", a)
+	}
+	r.Out.Masker.Learn(newest.Manifests()...)
+	content := &revision.Content{Hooks: newest.Hooks, Configs: newest.Configs, Settings: newest.Settings}
+	return r.stored(ctx, content, true, plan.Replay{}, hook.Test, Origin{})
+}
+
+// storedHooks returns the app's newest revision with only the hooks of an action, or nil if it has no revision.
+// If that deploy failed and has none, they are those of the last good one, which may be what still runs.
+func storedHooks(ctx context.Context, a *app.App, action hook.Action) (*revision.Content, error) {
+	history := a.History()
+	keepHooks := func(content *revision.Content) *revision.Content {
+		if content != nil {
+			content.Hooks = slices.DeleteFunc(content.Hooks, func(item revision.Item) bool {
+				return !hook.Read(item.Manifest, content.Settings.Hooks).At(action.Events()...)
+			})
+		}
+		return content
+	}
+	newest, _, err := history.Newest(ctx)
+	if err != nil || newest == nil || len(keepHooks(newest).Hooks) > 0 {
+		return newest, err
+	}
+	revisions, err := history.Revisions(ctx)
+	good, found := revisions.LastGood()
+	if err != nil || !found || good.Number == revisions[0].Number {
+		return newest, err
+	}
+	content, err := history.ReadRevision(ctx, good)
+	return keepHooks(content), err
 }

@@ -27,6 +27,9 @@ func (r Reader) HelmRelease(ctx context.Context, a *app.App, name string) (*Desi
 	case !records.Live() && !a.History().Installing():
 		return nil, fmt.Errorf("%s: %w", described, ErrImported)
 	}
+	if newest, _, _ := a.History().Newest(ctx); newest != nil && newest.Chart != nil && newest.Chart.Release != name {
+		return nil, fmt.Errorf("%s cannot be imported: %s has the release '%s' already; choose another app with -a", described, a, newest.Chart.Release)
+	}
 	release, err := records.Read(ctx, r.Client)
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be imported: %w", described, err)

@@ -64,9 +64,9 @@ type Desired struct {
 	Hooks     []hook.Hook
 	// Action chooses the hooks that run. A deploy has Upgrade, which an app that is not installed yet takes for Install.
 	Action hook.Action
-	// Chart is nil unless the manifests come from one. RandomKeys are those of its Secrets that have new random values.
+	// Chart is nil unless the manifests come from one. RandomKeys is nil unless it was rendered just now.
 	Chart      *revision.Chart
-	RandomKeys []chart.SecretKey
+	RandomKeys func(context.Context) []chart.SecretKey
 	// ChartIsStored is set if the newest revision is known to have the same chart, values and rendering.
 	ChartIsStored bool
 	// Resources has the resource of each of their kinds.
@@ -147,14 +147,13 @@ func (r Reader) complete(ctx context.Context, d Desired, findings check.Findings
 	if d.SkipHooks {
 		d.Action = ""
 	}
-	all := slices.Concat(d.Manifests, hook.Manifests(d.Hooks))
-	r.Out.Masker.Learn(all...)
-	if d.Resources, err = resolveKinds(ctx, r.Client, all); err != nil {
+	r.Out.Masker.Learn(d.All()...)
+	if d.Resources, err = resolveKinds(ctx, r.Client, d.All()); err != nil {
 		// What is wrong with the input is wrong whatever the cluster would have said.
 		return nil, cmp.Or(r.Out.Findings(findings), err)
 	}
 	placement := prepare.Placement{
-		Default: d.Namespace, Into: d.IntoNamespace, Map: d.MapNamespaces,
+		Default: d.Namespace, Into: d.IntoNamespace, Map: d.MapNamespaces, LastWins: d.Chart != nil,
 		Scope: func(kind schema.GroupVersionKind) (namespaced, known bool) {
 			resource, known := d.Resources[kind]
 			return resource.Namespaced, known
@@ -186,7 +185,7 @@ func (r Reader) complete(ctx context.Context, d Desired, findings check.Findings
 }
 
 func (d *Desired) checkNotEmpty() check.Findings {
-	if d.AllowEmpty || d.Patch || slices.ContainsFunc(slices.Concat(d.Manifests, hook.Manifests(d.Hooks)), d.Filter.Matches) {
+	if d.AllowEmpty || d.Patch || slices.ContainsFunc(d.All(), d.Filter.Matches) {
 		return nil
 	}
 	cause := "there are no objects in the input"
@@ -206,4 +205,13 @@ func (d *Desired) ActionOn(a *app.App, members []*object.Object) hook.Action {
 		return hook.Install
 	}
 	return d.Action
+}
+
+// All returns the manifests and the hooks.
+func (d *Desired) All() []*object.Object { return slices.Concat(d.Manifests, hook.Manifests(d.Hooks)) }
+
+// NeedsRevision reports whether later commands rely on the input being stored, beyond rollback and drift.
+func (d *Desired) NeedsRevision() bool {
+	later := slices.Concat(hook.Delete.Events(), hook.Rollback.Events(), hook.Test.Events())
+	return d.Chart != nil || slices.ContainsFunc(d.Hooks, func(h hook.Hook) bool { return h.At(later...) })
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
@@ -111,46 +110,6 @@ func (r Reader) stored(ctx context.Context, content *revision.Content, patch boo
 		d.Hooks = append(d.Hooks, hook.Read(manifest, content.Settings.Hooks))
 	}
 	return r.complete(ctx, d, nil)
-}
-
-// Nothing is the source of a delete: no manifest, and the Config and delete hooks of the app's last deploy.
-func (r Reader) Nothing(ctx context.Context, a *app.App) (*Desired, error) {
-	rec := a.Record()
-	content := &revision.Content{Configs: rec.Configs}
-	if rec.Hooks.Argo {
-		content.Settings.Hooks = hook.Argo
-	}
-	if rec.Hooks.OnDelete && !r.Options.SkipHooks {
-		switch newest, _, err := a.History().Newest(ctx); {
-		case err != nil:
-			return nil, fmt.Errorf("The app's delete hooks cannot be read, and nothing was deleted (--skip-hooks goes on without them): %w", err)
-		case newest == nil:
-			r.Out.Warn("The app's delete hooks do not run, since no revision holds them")
-		default:
-			content.Hooks, content.Settings = hooksAt(newest, hook.Delete), newest.Settings
-		}
-	}
-	return r.stored(ctx, content, false, plan.Replay{}, hook.Delete, Origin{})
-}
-
-// Tests is the source of a test: the test hooks of the app's newest revision, and nothing else.
-func (r Reader) Tests(ctx context.Context, a *app.App) (*Desired, error) {
-	newest, _, err := a.History().Newest(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if newest == nil {
-		return nil, fmt.Errorf("%s has no revision, which would hold its tests; the next deploy stores one", a)
-	}
-	r.Out.Masker.Learn(newest.Manifests()...)
-	content := &revision.Content{Hooks: hooksAt(newest, hook.Test), Configs: newest.Configs, Settings: newest.Settings}
-	return r.stored(ctx, content, true, plan.Replay{}, hook.Test, Origin{})
-}
-
-func hooksAt(content *revision.Content, action hook.Action) []revision.Item {
-	return slices.DeleteFunc(content.Hooks, func(item revision.Item) bool {
-		return !hook.Read(item.Manifest, content.Settings.Hooks).At(action.Events()...)
-	})
 }
 
 func replayOf(content *revision.Content) plan.Replay {

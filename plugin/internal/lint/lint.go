@@ -69,7 +69,7 @@ func Read(ctx context.Context, opts Options) (Input, check.Findings) {
 	documents, unread := opts.load(ctx)
 	cfg, manifests, unconfigured := config.Extract(documents)
 	manifests, hooks, dropped := hook.Split(manifests, opts.HookMode)
-	placement := prepare.Placement{Default: opts.Namespace, Scope: prepare.OfflineScope}
+	placement := prepare.Placement{Default: opts.Namespace, LastWins: opts.Chart.Given(), Scope: prepare.OfflineScope}
 	manifests, unplaced := prepare.Place(manifests, placement)
 	hooks, unplacedHooks := hook.Place(hooks, placement, nil)
 	findings := slices.Concat(unread, unconfigured, dropped, unplaced, unplacedHooks)

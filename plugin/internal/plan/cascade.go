@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -98,6 +99,16 @@ func (f *forecast) takenBy(o *object.Object) *object.Object {
 		}
 	}
 	return last
+}
+
+// goesWith returns the object whose deletion the plan sends and that takes o along, which may be o itself.
+func (f *forecast) goesWith(o *object.Object) *object.Object {
+	// Owner references can form a loop.
+	for seen := sets.New[*object.Object](); !f.deleted[o.UID()] && !seen.Has(o); {
+		seen.Insert(o)
+		o = cmp.Or(f.takenBy(o), o)
+	}
+	return o
 }
 
 // parentOf names the object that a controller deletes o with, although o has no owner reference.

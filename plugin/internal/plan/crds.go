@@ -32,11 +32,19 @@ func chartOf(o *object.Object) (name, version string) {
 // holdsCRD reports whether a manifest is from a chart's crds/, and its live object must stay as it is.
 func holdsCRD(d *draft, manifest *object.Object) bool {
 	live := d.current(manifest)
-	name, version := chartOf(manifest)
-	if name == "" || live == nil || live.Terminating() {
+	if live == nil || live.Terminating() {
 		return false
 	}
 	liveName, liveVersion := chartOf(live)
+	if liveName != "" && d.member[live] && d.ChartName != "" && !manifest.HasAnnotation(object.AnnotationChartCRD) {
+		// What was in crds/ stays protected when another version of the chart has it among its templates.
+		manifest.SetAnnotation(object.AnnotationChartCRD, "v1;"+d.ChartName+";"+d.ChartVersion)
+		manifest.SetAnnotation(object.AnnotationDeleteStrategy, string(Orphan))
+	}
+	name, version := chartOf(manifest)
+	if name == "" {
+		return liveName != "" && d.Replay.KeepCRDs
+	}
 	var reason string
 	switch manager := merge.Manager(live); {
 	case d.CRDs == CreateCRDs, d.Replay.KeepCRDs:

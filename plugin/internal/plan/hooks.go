@@ -1,16 +1,14 @@
 package plan
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
-	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -19,9 +17,10 @@ import (
 type Hooks struct {
 	Mode hook.Mode
 	All  []hook.Hook
-	// Action chooses the events. Their hooks run if the plan writes anything else, or if Due is set.
+	// Action chooses the events. Their hooks run if the plan writes anything else.
 	Action hook.Action
-	Due    bool
+	// Otherwise they run if they are Forced, or if they are Due and no filter leaves one out.
+	Forced, Due bool
 	// Run is how far an earlier attempt at this input got, or else a new run.
 	Run record.HookRun
 }
@@ -37,47 +36,75 @@ type HookStep struct {
 	LogOnSuccess    bool `json:"logOnSuccess,omitempty"`
 }
 
-// hookMark is the value of AnnotationHookRun, and its beginning on a Job or Pod.
+// hookMark is the version of AnnotationHookRun, to which a Job or Pod adds its run and event.
 const hookMark = "v1"
 
 // IsLeftByHook reports whether a hook wrote a live object.
 func IsLeftByHook(live *object.Object) bool { return live.HasAnnotation(object.AnnotationHookRun) }
 
-// isRun reports whether a hook is work that is done once.
-func isRun(o *object.Object) bool { return o.Is(object.Pod) || ready.RunsToEnd(o) }
+// runsOnce reports whether a hook is a Job, a Pod or other work that has an end.
+func runsOnce(o *object.Object) bool { return o.Is(object.Pod) || ready.RunsToEnd(o) }
 
 // outlivesHooks reports whether an object is never deleted for being a hook.
 func outlivesHooks(o *object.Object) bool { return HoldsData(o) || DeleteStrategy(o) == Orphan }
 
-// labelHooks returns labelled copies of the hooks, whose objects are not pruned.
+func shortNames(steps []*Change) string {
+	var names []string
+	for _, step := range steps {
+		if step.Desired != nil {
+			names = append(names, step.ShortName())
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// labelHooks returns labelled copies of the hooks, and keeps their objects from being pruned.
 func labelHooks(d *draft) []hook.Hook {
 	hooks := slices.Clone(d.Hooks.All)
 	for i := range hooks {
 		manifest := hooks[i].Manifest.DeepCopy()
 		d.Labeller.Apply(manifest)
-		hooks[i].Manifest, d.claimed[manifest.Key()] = manifest, true
+		if hooks[i].Manifest = manifest; !d.isOrdinary(manifest.Key()) {
+			d.claimed[manifest.Key()] = true
+		}
 	}
 	return hooks
 }
 
+// isOrdinary reports whether the app has an object that is no hook under a hook's name, as a chart may.
+func (s *snapshot) isOrdinary(key object.Key) bool {
+	if slices.ContainsFunc(s.Manifests, func(o *object.Object) bool { return o.Key() == key }) {
+		return true
+	}
+	// Only a whole deploy has all the manifests.
+	live := s.live[key]
+	return (s.Patch || s.Pruning == PruneAll) && s.member[live] && !IsLeftByHook(live)
+}
+
 // planHooks adds the steps of the hooks that run. It comes last, since they run only if something else changes.
-func planHooks(u *upserter, hooks []hook.Hook) {
-	d := u.draft
-	action := d.Hooks.Action
+func planHooks(u *upserter, all []hook.Hook) {
+	d, action := u.draft, u.Hooks.Action
 	if action != hook.Delete {
-		// Their groups and kinds are the app's whether they run or not.
-		d.leave(hook.Manifests(hooks)...)
+		// This keeps their groups and kinds in the record, also when they do not run.
+		d.leave(hook.Manifests(all)...)
 	}
-	if !d.Hooks.Due && !slices.ContainsFunc(d.plan.Changes, (*Change).Writes) {
-		return
-	}
-	hooks = slices.DeleteFunc(hooks, func(h hook.Hook) bool { return !d.Filter.Matches(h.Manifest) })
-	s := stepper{u, map[object.Key]*Change{}}
-	for _, change := range d.plan.Changes {
-		if change.Desired != nil && !change.Desired.IsReference() {
-			s.ordinary[change.Desired.Key()] = change
+	var hooks []hook.Hook
+	var leftOut []*object.Object
+	for _, h := range all {
+		if d.Filter.Matches(h.Manifest) && d.ChangeFilter.Matches("add", h.Manifest, nil) {
+			hooks = append(hooks, h)
+		} else if h.At(action.Events()...) {
+			leftOut, d.plan.Partial = append(leftOut, h.Manifest), true
 		}
 	}
+	// A filter that leaves hooks out could never catch up with them.
+	if due := d.Hooks.Forced || d.Hooks.Due && len(leftOut) == 0; !due && !slices.ContainsFunc(d.plan.Changes, (*Change).Writes) {
+		d.plan.HooksOwed = d.Hooks.Due
+		return
+	}
+	noteOwedHooks(d, all, leftOut)
+
+	s := newStepper(u)
 	steps := s.steps(hooks, action.Events())
 	if action == hook.Delete {
 		steps = append(steps, removalsOfAll(steps)...)
@@ -96,140 +123,22 @@ func planHooks(u *upserter, hooks []hook.Hook) {
 	}
 }
 
-func shortNames(steps []*Change) string {
-	var names []string
-	for _, step := range steps {
-		if step.Desired != nil {
-			names = append(names, step.ShortName())
+// noteOwedHooks names the hooks that this plan leaves for the next whole deploy: those that a filter
+// leaves out, and after a rollback those whose objects still have a later release's content.
+func noteOwedHooks(d *draft, hooks []hook.Hook, leftOut []*object.Object) {
+	for _, h := range hooks {
+		live := d.live[h.Manifest.Key()]
+		if d.Hooks.Action != hook.Rollback || !d.member[live] || !IsLeftByHook(live) || runsOnce(live) || !h.At(hook.Upgrade.Events()...) || h.At(hook.Rollback.Events()...) {
+			continue
+		}
+		manifest := h.Manifest.DeepCopy()
+		manifest.SetAnnotation(object.AnnotationHookRun, hookMark)
+		if result, err := merge.Update(manifest, live, d.Merge); err == nil && result.Changed {
+			leftOut = append(leftOut, manifest)
 		}
 	}
-	return strings.Join(names, ", ")
-}
-
-// stepper turns hooks into changes, as if none of them were there yet.
-type stepper struct {
-	*upserter
-	// ordinary holds the other changes, since a chart may have one object both ways.
-	ordinary map[object.Key]*Change
-}
-
-// steps returns the writes of each event in order, and after each event's the removals that its policies ask for.
-func (s stepper) steps(hooks []hook.Hook, events []hook.Event) (changes []*Change) {
-	for _, event := range events {
-		var removals []*Change
-		for _, step := range hook.Steps(hooks, event) {
-			twin := s.ordinary[step.Manifest.Key()]
-			if twin != nil && !isRun(step.Manifest) && step.Stage.Phase != graph.PreHooks {
-				continue // The object is there by then.
-			}
-			write := s.write(step, twin != nil)
-			changes = append(changes, write)
-			switch {
-			case twin != nil && step.Stage.Phase == graph.PreHooks && event != hook.Failure:
-				s.follow(twin)
-			case twin == nil && step.DeleteOnSuccess && !outlivesHooks(step.Manifest):
-				stage := removalStage(step.Stage)
-				if step.Argo {
-					stage = graph.Stage{Phase: graph.Leftovers}
-				}
-				removals = slices.Insert(removals, 0, removal(write, stage))
-			}
-		}
-		changes = append(changes, removals...)
+	for _, manifest := range leftOut {
+		d.plan.HooksOwed = true
+		d.plan.Notes = append(d.plan.Notes, fmt.Sprintf("The hook %s does not run now, so the next whole deploy runs the hooks", manifest))
 	}
-	slices.SortStableFunc(changes, byStage)
-	return changes
-}
-
-func (s stepper) write(step hook.Step, isOrdinaryToo bool) *Change {
-	manifest, mark := step.Manifest.DeepCopy(), hookMark
-	if isRun(manifest) {
-		mark = strings.Join([]string{hookMark, s.Hooks.Run.ID, string(step.Event)}, ";")
-	}
-	manifest.SetAnnotation(object.AnnotationHookRun, mark)
-	if manifest.Generated() {
-		// Every attempt of a run picks the same name, and so finds what the last one left.
-		manifest.SetLabel(object.LabelSeries, manifest.Key().Association())
-		manifest.SetName(generatedName(manifest.GenerateName(), s.Hooks.Run.ID+string(step.Event)))
-	}
-	s.rewrite(manifest)
-	stays := outlivesHooks(manifest) || isOrdinaryToo
-	change := &Change{
-		Op: Create, Wait: WaitNothing, Stage: step.Stage, Desired: manifest,
-		Hook: &HookStep{
-			Event: step.Event, Recreate: isRun(manifest) || step.DeleteBefore && !stays,
-			DeleteOnFailure: step.DeleteOnFailure && !stays, LogOnSuccess: step.LogOnSuccess,
-		},
-	}
-	// What follows a hook relies on it, so --wait=false does not apply.
-	if awaited := isRun(manifest) || step.Argo || IsNamespaceOrCRD(manifest) || manifest.HasAnnotation(object.AnnotationWaitFor); awaited && !manifest.HasAnnotation(object.AnnotationDisableWait) {
-		change.Wait = WaitReconcile
-	}
-	return change
-}
-
-// follow makes an ordinary object's change start from what a hook of its name has left.
-func (s stepper) follow(ordinary *Change) {
-	if !ordinary.Held {
-		ordinary.Hook, ordinary.Wait = &HookStep{Recreate: isRun(ordinary.Desired)}, s.wait(ordinary.Desired, WaitReconcile)
-	}
-}
-
-func generatedName(prefix, seed string) string {
-	const longestPrefix, suffixLength = 58, 5
-	return prefix[:min(len(prefix), longestPrefix)] + fmt.Sprintf("%x", sha256.Sum256([]byte(seed)))[:suffixLength]
-}
-
-// removal returns the step that deletes what a write leaves. Until that exists, its manifest stands in for it.
-func removal(write *Change, stage graph.Stage) *Change {
-	return &Change{Op: Delete, Wait: WaitDelete, Stage: stage, Live: write.Desired, Hook: &HookStep{Event: write.Hook.Event}}
-}
-
-// removalStage is after all the hooks of a phase, and in their reverse order.
-func removalStage(write graph.Stage) graph.Stage {
-	return graph.Stage{Phase: write.Phase, Wave: math.MaxInt32, Step: math.MaxInt32 - write.Step}
-}
-
-// removalsOfAll returns the steps that take away what the hooks of a delete leave.
-func removalsOfAll(steps []*Change) (removals []*Change) {
-	last := map[object.Key]*Change{}
-	for _, step := range steps {
-		last[step.Object().Key()] = step
-	}
-	for _, step := range steps {
-		if step.Op != Delete && last[step.Desired.Key()] == step {
-			change := removal(step, graph.Stage{Phase: graph.Leftovers})
-			if staysAfterDelete(step.Desired) {
-				change.Strategy = Orphan
-			} else if isRun(step.Desired) {
-				// Even a pod that has ended holds up the deletion of its claims.
-				change.Stage = removalStage(step.Stage)
-			}
-			removals = append(removals, change)
-		}
-	}
-	return removals
-}
-
-// staysAfterDelete reports whether a hook's object is let go of when its app is deleted. A Secret may be the only key to some data.
-func staysAfterDelete(o *object.Object) bool { return outlivesHooks(o) || o.Is(object.Secret) }
-
-// AfterFailure returns what is left to do once a run has failed, given the hooks that did: the
-// removals that their own policies and those of the hooks before them ask for, and the failure hooks.
-func (p *Plan) AfterFailure(failed []*Change) *Plan {
-	after := &Plan{}
-	for _, c := range failed {
-		if c.Hook.DeleteOnFailure {
-			after.Changes = append(after.Changes, removal(c, graph.Stage{Phase: graph.ChartCRDs}))
-		}
-		for _, step := range p.Changes {
-			if step.Op == Delete && step.Event() == c.Event() && step.Stage.Phase == c.Stage.Phase && step.Stage.Compare(removalStage(c.Stage)) > 0 {
-				earlier := *step
-				earlier.Stage.Phase = graph.ChartCRDs
-				after.Changes = append(after.Changes, &earlier)
-			}
-		}
-	}
-	after.Changes = append(after.Changes, p.OnFailure...)
-	return after
 }

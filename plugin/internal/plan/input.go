@@ -60,7 +60,9 @@ type Input struct {
 	Patch  bool
 	Replay Replay
 	Hooks  Hooks
-	CRDs   CRDs
+	// ChartName and ChartVersion are empty unless the manifests come from a chart.
+	ChartName, ChartVersion string
+	CRDs                    CRDs
 	// NewNamespaces are created, and do not join the app.
 	NewNamespaces []string
 

@@ -25,6 +25,8 @@ type Plan struct {
 	// HookRun is nil unless the plan has hooks to run. OnFailure holds the steps of the failure hooks.
 	HookRun   *record.HookRun
 	OnFailure []*Change
+	// HooksOwed is set if hooks should run, and only a later deploy can run them.
+	HooksOwed bool
 	// Notes explain decisions that the table does not show.
 	Notes []string
 	// Partial is set when a filter or --patch left part of the app out.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
@@ -28,7 +30,7 @@ func (p *pruner) pruneDropped() {
 		switch {
 		case p.Patch, IsLeftByHook(o) && !p.isSpentHook(o):
 			p.leave(o)
-		case o.HasLabel(object.LabelSeries) && p.Checker.Running(o):
+		case (o.HasLabel(object.LabelSeries) || IsLeftByHook(o) && p.Replay.KeepData) && p.Checker.Running(o):
 			p.spare(o, "it is still running")
 		case p.Hooks.Mode == hook.Argo && hook.HasSyncOption(o, "Prune=false"):
 			p.spare(o, "it has the sync option Prune=false")
@@ -43,6 +45,7 @@ func (p *pruner) pruneDropped() {
 
 	keepData(p.draft)
 	leaveUsedStorage(p.draft)
+	p.releaseClaims()
 	wanted := wantedAfter(p.draft)
 	guardReplacements(p.draft, wanted)
 	refuseCascades(p.draft, wanted)
@@ -53,7 +56,29 @@ func (p *pruner) pruneDropped() {
 // isSpentHook reports whether a deploy prunes what a hook has left and no hook of the input has by name.
 // Only Jobs and Pods go, since charts make some Secrets once and never render them again.
 func (p *pruner) isSpentHook(o *object.Object) bool {
-	return isRun(o) && !p.claimed[ManifestKey(o)]
+	return runsOnce(o) && !p.claimed[ManifestKey(o)]
+}
+
+// releaseClaims deletes the ended Jobs and Pods of hooks that mount a pruned claim, since even a pod that has ended holds up its deletion.
+func (p *pruner) releaseClaims() {
+	pruned := sets.New[object.Key]()
+	for _, change := range p.plan.Changes {
+		if change.destroysStorage() {
+			pruned.Insert(change.Live.Key())
+		}
+	}
+	for _, o := range p.Members {
+		if len(pruned) == 0 || !IsLeftByHook(o) || !runsOnce(o) || p.isSpentHook(o) || p.Checker.Running(o) {
+			continue
+		}
+		pod := o.Content
+		if !o.Is(object.Pod) {
+			pod = o.PodTemplate()
+		}
+		if pruned.HasAny(claimsOf(o.Namespace(), pod)...) {
+			p.remove(o)
+		}
+	}
 }
 
 // pruneAll plans the deletion of the app, and says what is left or taken against its wishes.

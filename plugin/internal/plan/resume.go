@@ -17,7 +17,7 @@ import (
 
 // Progress names a hook's Job or Pod in record.HookRun. It is empty for any other change.
 func (c *Change) Progress() string {
-	if c.Event() == "" || c.Desired == nil || !isRun(c.Desired) {
+	if c.Event() == "" || c.Desired == nil || !runsOnce(c.Desired) {
 		return ""
 	}
 	return string(c.Hook.Event) + " " + c.Desired.Key().String()
@@ -26,60 +26,81 @@ func (c *Change) Progress() string {
 // FitHooks leaves of the hooks' steps what the plan's HookRun has not done yet, and
 // makes each a create, an update or a replacement by what will be there at its turn.
 func (p *Plan) FitHooks(live map[object.Key]*object.Object, rules Rules) (err error) {
-	if p.Changes, err = fitSteps(p.resume(live, rules.Checker), live, rules); err == nil {
+	if p.Changes, err = fitSteps(p.stepsLeft(p.findProgress(live, rules.Checker)), live, rules); err == nil {
 		p.OnFailure, err = fitSteps(p.OnFailure, live, rules)
 	}
 	return err
 }
 
-// resume returns the changes without the steps that an earlier attempt has done, and notes those in HookRun.
-func (p *Plan) resume(live map[object.Key]*object.Object, checker ready.Checker) []*Change {
-	// An event is over once it, or a later one, has begun and none of its Jobs and Pods is left.
-	begun, left, running := graph.ChartCRDs, map[hook.Event]bool{}, false
-	lastWrite := map[object.Key]*Change{}
+// progress is how far earlier attempts have got with a plan's hooks.
+type progress struct {
+	// reached is the last phase in which a Job or Pod was started.
+	reached graph.Phase
+	// unfinished holds the events with a Job or Pod that has yet to succeed.
+	unfinished map[hook.Event]bool
+	running    bool
+}
+
+// isOver reports whether earlier attempts have done all the work of an event.
+func (p progress) isOver(event hook.Event) bool {
+	return !p.unfinished[event] && event.Phase() <= p.reached
+}
+
+// findProgress adds the Jobs and Pods that have succeeded to HookRun, and turns the steps of those that still run into waits.
+func (p *Plan) findProgress(live map[object.Key]*object.Object, checker ready.Checker) progress {
+	found := progress{reached: firstPhase, unfinished: map[hook.Event]bool{}}
 	for _, c := range p.Changes {
-		if c.Hook != nil && c.Op != Delete {
-			lastWrite[c.Desired.Key()] = c
-		}
 		if c.Progress() == "" {
 			continue
 		}
 		c.Op = Create
 		if o := live[c.Desired.Key()]; o != nil && c.wrote(o) {
-			begun = max(begun, c.Stage.Phase)
+			found.reached = max(found.reached, c.Stage.Phase)
 			switch state := checker.Check(o, ready.Wait{Instance: true, Manifest: c.Desired}); {
 			case state.Phase == ready.OK:
 				p.HookRun = p.HookRun.With(c.Progress())
 			case state.Phase == ready.Ongoing && !o.Terminating():
-				c.Op, c.Strategy, c.Live, c.State, running = Noop, "", o, state, true
+				c.Op, c.Strategy, c.Live, c.State, found.running = Noop, "", o, state, true
 			}
 		}
 		if slices.Contains(p.HookRun.Succeeded, c.Progress()) {
-			begun = max(begun, c.Stage.Phase)
+			found.reached = max(found.reached, c.Stage.Phase)
 		} else {
-			left[c.Hook.Event] = true
+			found.unfinished[c.Hook.Event] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(p.Changes), func(c *Change) bool {
-		if c.Event() == "" {
-			return false
+	return found
+}
+
+// stepsLeft returns the changes without the steps that earlier attempts have done.
+func (p *Plan) stepsLeft(done progress) (left []*Change) {
+	lastEvent := map[object.Key]hook.Event{}
+	for _, c := range p.Changes {
+		if c.Hook != nil && c.Op != Delete {
+			lastEvent[c.Desired.Key()] = c.Hook.Event
 		}
-		last := lastWrite[c.Object().Key()]
-		isOver := !left[c.Hook.Event] && c.Hook.Event.Phase() <= begun
-		switch {
+	}
+	for _, c := range p.Changes {
+		isDone := false
+		switch event := c.Event(); {
+		case event == "":
 		case c.Progress() != "":
-			return slices.Contains(p.HookRun.Succeeded, c.Progress())
+			isDone = slices.Contains(p.HookRun.Succeeded, c.Progress())
 		case c.Op == Delete:
 			// A later event may be using the object by now.
-			return isOver && last != nil && last.Hook.Event != c.Hook.Event
-		case isOver && p.removes(c):
-			return true
-		case isOver || running:
+			last, isWritten := lastEvent[c.Live.Key()]
+			isDone = done.isOver(event) && isWritten && last != event
+		case done.isOver(event) && p.removes(c):
+			isDone = true
+		case done.isOver(event) || done.running:
 			// Replacing a ServiceAccount would void the token of a pod that runs.
 			c.Hook.Recreate = false
 		}
-		return false
-	})
+		if !isDone {
+			left = append(left, c)
+		}
+	}
+	return left
 }
 
 // wrote reports whether a live Job or Pod is the one that this step created.

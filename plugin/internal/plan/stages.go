@@ -1,14 +1,18 @@
 package plan
 
 import (
-	"cmp"
-
-	"k8s.io/apimachinery/pkg/util/sets"
+	"math"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
+
+// firstPhase comes before that of any hook.
+const firstPhase = graph.ChartCRDs
+
+// startOf returns the stage before all the hooks of a phase.
+func startOf(phase graph.Phase) graph.Stage { return graph.Stage{Phase: phase, Wave: math.MinInt32} }
 
 // setStages places the changes that are no hooks.
 func setStages(d *draft) {
@@ -24,21 +28,16 @@ func setStages(d *draft) {
 	}
 	forecast := newForecast(d)
 	for _, change := range d.plan.Changes {
-		// What is only awaited goes when the object that takes it along does.
-		cause := change.Live
-		for seen := sets.New[*object.Object](); change.Op == Noop && !forecast.deleted[cause.UID()] && !seen.Has(cause); {
-			seen.Insert(cause)
-			cause = cmp.Or(forecast.takenBy(cause), cause)
-		}
-		if mayServeHooks(cause) {
+		if mayServeHooks(forecast.goesWith(change.Live)) {
 			change.Stage = graph.Stage{Phase: graph.Leftovers}
 		}
 	}
 }
 
-// mayServeHooks reports whether an object has to outlast the hooks of a delete. A volume does, since its claim may go only with a Namespace.
+// mayServeHooks reports whether an object is deleted only after the hooks of a delete.
+// A volume waits too: it cannot go before its claim, and that may go only when its Namespace does.
 func mayServeHooks(live *object.Object) bool {
-	return IsLeftByHook(live) && !isRun(live) || live.IsNamespace() || live.Is(object.PersistentVolume)
+	return IsLeftByHook(live) && !runsOnce(live) || live.IsNamespace() || live.Is(object.PersistentVolume)
 }
 
 func byStage(a, b *Change) int { return a.Stage.Compare(b.Stage) }

@@ -41,11 +41,19 @@ func usersOfStorage(objects []*object.Object, evenScaledDown bool) storageUsers 
 				users.byTemplate[claim.Named(object.Text(template, "metadata", "name")+"-"+o.Name())] = o
 			}
 		}
-		for _, volume := range object.Maps(pod, "spec", "volumes") {
-			users.byName[claim.Named(object.Text(volume, "persistentVolumeClaim", "claimName"))] = o
+		for _, key := range claimsOf(o.Namespace(), pod) {
+			users.byName[key] = o
 		}
 	}
 	return users
+}
+
+// claimsOf returns the claims that a pod, or its template, mounts.
+func claimsOf(namespace string, pod map[string]any) (claims []object.Key) {
+	for _, volume := range object.Maps(pod, "spec", "volumes") {
+		claims = append(claims, object.Key{Namespace: namespace, Kind: object.PersistentVolumeClaim.Kind, Name: object.Text(volume, "persistentVolumeClaim", "claimName")})
+	}
+	return claims
 }
 
 // of returns a user of a claim or volume, or nil.

@@ -178,7 +178,7 @@ func untouchedVersions(d *draft, live map[object.Key]versionList, manifests []*o
 			}
 		}
 	}
-	if d.Patch {
+	if d.Patch || d.Pruning == PruneAll {
 		for bare, versions := range live {
 			if !d.claimed[bare] {
 				untouched[bare] = versions[0].Object

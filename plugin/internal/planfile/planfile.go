@@ -46,6 +46,7 @@ type File struct {
 	Changes   []Change         `json:"changes"`
 	OnFailure []Change         `json:"onFailure,omitempty"`
 	HookRun   *record.HookRun  `json:"hookRun,omitempty"`
+	HooksOwed bool             `json:"hooksOwed,omitempty"`
 	Untouched []*object.Object `json:"bystanders,omitempty"`
 	Notes     []string         `json:"notes,omitempty"`
 	// Cascades holds, by the key of each Namespace and CRD that is deleted, the keys of the other objects that go with it.
@@ -108,7 +109,7 @@ type Change struct {
 // SetPlan stores a plan in the file.
 func (f *File) SetPlan(p *plan.Plan) {
 	f.Untouched, f.Notes, f.Input.Partial = p.Untouched, p.Notes, p.Partial
-	f.Changes, f.OnFailure, f.HookRun = stored(p.Changes), stored(p.OnFailure), p.HookRun
+	f.Changes, f.OnFailure, f.HookRun, f.HooksOwed = stored(p.Changes), stored(p.OnFailure), p.HookRun, p.HooksOwed
 }
 
 func stored(changes []*plan.Change) []Change {
@@ -127,7 +128,7 @@ func stored(changes []*plan.Change) []Change {
 // Plan returns the stored plan, which has no graph until it is ordered.
 func (f *File) Plan() *plan.Plan {
 	return &plan.Plan{
-		Changes: restored(f.Changes), OnFailure: restored(f.OnFailure), HookRun: f.HookRun,
+		Changes: restored(f.Changes), OnFailure: restored(f.OnFailure), HookRun: f.HookRun, HooksOwed: f.HooksOwed,
 		Untouched: f.Untouched, Notes: f.Notes, Partial: f.Input.Partial,
 	}
 }

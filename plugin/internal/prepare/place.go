@@ -28,6 +28,8 @@ type Placement struct {
 	// Default is for objects that name none. Into overrides all, and Map applies last.
 	Default, Into string
 	Map           map[string]string
+	// LastWins makes a repeated object with other content a warning. Helm accepts that, and users cannot correct others' charts.
+	LastWins bool
 	// Scope answers for the kinds that no CRD in the input defines.
 	Scope func(schema.GroupVersionKind) (namespaced, known bool)
 }
@@ -59,7 +61,8 @@ func Place(objects []*object.Object, p Placement) ([]*object.Object, check.Findi
 			seen[o.Key()] = o
 			placed = append(placed, o)
 		case !object.Equal(first.Content, o.Content):
-			findings = append(findings, Duplicate(o, first))
+			findings = append(findings, p.Duplicate(o, first))
+			seen[o.Key()], placed[slices.Index(placed, first)] = o, o
 		}
 	}
 	for _, o := range placed {
@@ -106,13 +109,17 @@ func definesVersion(crd *object.Object, version string) bool {
 }
 
 // Duplicate is the finding for a manifest that has the name of an earlier, different one.
-func Duplicate(o, first *object.Object) check.Finding {
+func (p Placement) Duplicate(o, first *object.Object) check.Finding {
 	remedy := "keep one, or rename the other"
+	severity := check.Error
+	if p.LastWins {
+		severity, remedy = check.Warning, "only this one is deployed"
+	}
 	if first.Source.File != "" {
 		remedy = "the first is at " + first.Source.String() + ", so " + remedy
 	}
 	return check.Finding{
-		Code: CodeDuplicateObject, Severity: check.Error, Position: o.Source.Position, Heading: "Uniqueness errors",
+		Code: CodeDuplicateObject, Severity: severity, Position: o.Source.Position, Heading: "Uniqueness errors",
 		Message: fmt.Sprintf("Found resource '%s' multiple times with different content", o), Remedy: remedy,
 	}
 }

@@ -26,20 +26,21 @@ func hooksOf(ctx context.Context, desired *input.Desired, live *gather.State) pl
 	if len(hooks.All) == 0 || hooks.Action == "" {
 		return hooks
 	}
-	stored, all := live.App.Record().Hooks, slices.Concat(desired.Manifests, hook.Manifests(desired.Hooks))
-	command := fmt.Sprint(hooks.Action, desired.Origin.RollbackTo, desired.RerunHooks)
-	hooks.Run = record.HookRun{ID: desired.Nonce, Input: digest(desired.Config, command, all)}
-	if last := stored.Run; last != nil && last.Input == hooks.Run.Input && sameSecrets(ctx, desired.Config, live.App, all) {
+	a, cfg := live.App, desired.Config
+	stored, flags := a.Record().Hooks, fmt.Sprint(desired.Origin.RollbackTo, desired.RerunHooks)
+	hooks.Run = record.HookRun{ID: desired.Nonce, Action: string(hooks.Action), Input: digest(cfg, flags, desired.All())}
+	last := stored.Run
+	resumes := last != nil && last.Action == hooks.Run.Action && last.Input == hooks.Run.Input && sameSecrets(ctx, cfg, a, desired.All())
+	if resumes {
 		hooks.Run = *last
 	}
-	switch upgrading := upgradeHooks(desired); hooks.Action {
-	case hook.Upgrade:
-		hooks.Due = desired.RerunHooks || stored.Run != nil ||
-			live.App.Recorded() && (stored.Digest != HookDigest(desired) || !sameSecrets(ctx, desired.Config, live.App, upgrading))
-	case hook.Rollback:
-		hooks.Due = hooks.Run.ID != desired.Nonce
-	default:
+	hooks.Forced = resumes || desired.RerunHooks || hooks.Action == hook.Delete || hooks.Action == hook.Test
+	switch hooks.Action {
+	case hook.Install:
 		hooks.Due = true
+	case hook.Upgrade:
+		unfinished := last != nil && last.Action != string(hook.Delete)
+		hooks.Due = unfinished || a.Recorded() && (stored.Digest != HookDigest(desired) || !sameSecrets(ctx, cfg, a, upgradeHooks(desired)))
 	}
 	return hooks
 }

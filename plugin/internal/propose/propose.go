@@ -121,6 +121,9 @@ func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, r
 		DryRuns: map[object.Key][]*plan.DryRun{},
 		Now:     time.Now(), GenerateName: kube.GenerateName,
 	}
+	if desired.Chart != nil {
+		in.ChartName, in.ChartVersion = desired.Chart.Name, desired.Chart.Version
+	}
 	if live.App.Recorded() {
 		in.RecordNamespace = live.App.Namespace()
 	}

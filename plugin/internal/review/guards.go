@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
@@ -26,7 +28,14 @@ func namespacesAreAllowed(_ context.Context, r Review) error {
 	if r.opts.Allowed == nil {
 		return nil
 	}
-	return r.opts.Allowed.Check(r.Manifests())
+	// The hooks of a delete or a test run later, without the flag.
+	manifests := hook.Manifests(r.Desired.Hooks)
+	for _, change := range r.Changes {
+		if change.Desired != nil && change.Event() == "" {
+			manifests = append(manifests, change.Desired)
+		}
+	}
+	return r.opts.Allowed.Check(manifests)
 }
 
 func deletesAreFew(_ context.Context, r Review) error {
@@ -83,7 +92,7 @@ func preflightPasses(ctx context.Context, r Review) error {
 		return nil
 	}
 	var writes []preflight.Write
-	for _, change := range r.Changes {
+	for _, change := range slices.Concat(r.Changes, r.OnFailure) {
 		if !change.Writes() {
 			continue
 		}

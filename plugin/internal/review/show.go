@@ -46,7 +46,8 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 		}
 	}
 	r.warnOfPruning()
-	r.warnOfRandomValues()
+	r.warnOfRandomValues(ctx)
+	r.warnOfDroppedArgo()
 	for _, change := range r.Changes {
 		if change.Strategy == plan.AlwaysReplace {
 			r.warnOfReplacement(change.Live)
@@ -85,17 +86,29 @@ func (r Review) warnOfPruning() {
 	}
 }
 
-// warnOfRandomValues names each value of a Secret that a chart replaces with a new random one.
-func (r Review) warnOfRandomValues() {
-	for _, random := range r.Desired.RandomKeys {
-		for _, change := range r.Changes {
-			if change.Op != plan.Update || change.Desired.Key() != random.Secret.Key() || change.Live.UID() == "" {
-				continue
-			}
-			if change.Live.Text("data", random.Key) != "" {
-				r.out.Warn(fmt.Sprintf("This deploy replaces key %q of %s with a new random value; to keep the old one, give it in the chart's values", random.Key, change.Live))
-			}
+// warnOfRandomValues names each value of a Secret that a chart replaces with a random one.
+func (r Review) warnOfRandomValues(ctx context.Context) {
+	updates := slices.DeleteFunc(slices.Clone(r.Changes), func(c *plan.Change) bool {
+		return c.Op != plan.Update || !c.Writes() || !c.Desired.Is(object.Secret)
+	})
+	if r.Desired.RandomKeys == nil || len(updates) == 0 {
+		return
+	}
+	for _, random := range r.Desired.RandomKeys(ctx) {
+		// A rebase rule may keep the live value.
+		replaces := func(c *plan.Change) bool {
+			return random.Replaces(c.Live) && c.Write.Text("data", random.Key) != c.Live.Text("data", random.Key)
 		}
+		if slices.ContainsFunc(updates, replaces) {
+			r.out.Warn(fmt.Sprintf("This deploy replaces key %q of %s with a new random value; to keep the old one, give it in the chart's values", random.Key, random.Secret))
+		}
+	}
+}
+
+// warnOfDroppedArgo is for a command that has forgotten a flag.
+func (r Review) warnOfDroppedArgo() {
+	if r.Live.App.Record().Hooks.Argo && r.Desired.Origin.Action == "deploy" && r.Desired.HookMode == "" && !r.Desired.Patch {
+		r.out.Warn("The last deploy had --hooks=argo and this one has not, so sync waves, Prune=false and Delete=false no longer hold")
 	}
 }
 

@@ -88,7 +88,7 @@ func versionsOf(items []Item) (versions map[string]string) {
 func (c *Content) AsDeployed() []*Content {
 	var contents []*Content
 	for _, layer := range c.layers() {
-		content := &Content{Hooks: c.Hooks, Configs: layer.Configs, Settings: layer.Settings, Partial: c.Partial}
+		content := &Content{Chart: c.Chart, Hooks: c.Hooks, Configs: layer.Configs, Settings: layer.Settings, Partial: c.Partial}
 		content.Settings.Hooks = c.Settings.Hooks
 		for _, item := range c.Items {
 			// A manifest that became versioned later had no effect on references then.

@@ -116,10 +116,11 @@ func (l *liveProgress) title(s *step) string {
 }
 
 func (l *liveProgress) name(s *step) string {
+	name := withEvent(s.change.ShortName(), s.change)
 	if namespace := s.change.Object().Namespace(); l.showNamespaces && namespace != "" {
-		return namespace + "/" + s.change.ShortName()
+		return namespace + "/" + name
 	}
-	return s.change.ShortName()
+	return name
 }
 
 func (s *step) messageSpan() span {

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -149,6 +150,8 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 		table.Rows = append(table.Rows, objectCells(change.Object(),
 			age, op, change.StrategyTitle(), wait, string(change.State.Phase), messageCell(change.State, masker)))
 	}
-	sortRows(table.Rows)
+	// The rows of one hook stay in the order of its steps.
+	identity := len(objectColumns())
+	slices.SortStableFunc(table.Rows, func(a, b []string) int { return slices.Compare(a[:identity], b[:identity]) })
 	return table
 }

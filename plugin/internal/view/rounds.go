@@ -177,12 +177,14 @@ func (r *rounds) show(lines ...string) {
 
 func writeLine(change *plan.Change) string { return string(change.Op) + " " + subject(change) }
 
-// subject names a change's object, and a hook's event, since one hook may run twice.
-func subject(change *plan.Change) string {
+func subject(change *plan.Change) string { return withEvent(change.Target().String(), change) }
+
+// withEvent adds a hook's event to its name, since one hook may run twice.
+func withEvent(name string, change *plan.Change) string {
 	if event := change.Event(); event != "" {
-		return fmt.Sprintf("%s (%s hook)", change.Target(), event)
+		return fmt.Sprintf("%s (%s hook)", name, event)
 	}
-	return change.Target().String()
+	return name
 }
 
 func stateLines(e engine.Observed) []string {
