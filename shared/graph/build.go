@@ -20,7 +20,7 @@ func Build(nodes []Node, opts Options) (*Graph, []Problem) {
 
 	problems = append(problems, b.addRequired()...)
 	b.addByRank(g.net, b.nodeRules(func(rule *rankedRule) bool { return rule.rank >= rankFirstBinding }))
-	b.addOptional(b.stageLinks(opts.EarlyPostHooks))
+	b.addStages(opts.EarlyPostHooks)
 
 	claims := findSinglePodClaims(g.profiles, g.skipped)
 	byUpdate, byDeletion := b.findHandovers(Upsert, claims), b.findHandovers(Delete, claims)

@@ -34,9 +34,19 @@ func (s Stage) Compare(other Stage) int {
 	return cmp.Or(cmp.Compare(s.Phase, other.Phase), cmp.Compare(s.Wave, other.Wave), cmp.Compare(s.Step, other.Step))
 }
 
-// stageLinks orders the phases, and the stages within each. They yield to required rules,
+// addStages orders the phases, and the stages within each. They yield to required rules,
 // so that a hook still follows its Namespace, or the group that its own rule names.
-func (b builder) stageLinks(earlyPostHooks bool) []link {
+func (b builder) addStages(earlyPostHooks bool) {
+	links := slices.DeleteFunc(b.stageLinks(earlyPostHooks, false), link.empty)
+	if len(links) == 0 || b.cyclicComponents(b.add(links...), nil) == nil {
+		return
+	}
+	// A pair that yields would break the chain of stages, so each follows all before it.
+	b.remove(links)
+	b.addOptional(b.stageLinks(earlyPostHooks, true))
+}
+
+func (b builder) stageLinks(earlyPostHooks, toAllEarlier bool) []link {
 	phases := map[Phase][]int{}
 	for node := range b.profiles {
 		phase := b.profiles[node].Stage.Phase
@@ -56,15 +66,15 @@ func (b builder) stageLinks(earlyPostHooks bool) []link {
 			links = append(links, because(BuiltIn, phaseReason(earlier, later), phases[earlier], followers))
 		}
 		if later != Objects {
-			links = append(links, b.inOrder(phases[later], "hooks run by weight or wave, and are removed once all have succeeded")...)
+			links = append(links, b.inOrder(phases[later], toAllEarlier, "hooks run by weight or wave, and are removed once all have succeeded")...)
 		}
 	}
 	inObjects := func(p *profile) bool { return p.Stage.Phase == Objects }
-	deletions := b.inOrder(b.find(Delete, inObjects), "sync waves are deleted from high to low")
+	deletions := b.inOrder(b.find(Delete, inObjects), toAllEarlier, "sync waves are deleted from high to low")
 	for i, l := range deletions {
 		deletions[i] = link{earlier: l.later, later: l.earlier}
 	}
-	return slices.Concat(links, b.inOrder(b.find(Upsert, inObjects), "sync waves go from low to high"), deletions)
+	return slices.Concat(links, b.inOrder(b.find(Upsert, inObjects), toAllEarlier, "sync waves go from low to high"), deletions)
 }
 
 func phaseReason(earlier, later Phase) string {
@@ -79,17 +89,23 @@ func phaseReason(earlier, later Phase) string {
 	return "post- hooks run once the objects are ready, or gone"
 }
 
-// inOrder links the nodes of each stage to those of the next.
-func (b builder) inOrder(nodes []int, reason string) []link {
+// inOrder puts the nodes of each stage after those of the one before, or of all before.
+func (b builder) inOrder(nodes []int, toAllEarlier bool, reason string) []link {
 	byStage := map[Stage][]int{}
 	for _, node := range nodes {
 		stage := b.profiles[node].Stage
 		byStage[stage] = append(byStage[stage], node)
 	}
 	var links []link
-	stages := slices.SortedFunc(maps.Keys(byStage), Stage.Compare)
-	for i := 1; i < len(stages); i++ {
-		links = append(links, because(BuiltIn, reason, byStage[stages[i-1]], byStage[stages[i]]))
+	var earlier []int
+	for _, stage := range slices.SortedFunc(maps.Keys(byStage), Stage.Compare) {
+		if len(earlier) > 0 {
+			links = append(links, because(BuiltIn, reason, earlier, byStage[stage]))
+		}
+		if !toAllEarlier {
+			earlier = nil
+		}
+		earlier = append(earlier, byStage[stage]...)
 	}
 	return links
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -129,9 +130,14 @@ func decode(secret *object.Object) (*Release, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Only reading to the end checks gzip's checksum.
+	data, err := io.ReadAll(io.LimitReader(unpacked, manifest.MaxInput))
 	var s stored
-	if err := json.NewDecoder(io.LimitReader(unpacked, manifest.MaxInput)).Decode(&s); err != nil {
+	if err := cmp.Or(err, json.Unmarshal(data, &s)); err != nil {
 		return nil, err
+	}
+	if s.Name == "" {
+		return nil, errors.New("it names no release")
 	}
 	name, chart := "Helm release "+s.Name, s.Chart.Metadata
 	release := &Release{

@@ -34,8 +34,8 @@ func (p *Plan) FitHooks(live map[object.Key]*object.Object, rules Rules) (err er
 
 // progress is how far earlier attempts have got with a plan's hooks.
 type progress struct {
-	// reached is the last phase in which a Job or Pod was started.
-	reached graph.Phase
+	// reached is the stage of the last Job or Pod that was started.
+	reached graph.Stage
 	// unfinished holds the events with a Job or Pod that has yet to succeed.
 	unfinished map[hook.Event]bool
 	running    bool
@@ -43,19 +43,19 @@ type progress struct {
 
 // isOver reports whether earlier attempts have done all the work of an event.
 func (p progress) isOver(event hook.Event) bool {
-	return !p.unfinished[event] && event.Phase() <= p.reached
+	return !p.unfinished[event] && event.Phase() <= p.reached.Phase
 }
 
 // findProgress adds the Jobs and Pods that have succeeded to HookRun, and turns the steps of those that still run into waits.
 func (p *Plan) findProgress(live map[object.Key]*object.Object, checker ready.Checker) progress {
-	found := progress{reached: firstPhase, unfinished: map[hook.Event]bool{}}
+	found := progress{reached: startOf(firstPhase), unfinished: map[hook.Event]bool{}}
 	for _, c := range p.Changes {
 		if c.Progress() == "" {
 			continue
 		}
 		c.Op = Create
 		if o := live[c.Desired.Key()]; o != nil && c.wrote(o) {
-			found.reached = max(found.reached, c.Stage.Phase)
+			found.reached = c.Stage
 			switch state := checker.Check(o, ready.Wait{Instance: true, Manifest: c.Desired}); {
 			case state.Phase == ready.OK:
 				p.HookRun = p.HookRun.With(c.Progress())
@@ -64,7 +64,7 @@ func (p *Plan) findProgress(live map[object.Key]*object.Object, checker ready.Ch
 			}
 		}
 		if slices.Contains(p.HookRun.Succeeded, c.Progress()) {
-			found.reached = max(found.reached, c.Stage.Phase)
+			found.reached = c.Stage
 		} else {
 			found.unfinished[c.Hook.Event] = true
 		}
@@ -92,7 +92,7 @@ func (p *Plan) stepsLeft(done progress) (left []*Change) {
 			isDone = done.isOver(event) && isWritten && last != event
 		case done.isOver(event) && p.removes(c):
 			isDone = true
-		case done.isOver(event) || done.running:
+		case (done.isOver(event) || done.running) && c.Stage.Compare(done.reached) <= 0:
 			// Replacing a ServiceAccount would void the token of a pod that runs.
 			c.Hook.Recreate = false
 		}
@@ -113,7 +113,7 @@ func (c *Change) wrote(live *object.Object) bool {
 // removes reports whether the plan deletes what a hook's step writes, once its event is over.
 func (p *Plan) removes(write *Change) bool {
 	return slices.ContainsFunc(p.Changes, func(c *Change) bool {
-		return c.Hook != nil && c.Op == Delete && c.Strategy != Orphan && c.Hook.Event == write.Hook.Event && c.Live.Key() == write.Desired.Key()
+		return c.Hook != nil && c.Op == Delete && c.Stage.Phase == write.Stage.Phase && c.Hook.Event == write.Hook.Event && c.Live.Key() == write.Desired.Key()
 	})
 }
 
