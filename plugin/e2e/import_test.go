@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/charttest"
@@ -98,4 +99,26 @@ func TestAdoptingFromArgoCDOrFluxWarnsOnce(t *testing.T) {
 	e.Kubectl("label", "configmap/c", "kustomize.toolkit.fluxcd.io/name=shop")
 	e.Kubectl("annotate", "configmap/d", "meta.helm.sh/release-name=gone", "meta.helm.sh/release-namespace=$NS")
 	e.Deploy(release).Run().Exits(0).Contains("Argo CD still manages configmap/a, configmap/b:", "Flux still manages configmap/c:").Lacks("Helm still manages")
+}
+
+func TestImportAfterAFailedUpgrade(t *testing.T) {
+	e := New(t)
+	chart := func(manifests ...string) string {
+		return chartFolder(e, "1.0.0", charttest.Files{"templates/all.yaml": documents(manifests...)})
+	}
+	web := deploymentYAML("web", "web")
+	good := chart(configMapYAML("settings", "1"), web)
+	helm(e, "install", "app", good).Run().Exits(0)
+	helm(e, "upgrade", "app", chart(
+		header("v1", "ConfigMap", "settings", nil)+"data: {value: '2', added: x}\n", strings.Replace(web, "name: main,", "name: main, env: [{name: ADDED}],", 1),
+		inHelm(jobYAML("check", "fail", afterDeploy)),
+	)).Run().Exits(1)
+
+	e.Kapp("import", "-a", "app", "-y").Contains("Revision 2 of the release failed, so revision 1 is imported")
+	e.WantField("configmap/settings", ".data", `{"added":"x","value":"2"}`)
+	e.Run("drift", "-a", "app").Contains("data.added")
+	deployChart(e, good).Run().Exits(0)
+	e.WantField("configmap/settings", ".data", `{"value":"1"}`)
+	e.WantField("deployment/web", ".spec.template.spec.containers[0].env", "")
+	wantUnchanged(e, good)
 }

@@ -76,8 +76,8 @@ type Release struct {
 	// Files hold its objects and its hooks.
 	Files []manifest.File
 	Chart *revision.Chart
-	// Later is the number of a newer revision that failed, or zero.
-	Later   int
+	// Failed is the newest revision, if that came after this one and failed. It may have written some objects.
+	Failed  *Release
 	records Records
 }
 
@@ -94,19 +94,27 @@ func (rs Records) Read(ctx context.Context, client *kube.Client) (*Release, erro
 	if i < 0 {
 		return nil, fmt.Errorf("none of its revisions is deployed (the newest is %s); deploy it with Helm first, or uninstall it", newest)
 	}
-	secret, err := client.Get(ctx, kube.Secrets, rs[i].Namespace(), rs[i].Name())
+	release, err := read(ctx, client, rs[i])
+	if err == nil && i > 0 {
+		release.Failed, err = read(ctx, client, rs[0])
+	}
 	if err != nil {
 		return nil, err
 	}
-	release, err := decode(cmp.Or(secret, rs[i]))
-	if err != nil {
-		return nil, fmt.Errorf("its Secret '%s' is damaged: %w", rs[i].Name(), err)
-	}
-	if i > 0 {
-		release.Later = number(rs[0])
-	}
 	// The deployed one goes last, so that an import that is cut short still finds it.
 	release.records = append(slices.Delete(slices.Clone(rs), i, i+1), rs[i])
+	return release, nil
+}
+
+func read(ctx context.Context, client *kube.Client, record *object.Object) (*Release, error) {
+	secret, err := client.Get(ctx, kube.Secrets, record.Namespace(), record.Name())
+	if err != nil {
+		return nil, err
+	}
+	release, err := decode(cmp.Or(secret, record))
+	if err != nil {
+		return nil, fmt.Errorf("its Secret '%s' is damaged: %w", record.Name(), err)
+	}
 	return release, nil
 }
 

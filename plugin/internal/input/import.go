@@ -34,11 +34,14 @@ func (r Reader) HelmRelease(ctx context.Context, a *app.App, name string) (*Desi
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be imported: %w", described, err)
 	}
-	if release.Later != 0 {
-		r.Out.Warn(fmt.Sprintf("Revision %d of the release failed, so revision %d is imported; objects that only the later one has stay outside the app", release.Later, release.Number))
+	d := Desired{Chart: release.Chart, Origin: Origin{Action: "import", Release: release}, paths: []string{described}}
+	if failed := release.Failed; failed != nil {
+		// What cannot be parsed was never written.
+		d.Replay.Attempted, _ = manifest.Parse(failed.Files)
+		r.Out.Warn(fmt.Sprintf("Revision %d of the release failed, so revision %d is imported; objects that only the later one has stay outside the app", failed.Number, release.Number))
 	}
 	// An app that has objects already keeps them.
 	r.Options.Patch = !a.History().Installing()
 	documents, findings := manifest.Parse(release.Files)
-	return r.documents(ctx, Desired{Chart: release.Chart, Origin: Origin{Action: "import", Release: release}, paths: []string{described}}, documents, findings)
+	return r.documents(ctx, d, documents, findings)
 }

@@ -18,7 +18,7 @@ func (u *upserter) adopt(manifest *object.Object) *Change {
 		return change
 	}
 	u.Labeller.Fit(manifest, live)
-	result := merge.Adopt(manifest, live, u.Merge)
+	result := merge.Adopt(u.lastWritten(manifest, live), live, u.Merge)
 	if result.Changed {
 		change.Op, change.Write, change.Before, change.After = Update, result.Write, result.Before, result.After
 		change.State, change.Adopts = u.state(manifest, live), !u.member[live]
@@ -29,4 +29,20 @@ func (u *upserter) adopt(manifest *object.Object) *Change {
 		}
 	}
 	return change
+}
+
+// lastWritten returns the manifest of a failed upgrade if that got as far as a live object, so that the next deploy removes what it added.
+func (u *upserter) lastWritten(manifest, live *object.Object) *object.Object {
+	for _, attempted := range u.Replay.Attempted {
+		if attempted.Name() != live.Name() || attempted.APIVersion() != manifest.APIVersion() || attempted.Kind() != live.Kind() {
+			continue
+		}
+		written := attempted.DeepCopy()
+		if written.SetNamespace(live.Namespace()); merge.Covers(written, live) {
+			u.Labeller.Apply(written)
+			u.Labeller.Fit(written, live)
+			return written
+		}
+	}
+	return manifest
 }

@@ -16,6 +16,8 @@ type Replay struct {
 	Versions map[object.Key]string
 	// Adopted tells the objects that were there before the app, which are let go of and not deleted. It may be nil.
 	Adopted func(object.Key) bool
+	// Attempted are the manifests of a failed upgrade that came after those of an import. They are not placed in namespaces.
+	Attempted []*object.Object
 	// NoRenewal makes no renewal due.
 	NoRenewal bool
 	// KeepCRDs leaves what is there of a chart's crds/.
