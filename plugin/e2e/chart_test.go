@@ -354,3 +354,29 @@ func TestACRDThatMovesIntoCRDsIsNotRevertedOrRemoved(t *testing.T) {
 	e.Kapp("delete", "-a", "app", "-y")
 	e.Kubectl("delete", "crd/widgets."+group)
 }
+
+func TestTheSameChartIsTheSameHoweverItComes(t *testing.T) {
+	e := New(t)
+	folder := chartFolder(e, "1.0.0", shopTemplates)
+	deployChart(e, folder).Run().Exits(0)
+	helm(e, "package", chartFolder(e, "1.0.0", shopTemplates, charttest.Files{"values.yaml": "# A comment\n" + shopTemplates["values.yaml"]})).Run().Exits(0)
+	wantUnchanged(e, "shop-1.0.0.tgz")
+
+	// Also after another has failed.
+	token := e.Field("secret/login", ".data.token")
+	deployChart(e, chartFolder(e, "2.0.0", shopTemplates, charttest.Files{"templates/check.yaml": inHelm(jobYAML("check", "fail", beforeDeploy))})).Run().Exits(1)
+	deployChart(e, folder).Run().Exits(0).Lacks("random value")
+	e.WantField("secret/login", ".data.token", token)
+}
+
+func TestLookupKeepsAnAutoscalersCount(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", charttest.Files{
+		"templates/web.yaml": deploymentYAML("web", "web") + `  replicas: {{ dig "spec" "replicas" 1 (lookup "apps/v1" "Deployment" .Release.Namespace "web") }}`,
+	})
+	deployChart(e, chart).Run().Exits(0)
+	wantUnchanged(e, chart)
+	e.Kubectl("scale", "deployment/web", "--replicas=3")
+	deployChart(e, chart).Run().Exits(0)
+	e.WantField("deployment/web", ".spec.replicas", "3")
+}

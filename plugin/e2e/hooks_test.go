@@ -34,7 +34,7 @@ func withLog(job, text string) string {
 // objectWrites returns the writes since the mark that took effect, in order, but for those of records and history.
 func objectWrites(e *Env) []string {
 	return slices.DeleteFunc(e.Writes(), func(r testcluster.Request) bool {
-		return r.Code >= http.StatusBadRequest || r.Name == "app" || strings.HasPrefix(r.Name, "app-change-") || strings.HasPrefix(r.Name, "kapp-revision-")
+		return r.Code >= http.StatusBadRequest || r.Name == "app" || r.Name == "app.apps.k14s.io" || strings.HasPrefix(r.Name, "app-change-") || strings.HasPrefix(r.Name, "kapp-revision-")
 	}).Strings()
 }
 
@@ -408,4 +408,13 @@ func TestAllowCheckCoversHooksThatRunLater(t *testing.T) {
 		e.Deploy(documents(configMapYAML("a", "1"), within("default", configMapYAML("b", "1", "hook: "+event))), "--allow-check").Run().Exits(1).Contains("configmap/b")
 	}
 	e.WantWrites()
+}
+
+func TestARollbackKeepsWhatMustNotBePruned(t *testing.T) {
+	e := New(t)
+	e.Deploy(configMapYAML("a", "1")).Run().Exits(0)
+	e.Deploy(inArgo(documents(configMapYAML("a", "2"), configMapYAML("b", "1", "sync-options: Prune=false"))), "--hooks=argo").Run().Exits(0)
+	e.Mark()
+	e.Kapp("rollback", "-a", "app", "-y").Contains("Keeping configmap/b")
+	wantInOrder(e, "update configmaps/a")
 }

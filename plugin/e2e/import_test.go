@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -20,7 +21,9 @@ func TestImport(t *testing.T) {
 	e := New(t)
 	group := e.NS + ".example.com"
 	chart := func(version string, fields int) string {
-		return chartFolder(e, version, shopTemplates, charttest.Files{"crds/widgets.yaml": sequenceDefinition(group, "Widget", fields)})
+		return chartFolder(e, version, shopTemplates, charttest.Files{
+			"crds/widgets.yaml": sequenceDefinition(group, "Widget", fields), "templates/namesake.yaml": configMapYAML("app", "1"),
+		})
 	}
 	first := chart("1.0.0", 1)
 	e.Run("import", "-a", "app", "-y").Exits(1).Contains("Helm release 'app' (namespace: $NS) does not exist")
@@ -52,6 +55,8 @@ func TestImport(t *testing.T) {
 	e.Run("drift", "-a", "app").Contains("spec.replicas")
 	helm(e, "uninstall", "app").Run().Exits(1).Contains("not found")
 
+	deployChart(e, chart("0.9.0", 0), "--diff-run").Run().Exits(0).Contains("Helm had deployed the newer version 1.0.0")
+
 	// What Helm wrote is an earlier manifest, and what it created from crds/ is ours to upgrade.
 	second := chart("2.0.0", 2)
 	deployChart(e, second, "--set", "image=web:2").Run().Exits(0).Contains("pre-upgrade hook", "update customresourcedefinition")
@@ -64,7 +69,11 @@ func TestImport(t *testing.T) {
 
 	// The way back, as docs/helm.md gives it.
 	e.Kubectl("label", "secrets", "-l", "owner=kubectl-kapp,name=app", "owner=helm", "--overwrite")
-	e.Kubectl("delete", "configmap", "app")
+	for _, name := range []string{"app", "app.apps.k14s.io"} {
+		e.Kubectl("delete", "configmaps", "-l", "kapp.k14s.io/is-app", "--field-selector", "metadata.name="+name)
+	}
+	e.WantField("configmap/app", ".data.value", "1")
+	e.Kapp("import", "-a", "app", "--diff-run")
 	helm(e, "upgrade", "app", second, "--wait", "--force-conflicts", "--set", "image=web:3").Run().Exits(0)
 	e.WantField("deployment/app-web", ".spec.template.spec.containers[0].image", "example.com/web:3")
 	helm(e, "uninstall", "app").Run().Exits(0)
@@ -89,6 +98,19 @@ func TestImportUnderAnotherNameKeepsTheReleases(t *testing.T) {
 	e.Run("import", "-a", "app", "--release", "second", "-y").Exits(1).Contains("has the release 'old' already")
 	e.Kubectl("label", "secrets", "-l", "name=old", "owner=helm", "--overwrite")
 	deployChart(e, chart).Run().Exits(1).Contains("--release old")
+}
+
+func TestUndoingAFailedUpgradeAfterAnImportKeepsThePods(t *testing.T) {
+	e := New(t)
+	chart := chartFolder(e, "1.0.0", charttest.Files{"templates/web.yaml": deploymentYAML("web", `{{ .Values.image | default "web" }}`)})
+	helm(e, "install", "app", chart, "--wait").Run().Exits(0)
+	pod := e.Names("pods")
+	e.Kapp("import", "-a", "app", "-y")
+	deployChart(e, chart, "--set", "image=unready").Start().Await("ongoing: reconcile deployment").Signal(os.Interrupt).Wait().Exits(1)
+	e.Kapp("rollback", "-a", "app", "-y")
+	e.Eventually("only the first pod is left", func() bool { return slices.Equal(e.Names("pods"), pod) })
+	e.Kapp("drift", "-a", "app")
+	deployChart(e, chart, "--apply-exit-status").Run().Exits(2)
 }
 
 func TestAdoptingFromArgoCDOrFluxWarnsOnce(t *testing.T) {

@@ -439,6 +439,10 @@ func (a *sequenceApp) history() []historyRow {
 // noteRevisions takes the revisions that are new to be of a release.
 func (a *sequenceApp) noteRevisions(revision knownRevision) []historyRow {
 	history := a.history()
+	if len(history) == 0 {
+		// A quota has taken them all, so the numbers begin again.
+		clear(a.revisions)
+	}
 	for _, row := range history {
 		if _, known := a.revisions[row.number]; !known {
 			a.revisions[row.number] = revision

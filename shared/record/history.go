@@ -28,11 +28,20 @@ type History struct {
 	Plan string `json:"plan,omitempty"`
 
 	// Installing is set from the app's first deploy until one has succeeded.
-	Installing bool `json:"installing,omitempty"`
+	Installing bool  `json:"installing,omitempty"`
+	Chart      Chart `json:"chart,omitzero"`
 	// HasRevisions is set once any revision has been stored.
 	HasRevisions bool `json:"hasRevisions,omitempty"`
 	// Adopted holds, sorted, a short hash of the key of each object that was there before a release took it over.
 	Adopted []string `json:"adopted,omitempty"`
+}
+
+// Chart is what must be known of an app's chart even if its revisions are lost.
+type Chart struct {
+	// Release is the name that templates see, and that objects have theirs from.
+	Release string `json:"release,omitempty"`
+	// Imported is the version of the chart that Helm had deployed, if the app was imported.
+	Imported string `json:"imported,omitempty"`
 }
 
 // Move is in both records of an app from the start of a rename until its end.

@@ -24,7 +24,7 @@ func releasesOf(rec *record.Record) record.History {
 	if stored.Change.Equal(last.StartedAt) {
 		return stored
 	}
-	history := record.History{Change: last.StartedAt, Installing: stored.Installing, HasRevisions: stored.HasRevisions, Adopted: stored.Adopted}
+	history := record.History{Change: last.StartedAt, Installing: stored.Installing, Chart: stored.Chart, HasRevisions: stored.HasRevisions, Adopted: stored.Adopted}
 	if last.Description != DeleteDescription {
 		history.Current = last.StartedAt
 	}

@@ -70,6 +70,19 @@ func (h History) Newest(ctx context.Context) (_ *revision.Content, next int, _ e
 	return content, revisions.Next(), err
 }
 
+// BeforeFailure returns the content of the last good revision if the app's last change has not succeeded, and otherwise nil.
+func (h History) BeforeFailure(ctx context.Context) (*revision.Content, error) {
+	if !h.app.record.Spec.LastChange.Unsuccessful() {
+		return nil, nil
+	}
+	revisions, err := h.Revisions(ctx)
+	good, found := revisions.LastGood()
+	if err != nil || !found {
+		return nil, err
+	}
+	return h.ReadRevision(ctx, good)
+}
+
 // ReadRevision returns the content of one of the app's revisions.
 func (h History) ReadRevision(ctx context.Context, r revision.Revision) (*revision.Content, error) {
 	whole := make([]*object.Object, len(r.Secrets))

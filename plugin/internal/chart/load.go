@@ -3,8 +3,10 @@ package chart
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -114,8 +116,13 @@ func checkDeployable(c *chartv2.Chart) error {
 // contentDigest relies on assemble, which sorts the files and leaves those of subcharts out of Raw.
 func contentDigest(c *chartv2.Chart) string {
 	hash := sha256.New()
+	// These count as parsed, since 'helm package' writes them anew, and comments in them change nothing.
+	parsed, encoder := []string{"Chart.yaml", "Chart.lock", "values.yaml", "requirements.yaml", "requirements.lock"}, json.NewEncoder(hash)
+	_, _ = encoder.Encode(c.Metadata), encoder.Encode(c.Values) // They came from YAML by way of JSON.
 	for _, file := range c.Raw {
-		_, _ = fmt.Fprintf(hash, "%q %x\n", file.Name, sha256.Sum256(file.Data))
+		if !slices.Contains(parsed, file.Name) {
+			_, _ = fmt.Fprintf(hash, "%q %x\n", file.Name, sha256.Sum256(file.Data))
+		}
 	}
 	for _, dependency := range c.Dependencies() {
 		_, _ = fmt.Fprintln(hash, contentDigest(dependency))

@@ -103,26 +103,31 @@ func withoutBookkeeping(live *object.Object) *object.Object {
 	return o
 }
 
-// followEdits goes over to the live state of each Secret and ConfigMap of the app whose data is neither as recorded
-// nor as rendered, such as a password that was rotated by hand. It reports whether there was one.
+// followEdits goes over to the live state of each object of the app whose data or replicas are neither as recorded nor
+// as rendered, such as a password that was rotated by hand, or an autoscaler's count. It reports whether there was one.
 func (l *lookups) followEdits(rendered []*object.Object) (edited bool) {
 	manifestsOf := l.index(rendered)
 	for _, query := range l.asked {
 		for key, live := range l.live[query].own {
-			if !live.Is(object.Secret, object.ConfigMap) {
-				continue
-			}
 			expected := slices.Clip(manifestsOf(live))
 			if recorded := l.own[query][key]; recorded != nil {
 				expected = append(expected, recorded)
 			}
-			sameData := func(o *object.Object) bool { return maps.Equal(storedData(o), storedData(live)) }
-			if len(expected) > 0 && !slices.ContainsFunc(expected, sameData) {
+			if len(expected) > 0 && !slices.ContainsFunc(expected, func(o *object.Object) bool { return isUnedited(live, o) }) {
 				l.own[query][key], edited = live, true
 			}
 		}
 	}
 	return edited
+}
+
+func isUnedited(live, expected *object.Object) bool {
+	if live.Is(object.Secret, object.ConfigMap) {
+		return maps.Equal(storedData(expected), storedData(live))
+	}
+	wanted, isSet := expected.Int("spec", "replicas")
+	replicas, _ := live.Int("spec", "replicas")
+	return !isSet || replicas == wanted
 }
 
 // record returns the app's part of what the last run found. That includes the objects that the deploy is to adopt.

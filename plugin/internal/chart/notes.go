@@ -12,7 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Notes returns a chart's notes without those values and random results that are a part of some Secret's value, as a password is of a URL.
+// Notes returns a chart's notes without passwords: the values so named, and those values and random results that are a part of a Secret's value.
 func Notes(stored *revision.Chart, rendered []*object.Object) string {
 	var secrets strings.Builder
 	for _, o := range rendered {
@@ -22,7 +22,8 @@ func Notes(stored *revision.Chart, rendered []*object.Object) string {
 	}
 	hidden := map[string]bool{}
 	consider := func(key, text string) {
-		if text != "" && strings.Contains(secrets.String(), text) && (isSensitive(key) || len(text) >= shortValue) {
+		inSecret := strings.Contains(secrets.String(), text) && (isSensitive(key) || len(text) >= shortValue)
+		if text != "" && (inSecret || strings.HasSuffix(strings.ToLower(key), "password")) {
 			hidden[text], hidden[base64.StdEncoding.EncodeToString([]byte(text))] = true, true
 		}
 	}

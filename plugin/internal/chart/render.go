@@ -40,8 +40,8 @@ type Release struct {
 	Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) ([]*object.Object, error)
 	// Owns reports whether an object that Lookup found is the app's own. If it is nil, none is.
 	Owns func(*object.Object) bool
-	// Previous is replayed if it has the same digest and values.
-	Previous *revision.Chart
+	// Earlier are renderings, of which the first with the same digest and values is replayed.
+	Earlier []*revision.Chart
 }
 
 // Rendering is what a chart gives.
@@ -87,9 +87,11 @@ func newRenderer(c *Chart, values Values, release Release) *renderer {
 		Values: throughJSON(values.merged), Release: release.Name, Revision: release.Revision, Install: release.Install,
 	}
 	var replayed revision.Chart
-	if p := release.Previous; p != nil && p.Digest == record.Digest && reflect.DeepEqual(throughJSON(p.Values), record.Values) {
-		replayed = *p
-		record.Revision, record.Install = p.Revision, p.Install
+	if i := slices.IndexFunc(release.Earlier, func(p *revision.Chart) bool {
+		return p != nil && p.Digest == record.Digest && reflect.DeepEqual(throughJSON(p.Values), record.Values)
+	}); i >= 0 {
+		replayed = *release.Earlier[i]
+		record.Revision, record.Install = replayed.Revision, replayed.Install
 	}
 	return &renderer{
 		chart: c, values: values, release: release, record: record, enabled: workingCopy(c.helm),

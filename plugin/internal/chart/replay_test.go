@@ -54,7 +54,7 @@ func (p *pretendCluster) deploy(t *testing.T, c *Chart, values string) *Renderin
 	t.Helper()
 	p.deploys++
 	rendering := mustRender(t, c, values, Release{
-		Namespace: "prod", Revision: p.deploys, Install: p.deploys == 1, Previous: p.previous,
+		Namespace: "prod", Revision: p.deploys, Install: p.deploys == 1, Earlier: []*revision.Chart{p.previous},
 		Lookup: p.lookup, Owns: func(o *object.Object) bool { return o.HasLabel(object.LabelApp) },
 	})
 	for _, manifest := range rendering.Objects {

@@ -126,6 +126,11 @@ func (r release) open(rec *record.Record) {
 	}
 	r.noteAdoptions(&rec.History)
 	r.openHooks(rec)
+	if from := r.Desired.Chart; from != nil {
+		if rec.History.Chart.Release = from.Release; r.Desired.Origin.Release != nil {
+			rec.History.Chart.Imported = from.Version
+		}
+	}
 	for _, change := range r.Changes {
 		if change.Series != nil && change.Op == plan.Create {
 			if rec.Series == nil {

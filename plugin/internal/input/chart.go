@@ -59,46 +59,45 @@ func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Opti
 }
 
 // releaseOf adds to the cluster's capabilities what templates see of an app. It also returns the newest revision, or nil.
-func (r Reader) releaseOf(ctx context.Context, a *app.App, release chart.Release) (_ chart.Release, _ *revision.Content, _ error) {
+func (r Reader) releaseOf(ctx context.Context, a *app.App, release chart.Release) (chart.Release, *revision.Content, error) {
 	if !a.Recorded() {
 		return release, nil, fmt.Errorf("%s has no name to give a chart's release; use -a with a name", a)
 	}
+	history := a.History()
+	release.Name, release.Namespace = cmp.Or(history.Releases().Chart.Release, a.Name()), cmp.Or(r.Options.IntoNamespace, r.Options.Namespace)
+	release.Install, release.SkipCRDs, release.Lookup, release.Owns = history.Installing(), r.Options.SkipCRDs, r.lookup, a.Label().Marks
+	if release.Name != a.Name() {
+		r.Out.Note(fmt.Sprintf("The chart's release keeps its name, '%s'", release.Name))
+	}
 	var checking errgroup.Group
-	release.Name, release.Namespace = a.Name(), cmp.Or(r.Options.IntoNamespace, r.Options.Namespace)
-	checking.Go(func() error { return r.refuseHelmRelease(ctx, a, release) })
-	newest, next, err := a.History().Newest(ctx)
+	checking.Go(func() error { return r.refuseHelmRelease(ctx, a, release.Name, release.Namespace) })
+	newest, next, err := history.Newest(ctx)
+	// Going back to what ran before a failure needs its passwords.
+	good, goodErr := history.BeforeFailure(ctx)
 	if err := checking.Wait(); err != nil {
 		return release, nil, err
 	}
-	var previous *revision.Chart
-	switch {
+	switch err := cmp.Or(err, goodErr); {
 	case ctx.Err() != nil, rejection.IsTransient(err):
 		return release, nil, cmp.Or(ctx.Err(), err)
 	case err != nil:
-		r.Out.Warn(fmt.Sprintf("The chart's random values are made anew, since the last ones cannot be read: %v", err))
-	case newest != nil:
-		previous = newest.Chart
+		r.Out.Warn(fmt.Sprintf("The chart's random values may be made anew, since the last ones cannot be read: %v", err))
 	}
-	release.Revision, release.Install = next, a.History().Installing()
-	release.SkipCRDs, release.Lookup, release.Owns = r.Options.SkipCRDs, r.lookup, a.Label().Marks
-	if !r.Options.FreshRender {
-		release.Previous = previous
+	release.Revision = next
+	for _, content := range []*revision.Content{newest, good} {
+		if content != nil && !r.Options.FreshRender {
+			release.Earlier = append(release.Earlier, content.Chart)
+		}
 	}
-	if previous == nil || previous.Release == a.Name() {
-		return release, newest, nil
-	}
-	// The objects have their names from it.
-	release.Name = previous.Release
-	r.Out.Note(fmt.Sprintf("The chart's release keeps its name, '%s'", release.Name))
-	return release, newest, r.refuseHelmRelease(ctx, a, release)
+	return release, newest, nil
 }
 
 // refuseHelmRelease keeps two tools from managing one release. Whoever may not list Secrets cannot have used Helm there either.
-func (r Reader) refuseHelmRelease(ctx context.Context, a *app.App, release chart.Release) error {
-	records, err := helm.Find(ctx, r.Client, types.NamespacedName{Namespace: release.Namespace, Name: release.Name})
+func (r Reader) refuseHelmRelease(ctx context.Context, a *app.App, name, namespace string) error {
+	records, err := helm.Find(ctx, r.Client, types.NamespacedName{Namespace: namespace, Name: name})
 	if records.Live() {
 		return fmt.Errorf("Helm has a release '%s' in namespace '%s', and nothing was changed; take it over first, with: import -a %s -n %[2]s --release %[1]s",
-			release.Name, release.Namespace, a.Name())
+			name, namespace, a.Name())
 	}
 	if apierrors.IsForbidden(err) {
 		return nil

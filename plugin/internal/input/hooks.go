@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,11 +64,6 @@ func storedHooks(ctx context.Context, a *app.App, action hook.Action) (*revision
 	if err != nil || newest == nil || len(keepHooks(newest).Hooks) > 0 {
 		return newest, err
 	}
-	revisions, err := history.Revisions(ctx)
-	good, found := revisions.LastGood()
-	if err != nil || !found || good.Number == revisions[0].Number {
-		return newest, err
-	}
-	content, err := history.ReadRevision(ctx, good)
-	return keepHooks(content), err
+	good, err := history.BeforeFailure(ctx)
+	return cmp.Or(keepHooks(good), newest), err
 }

@@ -22,13 +22,15 @@ func (r Reader) HelmRelease(ctx context.Context, a *app.App, name string) (*Desi
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("Looking for %s: %w", described, err)
-	case !records.Live() && (!records.Retired() || !a.Exists()):
+	case records.Retired() && a.History().Releases().Chart.Release != name:
+		return nil, fmt.Errorf("%s was imported already, and %s does not have it; see list for the app that does", described, a)
+	case !records.Live() && !records.Retired():
 		return nil, fmt.Errorf("%s does not exist; name another with --release, or its namespace with -n", described)
 	case !records.Live() && !a.History().Installing():
 		return nil, fmt.Errorf("%s: %w", described, ErrImported)
 	}
-	if newest, _, _ := a.History().Newest(ctx); newest != nil && newest.Chart != nil && newest.Chart.Release != name {
-		return nil, fmt.Errorf("%s cannot be imported: %s has the release '%s' already; choose another app with -a", described, a, newest.Chart.Release)
+	if has := a.History().Releases().Chart.Release; has != "" && has != name {
+		return nil, fmt.Errorf("%s cannot be imported: %s has the release '%s' already; choose another app with -a", described, a, has)
 	}
 	release, err := records.Read(ctx, r.Client)
 	if err != nil {

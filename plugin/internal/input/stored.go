@@ -113,8 +113,9 @@ func (r Reader) stored(ctx context.Context, content *revision.Content, patch boo
 }
 
 func replayOf(content *revision.Content) plan.Replay {
-	replay := plan.Replay{Held: map[object.Key]bool{}, Nonces: map[object.Key]string{}}
+	replay := plan.Replay{Held: map[object.Key]bool{}, Nonces: map[object.Key]string{}, Unlabelled: map[object.Key]bool{}}
 	for _, item := range content.Items {
+		replay.Unlabelled[item.Manifest.Key()] = item.Unlabelled && !content.Settings.DefaultScoping
 		if item.Nonce != "" {
 			replay.Nonces[item.Manifest.Key()] = item.Nonce
 		}

@@ -57,6 +57,8 @@ func holdsCRD(d *draft, manifest *object.Object) bool {
 		return false
 	case liveName != "" && liveName != name:
 		reason = "chart " + liveName + " wrote it"
+	case manager == merge.Helm && isNewer(d.ImportedVersion, d.ChartVersion):
+		reason = "Helm had deployed the newer version " + d.ImportedVersion + " of the chart"
 	case manager == merge.Helm || manager == "":
 		// Helm creates these and then forgets them.
 		return false

@@ -23,7 +23,7 @@ func (u *upserter) adopt(manifest *object.Object) *Change {
 		change.Op, change.Write, change.Before, change.After = Update, result.Write, result.Before, result.After
 		change.State, change.Adopts = u.state(manifest, live), !u.member[live]
 	}
-	if next := u.comparer.compare(manifest.DeepCopy(), live, nil); next.Changed {
+	if next := u.comparer.compareFitted(manifest, live); next.Changed {
 		if paths := changedPaths(cmp.Or(result.After, next.Before), next.After); len(paths) > 0 {
 			change.Warnings = []string{fmt.Sprintf("%s differs from its manifest at %s; the next deploy restores that", live, joinPaths(paths))}
 		}

@@ -62,7 +62,9 @@ type Input struct {
 	Hooks  Hooks
 	// ChartName and ChartVersion are empty unless the manifests come from a chart.
 	ChartName, ChartVersion string
-	CRDs                    CRDs
+	// ImportedVersion is that of the chart with which Helm last deployed the app, if it did.
+	ImportedVersion string
+	CRDs            CRDs
 	// NewNamespaces are created, and do not join the app.
 	NewNamespaces []string
 

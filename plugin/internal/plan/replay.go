@@ -12,6 +12,8 @@ type Replay struct {
 	Held map[object.Key]bool
 	// Nonces are used in place of a new one.
 	Nonces map[object.Key]string
+	// Unlabelled workloads get back a pod template without our labels, so that pods which still run from it stay.
+	Unlabelled map[object.Key]bool
 	// Versions pins versioned manifests to names, where they are compared in place.
 	Versions map[object.Key]string
 	// Adopted tells the objects that were there before the app, which are let go of and not deleted. It may be nil.

@@ -53,7 +53,11 @@ func (m *comparer) compare(manifest, live *object.Object, scoper *prepare.Scoper
 	}
 	m.renew(manifest, live)
 	c := m.compareFitted(manifest, live)
-	if c.Changed && !m.Replay.NoRenewal && m.Labeller.LabelRollingPods(manifest, c.Before, c.After) {
+	relabel := m.Labeller.LabelRollingPods
+	if m.Replay.Unlabelled[manifest.Key()] {
+		relabel = m.Labeller.UnlabelRollingPods
+	}
+	if c.Changed && !m.Replay.NoRenewal && relabel(manifest, c.Before, c.After) {
 		return m.compareFitted(manifest, live)
 	}
 	return c

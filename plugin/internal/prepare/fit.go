@@ -90,6 +90,21 @@ func (l Labeller) LabelRollingPods(o, before, after *object.Object) (changed boo
 	return changed
 }
 
+// UnlabelRollingPods is the reverse of LabelRollingPods, for a built-in workload. It leaves a label that the selector needs.
+func (l Labeller) UnlabelRollingPods(o, before, after *object.Object) (changed bool) {
+	if o.Is(object.Job) || reflect.DeepEqual(before.PodTemplate(), after.PodTemplate()) {
+		return false
+	}
+	labels, selector := object.Map(o.PodTemplate(), "metadata", "labels"), o.Map("spec", "selector", "matchLabels")
+	for _, key := range []string{l.App.Key, object.LabelAssociation} {
+		if labels[key] != nil && selector[key] == nil {
+			delete(labels, key)
+			changed = true
+		}
+	}
+	return changed
+}
+
 // isPodTemplate reports whether a change of the labels at a path may restart pods.
 func isPodTemplate(o *object.Object, path config.Path) bool {
 	return !o.Is(object.CronJob) && !path.Under("metadata")

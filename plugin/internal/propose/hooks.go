@@ -23,6 +23,10 @@ import (
 // hooksOf says which hooks a plan runs, and how far an earlier attempt at the same input got with them.
 func hooksOf(ctx context.Context, desired *input.Desired, live *gather.State) plan.Hooks {
 	hooks := plan.Hooks{Mode: desired.Settings.Hooks, All: desired.Hooks, Action: desired.ActionOn(live.App, live.Members)}
+	if desired.Origin.RollbackTo != 0 && live.App.Record().Hooks.Argo {
+		// What a later release marked Prune=false stays.
+		hooks.Mode = hook.Argo
+	}
 	if len(hooks.All) == 0 || hooks.Action == "" {
 		return hooks
 	}

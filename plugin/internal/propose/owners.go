@@ -32,9 +32,10 @@ type Override struct {
 
 // OtherApps finds the other apps that objects belong to. It is safe for concurrent use.
 type OtherApps struct {
-	live     *gather.State
-	override Override
-	answers  parallel.Memo[ownerQuestion, *app.App]
+	live      *gather.State
+	override  Override
+	importing bool
+	answers   parallel.Memo[ownerQuestion, *app.App]
 }
 
 type ownerQuestion struct {
@@ -111,11 +112,11 @@ func (o *OtherApps) CheckAdoptions(ctx context.Context, changes ...*plan.Change)
 	return nil
 }
 
-// isAbandoned recognises two things whose label no record has: what a deleted app
-// left terminating, and the Namespace that a first deploy created for its record
-// before it was cut short.
+// isAbandoned recognises three things whose label no record has: what a deleted app
+// left terminating, the Namespace that a first deploy created for its record
+// before it was cut short, and a release that was given back to Helm after an import.
 func (o *OtherApps) isAbandoned(ctx context.Context, live *object.Object, label object.AppLabel) bool {
-	if !o.live.HoldsRecord(live) && !live.Terminating() {
+	if !o.live.HoldsRecord(live) && !live.Terminating() && !o.importing {
 		return false
 	}
 	owner, err := o.find(ctx, "", label)

@@ -22,6 +22,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -87,7 +88,7 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 	if err != nil {
 		return nil, err
 	}
-	rules, owners := newRules(desired, live, opts), &OtherApps{live: live, override: opts.Override}
+	rules, owners := newRules(desired, live, opts), &OtherApps{live: live, override: opts.Override, importing: opts.AdoptOnly}
 	in := planInput(desired, live, opts.Policy, rules)
 	in.Hooks = hooksOf(ctx, desired, live)
 	p, findings, err := build(ctx, in, live, owners, opts.Concurrency)
@@ -122,7 +123,7 @@ func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, r
 		Now:     time.Now(), GenerateName: kube.GenerateName,
 	}
 	if desired.Chart != nil {
-		in.ChartName, in.ChartVersion = desired.Chart.Name, desired.Chart.Version
+		in.ChartName, in.ChartVersion, in.ImportedVersion = desired.Chart.Name, desired.Chart.Version, live.App.Record().History.Chart.Imported
 	}
 	if live.App.Recorded() {
 		in.RecordNamespace = live.App.Namespace()
@@ -190,6 +191,7 @@ func (p *Proposal) Content() *revision.Content {
 		}
 		item := revision.Item{Manifest: manifest, Source: manifest.Source, Held: change.Held}
 		item.Nonce, _ = change.Desired.Annotation(object.AnnotationNonce)
+		item.Unlabelled = p.Desired.Chart != nil && workload.Unlabelled(change.Desired, p.Live.Selector)
 		if change == versions[key] {
 			item.Version = change.Desired.Name()
 		}

@@ -71,7 +71,7 @@ func chartCRDsAreSafe(_ context.Context, r Review) error {
 		if change.Op == plan.Update && change.Desired.Is(object.CustomResourceDefinition) && change.Desired.HasAnnotation(object.AnnotationChartCRD) {
 			fatal, others := preflight.CRDUpgrade(change.Live, change.Write)
 			if refused = append(refused, fatal...); len(others) > 0 {
-				risky = append(risky, fmt.Sprintf("%s (%d changes)", change.Live.Name(), len(others)))
+				risky = append(risky, change.Live.Name())
 			}
 		}
 	}

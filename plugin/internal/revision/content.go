@@ -39,6 +39,8 @@ type Item struct {
 	// Version is the name that a versioned manifest was given.
 	Version string `json:"version,omitempty"`
 	Nonce   string `json:"nonce,omitempty"`
+	// Unlabelled is set on a chart's workload whose pods ran without our labels, as they do after an import.
+	Unlabelled bool `json:"unlabelled,omitempty"`
 	// Held is set when a rollback left the object as it found it.
 	Held bool `json:"held,omitempty"`
 	// Layer is an index into Content.Layers.
