@@ -17,6 +17,8 @@ type Lock struct {
 	Renewals int `json:"renewals"`
 	// Seconds is how long the lock stands without a renewal, where a slow cluster makes that longer than usual.
 	Seconds int `json:"seconds,omitempty"`
+	// Awaiting names what the run was writing or waiting for at its last renewal.
+	Awaiting string `json:"awaiting,omitempty"`
 }
 
 type storedLock struct {
@@ -35,4 +37,30 @@ func DecodeLock(text string) (Lock, error) {
 	var stored storedLock
 	err := decodeVersioned(text, &stored)
 	return stored.Lock, err
+}
+
+// Interrupt is the value of AnnotationInterrupt: a request that a lock's holder stop.
+type Interrupt struct {
+	// Lock is the ID of the lock, so that the request means nothing to a later holder.
+	Lock string `json:"lock"`
+	// By names the run that asks, for people.
+	By string `json:"by"`
+}
+
+type storedInterrupt struct {
+	Version int `json:"version"`
+	Interrupt
+}
+
+// Encode returns the annotation's value.
+func (i Interrupt) Encode() (string, error) {
+	text, err := json.Marshal(storedInterrupt{Version: formatVersion, Interrupt: i})
+	return string(text), err
+}
+
+// DecodeInterrupt reads the annotation's value.
+func DecodeInterrupt(text string) (Interrupt, error) {
+	var stored storedInterrupt
+	err := decodeVersioned(text, &stored)
+	return stored.Interrupt, err
 }

@@ -31,7 +31,10 @@ const NameSuffix = ".apps.k14s.io"
 // AnnotationLock holds a Lock while a deploy or delete runs.
 const AnnotationLock = object.Prefix + "lock"
 
-// formatVersion is the version of the Config, series, history, hooks, move and lock formats. The summary has its own.
+// AnnotationInterrupt holds an Interrupt, until the lock that it names is gone.
+const AnnotationInterrupt = object.Prefix + "interrupt"
+
+// formatVersion is the version of the Config, series, history, hooks, move, lock and interrupt formats. The summary has its own.
 const formatVersion = 1
 
 // Record is the content of an app's ConfigMap.

@@ -25,7 +25,7 @@ type edit func(cm *object.Object) error
 // acquire takes the lock with the write that stores the edited record. If another run is
 // in the way, it waits for that to end and returns ErrStale: even a holder that
 // was killed may have written objects since the caller looked.
-func (l *lease) acquire(ctx context.Context, prepare edit, onWait func(holder string)) error {
+func (l *lease) acquire(ctx context.Context, prepare edit, w Waiter) error {
 	a := l.app
 	rival := a.stored
 	if a.Holder() == "" {
@@ -46,7 +46,7 @@ func (l *lease) acquire(ctx context.Context, prepare edit, onWait func(holder st
 			return err
 		}
 	}
-	if _, err := a.store.awaitUnlocked(ctx, a.String(), rival, onWait); err != nil {
+	if _, err := a.store.awaitUnlocked(ctx, a.String(), rival, w); err != nil {
 		return err
 	}
 	return ErrStale

@@ -56,6 +56,11 @@ type lease struct {
 	// held ends once the lock is known to be lost, and its cause says how.
 	held context.Context
 	end  context.CancelCauseFunc
+	// wanted ends once a renewal has found a request to stop, and its cause says whose.
+	wanted    context.Context
+	interrupt context.CancelCauseFunc
+	// awaiting may be nil.
+	awaiting func() string
 	// stopRenewing returns once no renewal is under way.
 	stopRenewing func()
 }
@@ -72,13 +77,18 @@ func localUser() string {
 	return holder
 }
 
+func describeRun(operation string) string {
+	return fmt.Sprintf("%s by %s (pid %d)", operation, localUser(), os.Getpid())
+}
+
 func newLease(a *App, operation string) *lease {
 	held, end := context.WithCancelCause(context.Background())
+	wanted, interrupt := context.WithCancelCause(context.Background())
 	return &lease{
 		app:       a,
-		lock:      record.Lock{ID: rand.Text(), Holder: fmt.Sprintf("%s by %s (pid %d)", operation, localUser(), os.Getpid()), Since: time.Now().UTC().Truncate(time.Second)},
+		lock:      record.Lock{ID: rand.Text(), Holder: describeRun(operation), Since: time.Now().UTC().Truncate(time.Second)},
 		writeTime: leastWriteTime,
-		renewal:   make(chan struct{}), held: held, end: end, stopRenewing: func() {},
+		renewal:   make(chan struct{}), held: held, end: end, wanted: wanted, interrupt: interrupt, stopRenewing: func() {},
 	}
 }
 
@@ -87,6 +97,9 @@ func (l *lease) mark(cm *object.Object) error {
 	l.lock.Seconds = 0
 	if needed := l.needed(); needed > abandonedAfter {
 		l.lock.Seconds = int(math.Ceil(needed.Seconds()))
+	}
+	if l.awaiting != nil {
+		l.lock.Awaiting = l.awaiting()
 	}
 	text, err := l.lock.Encode()
 	cm.SetAnnotation(record.AnnotationLock, text)
@@ -225,7 +238,7 @@ func (l *lease) release(ctx context.Context, data map[string]string, landed func
 		if data != nil {
 			setData(cm, data)
 		}
-		cm.RemoveAnnotations(record.AnnotationLock)
+		cm.RemoveAnnotations(record.AnnotationLock, record.AnnotationInterrupt)
 		_, err := l.client().Update(ctx, kube.ConfigMaps, cm, recordWrite())
 		return err
 	}, landed)
@@ -253,6 +266,9 @@ func (l *lease) whileHeld(ctx context.Context, write func(cm *object.Object) err
 	_, err := client.RetryOnConflict(ctx, kube.ConfigMaps, l.stored, writeCopy, func(current *object.Object, _ error) (*object.Object, error) {
 		switch current = ifSame(current, l.stored); {
 		case l.marks(current):
+			if by := interruptOf(current); by != "" {
+				l.interrupt(fmt.Errorf("%w at the request of %s", ErrInterrupted, by))
+			}
 			l.stored = current
 			return current, nil
 		case landed != nil && landed(current):

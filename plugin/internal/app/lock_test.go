@@ -82,7 +82,7 @@ func TestRenewedLockIsRespected(t *testing.T) {
 	briefly, cancel := context.WithTimeout(t.Context(), abandonedAfter+renewEvery)
 	defer cancel()
 	var holders []string
-	_, err := AwaitUnlocked(briefly, waiter, func(holder string) { holders = append(holders, holder) })
+	_, err := AwaitUnlocked(briefly, waiter, Waiter{OnWait: func(holder string) { holders = append(holders, holder) }})
 	if !errors.Is(err, context.DeadlineExceeded) || len(holders) != 1 || !strings.HasPrefix(holders[0], "deploy by ") {
 		t.Errorf("waited for %q: %v", holders, err)
 	}
@@ -94,7 +94,7 @@ func TestRenewedLockIsRespected(t *testing.T) {
 	f.must(err)
 	_, err = s.Finish(t.Context(), succeeded)
 	f.must(err)
-	waiter, err = AwaitUnlocked(t.Context(), waiter, nil)
+	waiter, err = AwaitUnlocked(t.Context(), waiter, Waiter{})
 	f.must(err)
 	f.run(waiter, deploying())
 	f.wantHistory("shop", "ok ok")
@@ -107,7 +107,7 @@ func TestHolderThatIsCutOffPausesAndThenStops(t *testing.T) {
 	f.proxy.Close()
 
 	other := f.another()
-	waiter, err := AwaitUnlocked(ctx, other.open("shop"), nil)
+	waiter, err := AwaitUnlocked(ctx, other.open("shop"), Waiter{})
 	f.must(err)
 	other.wantHistory("shop", "failed")
 	next := other.begin(waiter, deploying())

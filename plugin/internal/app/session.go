@@ -38,10 +38,11 @@ type Opening struct {
 	PlanID     string
 	RollbackTo int
 	// Edit sees the record with Change already in it, and may be nil.
-	Edit func(*record.Record)
-	// OnWait is told who holds the lock, and OnNote what could not be stored. Either may be nil.
-	OnWait func(holder string)
-	OnNote func(text string)
+	Edit   func(*record.Record)
+	Waiter Waiter
+	// OnNote is told what could not be stored, and Awaiting is asked at each renewal what the run waits for. Either may be nil.
+	OnNote   func(text string)
+	Awaiting func() string
 }
 
 // Closing says what a run stores as it releases the lock.
@@ -94,6 +95,7 @@ func Begin(ctx context.Context, a *App, o Opening) (*Session, error) {
 
 	started, note := time.Now().UTC(), onceEach(o.OnNote)
 	lease := newLease(a, o.Operation)
+	lease.awaiting = o.Awaiting
 	locked, err := lock(ctx, lease, o.open(a, started), o, note)
 	if err != nil {
 		return nil, err
@@ -120,7 +122,7 @@ func lock(ctx context.Context, l *lease, opened *record.Record, o Opening, note 
 			cm.SetLabel(key, value)
 		}
 		return nil
-	}, o.OnWait)
+	}, o.Waiter)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,14 @@ import (
 // lockPollInterval paces a waiter, who may lack the right to watch.
 const lockPollInterval = 250 * time.Millisecond
 
+// Waiter says how a run waits for the lock.
+type Waiter struct {
+	// OnWait is told of each holder. It may be nil.
+	OnWait func(holder string)
+	// InterruptFor, if set, is the operation in whose name each holder is asked to stop.
+	InterruptFor string
+}
+
 // Holder describes the run that held the lock when the record was read, or returns "".
 func (a *App) Holder() string {
 	if a.stored == nil || !isLocked(a.stored) {
@@ -23,11 +31,38 @@ func (a *App) Holder() string {
 	return describeHolder(a.stored)
 }
 
+// Lock is what one reading of the record tells of its lock.
+type Lock struct {
+	Holder string
+	// Awaiting is empty until the holder has renewed the lock once.
+	Awaiting string
+	// Silence is the time since the last renewal, and Abandoned is set if the next run will find the lock expired.
+	Silence   time.Duration
+	Abandoned bool
+}
+
+// Lock returns nil if the app is not locked. It goes by the server's clock alone.
+func (a *App) Lock() *Lock {
+	if a.Holder() == "" {
+		return nil
+	}
+	stored, _ := lockOf(a.stored)
+	lock := &Lock{Holder: a.Holder(), Awaiting: stored.Awaiting}
+	for _, entry := range a.stored.Maps("metadata", "managedFields") {
+		renewed, err := time.Parse(time.RFC3339, object.Text(entry, "time"))
+		if err == nil && object.Map(entry, "fieldsV1", "f:metadata", "f:annotations", "f:"+record.AnnotationLock) != nil {
+			lock.Silence = max(a.store.client.ServerTime().Sub(renewed), 0)
+		}
+	}
+	lock.Abandoned = lock.Silence >= durationOf(a.stored)
+	return lock
+}
+
 // AwaitUnlocked returns the app once nobody holds its lock. A lock that is not renewed in time
-// is removed, and its change closed as failed. onWait, which may be nil, is told of each holder.
-func AwaitUnlocked(ctx context.Context, a *App, onWait func(holder string)) (*App, error) {
+// is removed, and its change closed as failed.
+func AwaitUnlocked(ctx context.Context, a *App, w Waiter) (*App, error) {
 	for a.Holder() != "" {
-		current, err := a.store.awaitUnlocked(ctx, a.String(), a.stored, onWait)
+		current, err := a.store.awaitUnlocked(ctx, a.String(), a.stored, w)
 		if err != nil {
 			return nil, err
 		}
@@ -57,13 +92,13 @@ func (a *App) IsStale(ctx context.Context) bool {
 }
 
 // awaitUnlocked returns the record of the app that is described once it is unlocked, or nil if it goes away.
-func (s store) awaitUnlocked(ctx context.Context, app string, cm *object.Object, onWait func(holder string)) (*object.Object, error) {
+func (s store) awaitUnlocked(ctx context.Context, app string, cm *object.Object, w Waiter) (*object.Object, error) {
 	var seen, announced string
 	seenSince := time.Now()
 	for cm != nil && isLocked(cm) {
-		if holder := describeHolder(cm); holder != announced && onWait != nil {
+		if holder := describeHolder(cm); holder != announced && w.OnWait != nil {
 			announced = holder
-			onWait(holder)
+			w.OnWait(holder)
 		}
 		if text, _ := cm.Annotation(record.AnnotationLock); text != seen {
 			seen, seenSince = text, time.Now()
@@ -72,6 +107,11 @@ func (s store) awaitUnlocked(ctx context.Context, app string, cm *object.Object,
 			released, err := s.breakLock(ctx, cm)
 			if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 				return released, err
+			}
+		}
+		if w.InterruptFor != "" && interruptOf(cm) == "" {
+			if err := s.interrupt(ctx, cm, w.InterruptFor); err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+				return nil, fmt.Errorf("asking the holder of the lock of %s to stop: %w", app, err)
 			}
 		}
 		err := parallel.Sleep(ctx, lockPollInterval)
@@ -88,7 +128,7 @@ func (s store) awaitUnlocked(ctx context.Context, app string, cm *object.Object,
 // breakLock cleans up after a run that was killed. The write fails if the holder has written since cm was read.
 func (s store) breakLock(ctx context.Context, cm *object.Object) (*object.Object, error) {
 	cm = cm.DeepCopy()
-	cm.RemoveAnnotations(record.AnnotationLock)
+	cm.RemoveAnnotations(record.AnnotationLock, record.AnnotationInterrupt)
 	abandoned, _ := record.Decode(dataOf(cm))
 	if abandoned == nil || !abandoned.Spec.LastChange.IsOpen() {
 		return s.update(ctx, cm)

@@ -20,8 +20,7 @@ import (
 
 // Draft is the revision that a run is to store.
 type Draft struct {
-	// Action and Description are those of revision.Header.
-	Action, Description string
+	revision.Summary
 	// Keep is how many revisions to keep, counting this one.
 	Keep int
 	// Number is the least that the revision gets.
@@ -137,7 +136,7 @@ func (w *historyWriter) addRevision(ctx context.Context, result *added, started 
 	}
 	draft := w.opening.Revision
 	result.header = revision.Header{
-		Number: max(result.revisions.Next(), draft.Number), User: <-user, Client: localUser(), Action: draft.Action, Description: draft.Description,
+		Number: max(result.revisions.Next(), draft.Number), User: <-user, Client: localUser(), Summary: draft.Summary,
 		StartedAt: started, Outcome: revision.Unfinished, Change: w.app.record.Spec.LastChange.StartedAt,
 	}
 	if w.opening.Change == nil {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -73,7 +75,31 @@ func historyFlags(fs *pflag.FlagSet, f *changeFlags) {
 	countVar(fs, &f.opts.Commit.KeepChanges, "app-changes-max-to-keep", defaultKeptChanges, 0, "App changes to keep; 0 keeps none")
 	countVar(fs, &f.opts.Commit.KeepRevisions, "revisions-max-to-keep", defaultKeptRevisions, 0, "Revisions to keep for rollback and drift; 0 stores none")
 	fs.StringVar(&f.metadata.path, "app-metadata-file-output", "", "Write the app's record to this `file`, as JSON")
-	f.parseLater(func(*session) error { return f.metadata.check() })
+	fs.StringVar(&f.opts.Commit.Message, "message", "", "Keep this text with the revision, for history to show")
+	f.parseLater(func(*session) error {
+		switch message := f.opts.Commit.Message; {
+		case message != "" && f.opts.Commit.KeepRevisions == 0:
+			return errors.New("--message is kept with a revision, and --revisions-max-to-keep=0 stores none")
+		case len(message) > longestMessage:
+			return fmt.Errorf("invalid --message: it has %d bytes, and at most %d are kept", len(message), longestMessage)
+		}
+		return f.metadata.check()
+	})
+}
+
+// longestMessage leaves room for any commit message in the annotation that holds it.
+const longestMessage = 16 << 10
+
+func interruptFlag(fs *pflag.FlagSet, f *changeFlags) {
+	interrupt := fs.Bool("interrupt", false, "Ask a run that holds the app's lock to stop, instead of waiting for its end")
+	f.parseLater(func(s *session) error {
+		if *interrupt && f.opts.Review.Preview {
+			s.console.Note("--interrupt stops nothing under --diff-run")
+		} else if *interrupt {
+			f.opts.Commit.InterruptFor = s.cmd.Name()
+		}
+		return nil
+	})
 }
 
 func undoFlag(fs *pflag.FlagSet, f *changeFlags) {

@@ -178,7 +178,7 @@ func (f *changeFlags) addAppAndFiles(fs *pflag.FlagSet) {
 
 // addDeployFlags adds every flag of a deploy, less those that name the app and its files.
 func (f *changeFlags) addDeployFlags(fs *pflag.FlagSet) {
-	f.add(fs, "Deploy", manifestFlags, sequenceFlags, logFlags, historyFlags, undoFlag)
+	f.add(fs, "Deploy", manifestFlags, sequenceFlags, logFlags, historyFlags, undoFlag, interruptFlag)
 	f.add(fs, "Hooks", deployHookFlags...)
 	f.add(fs, "Diff", diffFlags...)
 	f.add(fs, "Apply", writeFlags, strategyFlag, ignoredFlags, waitFlag, waitLimitFlags)

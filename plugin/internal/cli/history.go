@@ -56,7 +56,7 @@ generateName objects and other things that run once are left as they are, unless
 	countVar(fs, &number, "to", 0, 1, "Revision to go back to, if not the last successful one before the present")
 	fs.BoolVar(&how.RerunJobs, "rerun-jobs", false, "Treat Jobs, run-once Pods and generateName objects as a deploy does, running those that are new, gone or changed")
 	decorateByDefault(cmd)
-	flags.add(fs, "Deploy", sequenceFlags, logFlags, historyFlags)
+	flags.add(fs, "Deploy", sequenceFlags, logFlags, historyFlags, interruptFlag)
 	flags.add(fs, "Hooks", skipHooksFlag, postHooksFlag)
 	flags.add(fs, "Diff", previewFlag, diffStatusFlag, displayFlags, maskFlag)
 	flags.add(fs, "Apply", writeFlags, strategyFlag, waitFlag, waitLimitFlags)

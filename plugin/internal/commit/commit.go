@@ -4,9 +4,7 @@
 package commit
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,6 +30,10 @@ type Options struct {
 	KeepChanges, KeepRevisions int
 	// Logs follows the logs that pods ask for, and AllLogs those of all the app's pods.
 	Logs, AllLogs bool
+	// Message is kept with the revision.
+	Message string
+	// InterruptFor is the command's name under --interrupt, which asks the lock's holder to stop.
+	InterruptFor string
 }
 
 // Result is what a commit has recorded. It is filled as far as the commit got.
@@ -45,14 +47,19 @@ type Result struct {
 // committer holds what both kinds of commit go by.
 type committer struct {
 	*propose.Proposal
-	out     *report.Reporter
-	checked review.Checked
-	opts    Options
+	out      *report.Reporter
+	checked  review.Checked
+	opts     Options
+	underWay *underWay
+}
+
+func newCommitter(p *propose.Proposal, out *report.Reporter, checked review.Checked, opts Options) committer {
+	return committer{p, out, checked, opts, &underWay{}}
 }
 
 // Deploy carries out a plan as the app's next release.
 func Deploy(ctx context.Context, out *report.Reporter, p *propose.Proposal, checked review.Checked, opts Options) (Result, error) {
-	c := committer{p, out, checked, opts}
+	c := newCommitter(p, out, checked, opts)
 	r := newRelease(c)
 	imported := p.Desired.Origin.Release
 	if !p.HasChanges() && imported == nil {
@@ -66,10 +73,11 @@ func Deploy(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 		return Result{}, err
 	}
 	followLogs := c.prepareLogs(ctx)
-	session, err := app.Begin(ctx, p.Live.App, r.opening(r.change(), r.draft()))
+	ctx, stop, session, err := c.begin(ctx, r.opening(r.change(), r.draft()))
 	if err != nil {
 		return Result{}, err
 	}
+	defer stop()
 	if p.HookRun != nil || p.Desired.Chart != nil && len(p.Desired.Chart.Calls) > 0 {
 		// A rerun needs the revision to know this input again, and the passwords that it has made.
 		session.AwaitRevision(ctx)
@@ -121,7 +129,10 @@ func (c committer) wrote(result *engine.Result) bool {
 func (c committer) run(ctx context.Context, session *app.Session, options engine.Options) (*engine.Result, error) {
 	held, stop := session.WhileHeld(ctx)
 	defer stop()
-	return engine.Run(held, c.Plan, c.Live.Cluster, options, c.out.Progress)
+	return engine.Run(held, c.Plan, c.Live.Cluster, options, func(event engine.Event) {
+		c.underWay.note(event)
+		c.out.Progress(event)
+	})
 }
 
 func (c committer) engineOptions(session *app.Session) engine.Options {
@@ -181,16 +192,4 @@ func (c committer) recheckCascade(ctx context.Context, change *plan.Change) erro
 	}
 	grown.Announce(c.out)
 	return nil
-}
-
-// unlock releases the lock after a run that ended with runErr, and returns the error that matters most.
-func (c committer) unlock(ctx context.Context, session *app.Session, closing app.Closing, runErr error) error {
-	pruned, err := session.Finish(ctx, closing)
-	if pruned > 0 {
-		c.out.Say(fmt.Sprintf("Deleted %d older app changes", pruned))
-	}
-	if err != nil && runErr != nil && !errors.Is(runErr, app.ErrLockLost) {
-		c.out.Warn("The record could not be closed: " + err.Error())
-	}
-	return cmp.Or(runErr, err)
 }

@@ -28,9 +28,9 @@ const keptAfterFailedDelete = 5
 
 // Delete carries out a plan that deletes an app's objects, and then removes its record, unless the plan is partial.
 func Delete(ctx context.Context, out *report.Reporter, p *propose.Proposal, checked review.Checked, opts Options) (Result, error) {
-	c, a := committer{p, out, checked, opts}, p.Live.App
+	c, a := newCommitter(p, out, checked, opts), p.Live.App
 	during, _ := c.objects()
-	session, err := app.Begin(ctx, a, app.Opening{
+	ctx, stop, session, err := c.begin(ctx, app.Opening{
 		Operation: "delete", RollbackTo: a.History().Releases().RollbackTo,
 		Change: &record.Change{Description: app.DeleteDescription, Namespaces: slices.Concat(p.Live.Namespaces, namespacesOf(during))},
 		Edit: func(rec *record.Record) {
@@ -38,12 +38,12 @@ func Delete(ctx context.Context, out *report.Reporter, p *propose.Proposal, chec
 			rec.History.Current = time.Time{} // A delete is no release.
 			rec.Hooks.Run = cmp.Or(p.HookRun, rec.Hooks.Run)
 		},
-		OnWait: out.Waiting(a), OnNote: out.Note,
 	})
 	if err != nil {
 		return Result{}, err
 	}
 
+	defer stop()
 	options := c.engineOptions(session)
 	last := slices.IndexFunc(p.Changes, func(change *plan.Change) bool { return change.Destroys() && p.Live.HoldsRecord(change.Live) })
 	if last >= 0 {

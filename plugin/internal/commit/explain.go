@@ -28,7 +28,9 @@ const (
 // explain adds to a run's error its root causes, what was left undone, and any last lines.
 // With prunesLast, the deletions were waiting for everything else to be ready.
 func (c committer) explain(ctx context.Context, result *engine.Result, err error, prunesLast bool, lastLines ...string) error {
-	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+	if cause := context.Cause(ctx); errors.Is(cause, app.ErrInterrupted) {
+		err = cause
+	} else if cause != nil && errors.Is(err, cause) {
 		err = report.ErrInterrupted
 	}
 	var unfinished, undeleted, held, heldDeletions []string

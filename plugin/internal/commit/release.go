@@ -58,10 +58,9 @@ func (c committer) objects() (during, after []*object.Object) {
 func (r release) opening(change *record.Change, draft *app.Draft) app.Opening {
 	desired := r.Desired
 	return app.Opening{
-		Operation: "deploy", Labels: desired.Labels, Edit: r.open,
+		Operation: desired.Origin.Action, Labels: desired.Labels, Edit: r.open,
 		Change: change, LogChange: r.opts.KeepChanges > 0, Revision: draft,
 		PlanID: desired.Origin.PlanID, RollbackTo: desired.Origin.RollbackTo,
-		OnWait: r.out.Waiting(r.app), OnNote: r.out.Note,
 	}
 }
 
@@ -80,6 +79,11 @@ func (r release) recordUnchanged(ctx context.Context) (*record.Spec, error) {
 		return nil, nil
 	}
 	opening := r.opening(nil, nil)
+	defer func() {
+		if opening.Revision == nil && r.opts.Message != "" {
+			r.out.Note("Nothing has changed, so there is no new revision to keep the message with")
+		}
+	}()
 	switch {
 	case r.app.Record().Spec.LastChange.Unsuccessful():
 		// What failed, or was cut short, has come right since.
@@ -89,10 +93,11 @@ func (r release) recordUnchanged(ctx context.Context) (*record.Spec, error) {
 	case origin.PlanID == "" && !r.app.NeedsWrite(r.Desired.Labels) && !app.Alters(r.app.Record(), r.openAndClose):
 		return nil, ctx.Err()
 	}
-	session, err := app.Begin(ctx, r.app, opening)
+	ctx, stop, session, err := r.begin(ctx, opening)
 	if err != nil {
 		return nil, err
 	}
+	defer stop()
 	return r.finish(ctx, session, nil, nil)
 }
 

@@ -22,7 +22,10 @@ func (r release) draft() *app.Draft {
 		return nil
 	}
 	operations, _ := r.Counts()
-	draft := &app.Draft{Action: r.Desired.Origin.Action, Description: operations, Keep: r.opts.KeepRevisions}
+	draft := &app.Draft{Summary: revision.Summary{Action: r.Desired.Origin.Action, Description: operations, Message: r.opts.Message}, Keep: r.opts.KeepRevisions}
+	if chart := r.Desired.Chart; chart != nil {
+		draft.Chart, draft.ChartVersion, draft.AppVersion = chart.Name, chart.Version, chart.AppVersion
+	}
 	if imported := r.Desired.Origin.Release; imported != nil {
 		draft.Number = imported.Number
 	}

@@ -13,14 +13,13 @@ import (
 
 // Test runs a plan of test hooks under the app's lock. It is no release, and leaves no history.
 func Test(ctx context.Context, out *report.Reporter, p *propose.Proposal, checked review.Checked, opts Options) (Result, error) {
-	c, a := committer{p, out, checked, opts}, p.Live.App
+	c := newCommitter(p, out, checked, opts)
 	during, _ := c.objects()
-	session, err := app.Begin(ctx, a, app.Opening{
-		Operation: "test", Edit: func(rec *record.Record) { addKinds(rec, during) }, OnWait: out.Waiting(a), OnNote: out.Note,
-	})
+	ctx, stop, session, err := c.begin(ctx, app.Opening{Operation: "test", Edit: func(rec *record.Record) { addKinds(rec, during) }})
 	if err != nil {
 		return Result{}, err
 	}
+	defer stop()
 	options := c.engineOptions(session)
 	options.OnSuccess = c.hookSucceeded(session, false)
 	result, err := c.run(ctx, session, options)

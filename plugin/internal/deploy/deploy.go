@@ -5,7 +5,6 @@ package deploy
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,11 +25,14 @@ func Deploy(ctx context.Context, client *kube.Client, ui report.UI, opts Options
 	if err != nil {
 		return outcome, err
 	}
-	if opts.RollbackOnFailure && !a.Recorded() {
-		return outcome, errors.New("--rollback-on-failure needs a history, which an app without a record does not have")
-	}
-	if err := a.CheckLabel(); err != nil {
+	if err := cmp.Or(opts.checkRecorded(a), a.CheckLabel()); err != nil {
 		return outcome, err
+	}
+	if opts.Commit.InterruptFor != "" && a.Holder() != "" {
+		// A chart that does not render must not stop a running deploy.
+		if _, err := source(ctx, a); err != nil {
+			return outcome, err
+		}
 	}
 	outcome, err = c.converge(ctx, a, c.planTo(source))
 	outcome, err = c.deployUnconvertible(ctx, source, outcome, err)

@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"errors"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
@@ -81,7 +83,7 @@ func (o Options) forSavedPlan(file *planfile.File) Options {
 
 // forUndo is for the rollback after a failed deploy. It drops what narrowed or could refuse that deploy.
 func (o Options) forUndo() Options {
-	o.PreviousApp = ""
+	o.PreviousApp, o.Commit.Message, o.Commit.InterruptFor = "", "", ""
 	o.Plan.ChangeFilter, o.Plan.ApplyIgnored, o.Plan.WaitIgnored, o.Gather.CheckExisting = nil, false, false, true
 	o.Review.Allowed, o.Review.MaxDeletes, o.Review.Ask = nil, review.DeleteLimit{}, review.AskNever
 	if o.Review.Validate == review.ValidateStrict {
@@ -120,4 +122,18 @@ func (o Options) forPreview() Options {
 func (o Options) forDrift() Options {
 	o.Gather.CheckExisting, o.Plan.Override.All = true, true
 	return o.forPreview()
+}
+
+// checkRecorded refuses the flags that a label: app has no use for.
+func (o Options) checkRecorded(a *app.App) error {
+	switch {
+	case a.Recorded():
+	case o.RollbackOnFailure:
+		return errors.New("--rollback-on-failure needs a history, which an app without a record does not have")
+	case o.Commit.Message != "":
+		return errors.New("--message needs a history, which an app without a record does not have")
+	case o.Commit.InterruptFor != "":
+		return errors.New("--interrupt needs a lock, which an app without a record does not have")
+	}
+	return nil
 }

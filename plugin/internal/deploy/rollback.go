@@ -20,15 +20,46 @@ import (
 func Rollback(ctx context.Context, client *kube.Client, ui report.UI, opts Options, number int, how input.Rollback) (outcome Outcome, err error) {
 	c := newCommand(client, ui, opts, commit.Deploy)
 	defer func() { err = c.out.Conclude(ctx, err) }()
-	a, revisions, err := c.openHistory(ctx)
+	interrupting := opts.Commit.InterruptFor != ""
+	if interrupting {
+		// No deploy is stopped for a rollback that has nowhere to go.
+		if number, err = c.targetNow(ctx, number); err != nil {
+			return outcome, err
+		}
+	}
+	var lastSuccess time.Time
+	for first := true; ; first = false {
+		a, revisions, err := c.openHistory(ctx)
+		if err != nil {
+			return outcome, err
+		}
+		if !first && !a.History().LastSuccess().Equal(lastSuccess) {
+			return outcome, changedMeanwhile(a)
+		}
+		lastSuccess = a.History().LastSuccess()
+		target, err := a.History().RollbackTarget(ctx, revisions, number)
+		if err != nil {
+			return outcome, err
+		}
+		// A deploy that was queued may get in first. It is stopped in its turn.
+		if outcome, err = c.restore(ctx, a, revisions, target, how); !interrupting || !errors.Is(err, errChangedMeanwhile) {
+			return outcome, err
+		}
+	}
+}
+
+// targetNow returns the number of a rollback's target, without waiting for the lock.
+func (c command) targetNow(ctx context.Context, number int) (int, error) {
+	a, err := c.open(ctx)
 	if err != nil {
-		return outcome, err
+		return 0, err
+	}
+	revisions, err := a.History().Revisions(ctx)
+	if err != nil {
+		return 0, err
 	}
 	target, err := a.History().RollbackTarget(ctx, revisions, number)
-	if err != nil {
-		return outcome, err
-	}
-	return c.restore(ctx, a, revisions, target, how)
+	return target.Number, err
 }
 
 // openHistory reads the record and the revisions, once no deploy is under way.
@@ -61,13 +92,13 @@ func (c command) restore(ctx context.Context, a *app.App, revisions revision.His
 	return c.deployUnconvertible(ctx, desired.Constant(), outcome, err)
 }
 
-func changedMeanwhile(a *app.App) error {
-	return fmt.Errorf("%s was changed by another deploy in the meantime; look at its history before rolling back", a)
-}
+var errChangedMeanwhile = errors.New("was changed by another deploy in the meantime; look at its history before rolling back")
+
+func changedMeanwhile(a *app.App) error { return fmt.Errorf("%s %w", a, errChangedMeanwhile) }
 
 // rollBackAfter carries out --rollback-on-failure. It returns the deploy's error, with what became of the rollback.
 func (c command) rollBackAfter(ctx context.Context, outcome Outcome, err error) error {
-	if !c.opts.RollbackOnFailure || outcome.Failed.IsZero() || ctx.Err() != nil || errors.Is(err, app.ErrLockLost) {
+	if !c.opts.RollbackOnFailure || outcome.Failed.IsZero() || ctx.Err() != nil || errors.Is(err, app.ErrLockLost) || errors.Is(err, app.ErrInterrupted) {
 		return err
 	}
 	c.out.Note("The deploy failed; rolling back")

@@ -147,7 +147,7 @@ func (c command) awaitTurn(ctx context.Context, a *app.App) (_ *app.App, err err
 		}
 		return a, nil
 	}
-	a, err = app.AwaitUnlocked(ctx, a, c.out.Waiting(a))
+	a, err = app.AwaitUnlocked(ctx, a, c.out.Waiter(a, c.opts.Commit.InterruptFor))
 	if err == nil && holder != "" && c.opts.PreviousApp != "" {
 		// The holder may have moved the record.
 		a, err = c.open(ctx)

@@ -60,6 +60,8 @@ type Client struct {
 	// answerTimeout, if set, replaces the default time that a request may go unanswered.
 	answerTimeout time.Duration
 	redact        func(string) string
+	// shared is nil except in a view that SharingLists returned.
+	shared *sharedLists
 }
 
 // New returns a client. It makes no request.
@@ -102,6 +104,11 @@ func New(cfg *rest.Config, opts Options) (*Client, error) {
 
 // Host returns the API server's URL.
 func (c *Client) Host() string { return c.host }
+
+// ServerTime returns the time by the server's clock, as its last response told it.
+func (c *Client) ServerTime() time.Time {
+	return time.Now().Add(time.Duration(c.transport.skew.Load()))
+}
 
 // Urgent returns a view of the client whose requests skip the rate limit, and
 // are sent again after going unanswered for the given time.

@@ -65,7 +65,7 @@ func (k *catalog) forget() {
 // from kubectl's cache where it can, and asks the server before saying no. The
 // error matches ErrUnknownKind, or is a *DiscoveryError if the kind's API is failing.
 func (c *Client) Resource(ctx context.Context, gvk schema.GroupVersionKind) (Resource, error) {
-	asked := time.Now()
+	asked := c.freshSince()
 	if r, found := c.remembered(ctx, gvk); found {
 		return r, nil
 	}
@@ -75,11 +75,19 @@ func (c *Client) Resource(ctx context.Context, gvk schema.GroupVersionKind) (Res
 // Resources asks the server for every kind that can be listed, each in one
 // version. It also returns the group versions that failed to answer.
 func (c *Client) Resources(ctx context.Context) ([]Resource, map[schema.GroupVersion]error, error) {
-	s, err := c.snapshotSince(ctx, time.Now())
+	s, err := c.snapshotSince(ctx, c.freshSince())
 	if err != nil {
 		return nil, nil, err
 	}
 	return s.listable(), maps.Clone(s.failed), nil
+}
+
+// freshSince returns the time after which an answer must have been fetched in order to be up to date.
+func (c *Client) freshSince() time.Time {
+	if c.shared != nil {
+		return c.shared.since
+	}
+	return time.Now()
 }
 
 func (c *Client) remembered(ctx context.Context, gvk schema.GroupVersionKind) (Resource, bool) {

@@ -66,6 +66,15 @@ type scope struct{ namespace, resourceVersion string }
 // List lists a kind page by page. Being forbidden is not an error, but is noted
 // in the listing. A kind that the cluster does not serve has no objects.
 func (c *Client) List(ctx context.Context, r Resource, q Query) (*Listing, error) {
+	if c.shared != nil {
+		if key, value, shared := sharedLabel(q); shared {
+			return c.listShared(ctx, r, q, key, value)
+		}
+	}
+	return c.list(ctx, r, q)
+}
+
+func (c *Client) list(ctx context.Context, r Resource, q Query) (*Listing, error) {
 	var listing *Listing
 	served, err := c.whereServed(ctx, r, func(r Resource) (err error) {
 		listing, err = c.listAsServed(ctx, r, q)

@@ -51,6 +51,8 @@ type transport struct {
 	dialed    chan struct{}
 	endDial   func()
 	responded atomic.Bool
+	// skew is how far the server's clock is ahead of ours, to the second.
+	skew atomic.Int64
 }
 
 func newTransport(debug func(line string)) *transport {
@@ -127,6 +129,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	t.responded.Store(true)
 	t.log(req, started, resp.Status)
+	if date, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
+		t.skew.Store(int64(time.Until(date)))
+	}
 	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16); err == nil {
 		a.retryAfter = time.Duration(seconds) * time.Second
 	}

@@ -1,6 +1,7 @@
 package ready
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -112,6 +113,11 @@ func (c Checker) builtIn(o *object.Object) func(*object.Object, Wait) State {
 		return c.checkService
 	case object.Deployment:
 		return checkDeployment
+	case object.ReplicaSet:
+		// One that a controller made is judged through that.
+		if !slices.ContainsFunc(o.Owners(), func(owner object.Owner) bool { return owner.Controller }) {
+			return checkReplicaSet
+		}
 	case object.DaemonSet:
 		return checkDaemonSet
 	case object.StatefulSet:
@@ -172,7 +178,7 @@ func ShownChildren(o *object.Object) []schema.GroupKind {
 		return []schema.GroupKind{object.ReplicaSet, object.Pod}
 	case object.StatefulSet:
 		return []schema.GroupKind{object.PersistentVolumeClaim, object.Pod}
-	case object.DaemonSet, object.Job:
+	case object.ReplicaSet, object.DaemonSet, object.Job:
 		return []schema.GroupKind{object.Pod}
 	}
 	return nil

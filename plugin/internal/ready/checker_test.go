@@ -10,7 +10,7 @@ func TestBuiltInKinds(t *testing.T) {
 	const pending = "status: {phase: Pending, "
 	verify(t, Checker{}, Wait{}, []example{
 		{"claim", "v1 PersistentVolumeClaim", "status: {phase: Pending}", done("")},
-		{"built-in kind with conditions", "apps/v1 ReplicaSet", conditions("Ready=False"), done("")},
+		{"built-in kind with conditions", "networking.k8s.io/v1 Ingress", conditions("Ready=False"), done("")},
 		{"terminating", "v1 ConfigMap", terminating, waiting("Deleting")},
 		{"finalizers", service, "metadata: {deletionTimestamp: x, finalizers: [a, b]}", waiting("Waiting on finalizers: a, b")},
 		{"held namespace", "v1 Namespace", terminating + conditions("NamespaceFinalizersRemaining=True"), waiting("Deleting: Why (message: text)")},

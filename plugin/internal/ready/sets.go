@@ -31,6 +31,20 @@ func checkStatefulSet(o *object.Object, _ Wait) State {
 	return done("")
 }
 
+// checkReplicaSet does not ask which template the pods have, since a ReplicaSet replaces none.
+func checkReplicaSet(o *object.Object, _ Wait) State {
+	if !isObserved(o) {
+		return awaitGeneration(o)
+	}
+	if failure := findCondition(o, "ReplicaFailure"); failure.isTrue() {
+		return waiting("ReplicaSet has encountered replica failure: %s", failure.cause())
+	}
+	if unavailable := replicas(o) - statusNumber(o, "availableReplicas"); unavailable > 0 {
+		return waiting("Waiting for %d unavailable replicas", unavailable)
+	}
+	return done("")
+}
+
 func checkDaemonSet(o *object.Object, _ Wait) State {
 	if !isObserved(o) {
 		return awaitGeneration(o)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -163,7 +164,11 @@ func (r *Reporter) redactError(err error) error {
 	return errors.New(r.Redact(err.Error()))
 }
 
-// Waiting returns the function that tells the user who holds an app's lock.
-func (r *Reporter) Waiting(app fmt.Stringer) func(holder string) {
-	return func(holder string) { r.Note(fmt.Sprintf("%s is locked by %s; waiting", app, holder)) }
+// Waiter waits for an app's lock, and tells the user who holds it. interruptFor is as in app.Waiter.
+func (r *Reporter) Waiter(a *app.App, interruptFor string) app.Waiter {
+	doing := "waiting"
+	if interruptFor != "" {
+		doing = "asking it to stop"
+	}
+	return app.Waiter{InterruptFor: interruptFor, OnWait: func(holder string) { r.Note(fmt.Sprintf("%s is locked by %s; %s", a, holder, doing)) }}
 }

@@ -40,15 +40,26 @@ const (
 	Failed     Outcome = "failed"
 )
 
+// Summary says what a revision shipped, and why.
+type Summary struct {
+	// Action is the command, as in "deploy" or "rollback to 3", and Description counts its operations.
+	Action      string `json:"action"`
+	Description string `json:"description,omitempty"`
+	// Message is --message.
+	Message string `json:"message,omitempty"`
+
+	Chart        string `json:"chart,omitempty"`
+	ChartVersion string `json:"chartVersion,omitempty"`
+	AppVersion   string `json:"appVersion,omitempty"`
+}
+
 // Header describes a revision. It holds nothing of the manifests.
 type Header struct {
 	Number int `json:"number"`
 	// User is the name that the cluster knows, and Client the local user and host.
 	User   string `json:"user,omitempty"`
 	Client string `json:"client,omitempty"`
-	// Action is the command, as in "deploy" or "rollback to 3", and Description counts its operations.
-	Action      string `json:"action"`
-	Description string `json:"description,omitempty"`
+	Summary
 
 	StartedAt  time.Time `json:"startedAt"`
 	FinishedAt time.Time `json:"finishedAt,omitzero"`
