@@ -144,6 +144,15 @@ func (a *App) specError() error {
 	return nil
 }
 
+// Through returns the app with another view of its client, for what is read later.
+func (a App) Through(c *kube.Client) *App {
+	a.store = store{c}
+	return &a
+}
+
+// Err is set for an app of a list whose record cannot be read.
+func (a *App) Err() error { return a.specError() }
+
 // Exists reports whether there is a record. A label: app always exists.
 func (a *App) Exists() bool { return a.stored != nil || !a.Recorded() }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
@@ -71,7 +69,7 @@ func (h History) RollbackTarget(ctx context.Context, revisions revision.History,
 		cause = r.Err.Error()
 	}
 	if len(restorable) > 0 {
-		cause += "; choose from " + numbers(restorable) + " with --to"
+		cause += "; choose from " + restorable.Numbers() + " with --to"
 	}
 	return revision.Revision{}, fmt.Errorf("%s cannot be rolled back to revision %d: %s", h.app, number, cause)
 }
@@ -87,7 +85,7 @@ func (h History) previousRelease(ctx context.Context, revisions, restorable revi
 	}
 	if !previous.IsZero() && !slices.ContainsFunc(restorable[i:], func(r revision.Revision) bool { return r.Is(previous) }) {
 		return revision.Revision{}, fmt.Errorf("%s has no readable revision of its release of %s, so going back to revision %d would undo that one too; choose from %s with rollback --to",
-			h.app, previous.UTC().Format(time.RFC3339), restorable[i].Number, numbers(restorable))
+			h.app, previous.UTC().Format(time.RFC3339), restorable[i].Number, restorable.Numbers())
 	}
 	return restorable[i], nil
 }
@@ -105,12 +103,4 @@ func (h History) previousSuccess(ctx context.Context) (time.Time, error) {
 		}
 	}
 	return time.Time{}, err
-}
-
-func numbers(revisions revision.History) string {
-	texts := make([]string, len(revisions))
-	for i, r := range revisions {
-		texts[i] = strconv.Itoa(r.Number)
-	}
-	return strings.Join(texts, ", ")
 }

@@ -1,7 +1,9 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -9,45 +11,79 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Drift is how the cluster differs from a revision.
+// Drift is how the cluster differs from an app's revision.
 type Drift struct {
+	App         *app.App
 	Revision    int
 	Differences []Difference
+	// Err is set if the app is one of several, and could not be compared.
+	Err error
 }
 
-// Found reports whether a deploy of the revision would change anything.
-func (d Drift) Found() bool {
-	return slices.ContainsFunc(d.Differences, func(difference Difference) bool { return difference.Kind != FieldKept })
+// ErrNoRevision is the error of an app that kapp deployed, or that keeps no history.
+var ErrNoRevision = errors.New("has no revision to compare with; the next deploy stores one")
+
+// Count returns the number of differences that a deploy of the revision would undo.
+func (d Drift) Count() (count int) {
+	for _, difference := range d.Differences {
+		if difference.Kind != FieldKept {
+			count++
+		}
+	}
+	return count
 }
+
+// Found reports whether there is any.
+func (d Drift) Found() bool { return d.Count() > 0 }
 
 // FindDrift plans the app's last revision again, and reports what that would change,
 // and if asked the fields of other writers that it would keep. It writes nothing.
-func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Options, withKept bool) (drift Drift, err error) {
+func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Options, withKept bool) (Drift, error) {
 	c := newCommand(client, ui, opts.forDrift(), nil)
-	defer func() { err = c.out.Conclude(ctx, err) }()
-	a, revisions, err := c.openHistory(ctx)
+	a, err := c.open(ctx)
 	if err != nil {
-		return drift, err
+		return Drift{}, c.out.Conclude(ctx, err)
+	}
+	drift := c.findDrift(ctx, a, withKept)
+	return drift, drift.Err
+}
+
+// FindDrifts is FindDrift for several apps.
+func FindDrifts(ctx context.Context, client *kube.Client, ui report.UI, opts Options, apps []*app.App, withKept bool) []Drift {
+	return readEach(client, apps, func(client *kube.Client, a *app.App) Drift {
+		return newCommand(client, report.Prefixed(ui, a.String()), opts.forDrift(), nil).findDrift(ctx, a, withKept)
+	})
+}
+
+func (c command) findDrift(ctx context.Context, a *app.App, withKept bool) Drift {
+	failed := func(err error) Drift { return Drift{App: a, Err: c.out.Conclude(ctx, err)} }
+	c.noteHolder(a)
+	revisions, err := a.History().Revisions(ctx)
+	if err := cmp.Or(a.Err(), err); err != nil {
+		return failed(err)
 	}
 	content, err := c.readNewest(ctx, a, revisions)
 	if err != nil {
-		return drift, err
+		return failed(err)
 	}
-	changes, err := c.planAsDeployed(ctx, a, content)
+	p, err := c.planAsDeployed(ctx, a, content)
 	if err != nil {
-		return drift, err
+		return failed(err)
 	}
+	return Drift{App: a, Revision: revisions[0].Number, Differences: c.differencesOf(p.Plan, withKept)}
+}
 
-	drift.Revision = revisions[0].Number
-	for _, change := range changes {
-		drift.Differences = append(drift.Differences, differences(change, c.out.ActiveMasker())...)
+func (c command) differencesOf(p *plan.Plan, withKept bool) (found []Difference) {
+	for _, change := range p.Changes {
+		found = append(found, differences(change, c.out.ActiveMasker())...)
 		if withKept {
-			drift.Differences = append(drift.Differences, keptFields(change, c.out.ActiveMasker())...)
+			found = append(found, keptFields(change, c.out.ActiveMasker())...)
 		}
 		for _, warning := range change.Warnings {
 			if change.Op == plan.Noop {
@@ -55,14 +91,14 @@ func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Opti
 			}
 		}
 	}
-	slices.SortStableFunc(drift.Differences, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
-	return drift, nil
+	slices.SortStableFunc(found, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
+	return found
 }
 
 // readNewest reads the newest revision, and says where it is not the whole truth about the app.
 func (c command) readNewest(ctx context.Context, a *app.App, revisions revision.History) (*revision.Content, error) {
 	if len(revisions) == 0 {
-		return nil, fmt.Errorf("%s has no revision to compare with; the next deploy stores one", a)
+		return nil, fmt.Errorf("%s %w", a, ErrNoRevision)
 	}
 	history, last := a.History(), revisions[0]
 	content, err := history.ReadRevision(ctx, last)
@@ -79,9 +115,10 @@ func (c command) readNewest(ctx context.Context, a *app.App, revisions revision.
 	return content, input.AddMaskRules(c.out, a, a.Record().Configs, content.Configs)
 }
 
-// planAsDeployed returns a change for each object. Partial deploys leave a revision
+// planAsDeployed returns a plan that has a change for each object, but no order. Partial deploys leave a revision
 // with several layers, and each object is planned with the Config of its own.
-func (c command) planAsDeployed(ctx context.Context, a *app.App, content *revision.Content) (changes []*plan.Change, _ error) {
+func (c command) planAsDeployed(ctx context.Context, a *app.App, content *revision.Content) (p *propose.Proposal, _ error) {
+	var changes []*plan.Change
 	layers := make(map[object.Key]int, len(content.Items))
 	for _, item := range content.Items {
 		layers[item.Manifest.Key()] = item.Layer
@@ -91,12 +128,12 @@ func (c command) planAsDeployed(ctx context.Context, a *app.App, content *revisi
 		if err != nil {
 			return nil, err
 		}
-		p, err := c.plan(ctx, a, desired)
-		if err != nil {
+		if p, err = c.plan(ctx, a, desired); err != nil {
 			return nil, err
 		}
 		// An object that the revision lacks counts with the first layer.
 		changes = append(changes, slices.DeleteFunc(p.Changes, func(change *plan.Change) bool { return layers[plan.ManifestKey(change.Object())] != layer })...)
 	}
-	return changes, nil
+	p.Plan = &plan.Plan{Changes: changes}
+	return p, nil
 }

@@ -124,6 +124,12 @@ func (o Options) forDrift() Options {
 	return o.forPreview()
 }
 
+// forStatus goes as far as the user's rights do.
+func (o Options) forStatus() Options {
+	o.Gather.SkipUnlisted = true
+	return o.forDrift()
+}
+
 // checkRecorded refuses the flags that a label: app has no use for.
 func (o Options) checkRecorded(a *app.App) error {
 	switch {

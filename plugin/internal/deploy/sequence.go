@@ -142,9 +142,7 @@ func (c command) open(ctx context.Context) (*app.App, error) {
 func (c command) awaitTurn(ctx context.Context, a *app.App) (_ *app.App, err error) {
 	holder := a.Holder()
 	if c.opts.Review.Preview {
-		if holder != "" {
-			c.out.Note(a.String() + " is locked by " + holder + ", so this plan may not hold")
-		}
+		c.noteHolder(a)
 		return a, nil
 	}
 	a, err = app.AwaitUnlocked(ctx, a, c.out.Waiter(a, c.opts.Commit.InterruptFor))
@@ -156,4 +154,11 @@ func (c command) awaitTurn(ctx context.Context, a *app.App) (_ *app.App, err err
 		return nil, err
 	}
 	return app.FinishRename(ctx, a, c.out.Note)
+}
+
+// noteHolder is for a command that does not wait for the lock.
+func (c command) noteHolder(a *app.App) {
+	if holder := a.Holder(); holder != "" {
+		c.out.Note(a.String() + " is locked by " + holder + ", so this plan may not hold")
+	}
 }

@@ -34,6 +34,8 @@ type Options struct {
 	LookupConcurrency int
 	// FailUnconvertible fails on a kind whose conversion webhook is down. Otherwise it is left out, since the manifests may hold the repair.
 	FailUnconvertible bool
+	// SkipUnlisted leaves out the kinds that the user may not list, rather than ask for their objects by name.
+	SkipUnlisted bool
 	// CreateNamespace looks whether the namespaces of -n and of the record have yet to be created.
 	CreateNamespace bool
 }
@@ -53,9 +55,10 @@ type State struct {
 	NewNamespaces []string
 	// Vacated is the app's own record, if it will move to make way for a manifest.
 	Vacated object.Key
-	// UnlistedOwn names the app's kinds that could not be listed where it has objects.
+	// UnlistedOwn holds the app's kinds that could not be listed where it has objects.
+	UnlistedOwn []schema.GroupKind
 	// UnlistedOthers names the other kinds and APIs that could not be listed everywhere.
-	UnlistedOwn, UnlistedOthers []string
+	UnlistedOthers []string
 	// Unconvertible holds the kinds that cannot be read until a conversion webhook is repaired, with the server's words.
 	Unconvertible map[schema.GroupKind]error
 }
@@ -121,6 +124,15 @@ func newState(client *kube.Client, a *app.App, desired *input.Desired, opts Opti
 	return live, nil
 }
 
+// Unreadable returns the kinds that a plan leaves out.
+func (s *State) Unreadable() []schema.GroupKind {
+	kinds := slices.Collect(maps.Keys(s.Unconvertible))
+	if s.SkipUnlisted {
+		kinds = append(kinds, s.UnlistedOwn...)
+	}
+	return kinds
+}
+
 // HoldsRecord reports whether o is the Namespace of the app's record.
 func (s *State) HoldsRecord(o *object.Object) bool {
 	return s.App.Recorded() && o.IsNamespace() && o.Name() == s.App.Namespace()
@@ -138,7 +150,7 @@ func (g gatherer) findObjects(ctx context.Context) (err error) {
 		})
 		err = group.Wait()
 	} else if err = g.search(ctx); err == nil {
-		found, err = g.lookUp(ctx, g.Members, g.Unconvertible)
+		found, err = g.lookUp(ctx, g.Members, g.Unreadable())
 	}
 	g.add(found, g.App.Label().Marks)
 	if i := slices.IndexFunc(g.Others, g.App.Vacates); i >= 0 {
@@ -220,18 +232,18 @@ func (g gatherer) search(ctx context.Context) error {
 		if _, isOwn := own[kind]; !isOwn {
 			g.UnlistedOthers = append(g.UnlistedOthers, kind.String())
 		} else if listing := found.Listings[kind]; listing == nil || slices.ContainsFunc(listing.Forbidden, matters) {
-			g.UnlistedOwn = append(g.UnlistedOwn, kind.String())
+			g.UnlistedOwn = append(g.UnlistedOwn, kind)
 		}
 	}
 	return nil
 }
 
 // lookUp reads by name what the manifests may come to use and no member has.
-func (g gatherer) lookUp(ctx context.Context, members []*object.Object, unconvertible map[schema.GroupKind]error) ([]*object.Object, error) {
+func (g gatherer) lookUp(ctx context.Context, members []*object.Object, unreadable []schema.GroupKind) ([]*object.Object, error) {
 	var wanted []kube.Wanted
 	for _, candidate := range plan.Candidates(g.desired.Manifests, members) {
 		manifest := candidate.Manifest
-		if g.desired.Filter.Matches(manifest) && (g.CheckExisting || manifest.IsReference()) && unconvertible[manifest.GroupKind()] == nil {
+		if g.desired.Filter.Matches(manifest) && (g.CheckExisting || manifest.IsReference()) && !manifest.Is(unreadable...) {
 			wanted = append(wanted, kube.Wanted{Resource: g.desired.Resources[manifest.GroupVersionKind()], Namespace: manifest.Namespace(), Name: candidate.Name})
 		}
 	}

@@ -42,6 +42,15 @@ const hookMark = "v1"
 // IsLeftByHook reports whether a hook wrote a live object.
 func IsLeftByHook(live *object.Object) bool { return live.HasAnnotation(object.AnnotationHookRun) }
 
+// IsOfRun reports whether a live object is a Job or Pod that a run of hooks has started. The run may be nil.
+func IsOfRun(live *object.Object, run *record.HookRun) bool {
+	mark, _ := live.Annotation(object.AnnotationHookRun)
+	return run != nil && strings.HasPrefix(mark, runMark(*run))
+}
+
+// runMark begins AnnotationHookRun on the Jobs and Pods of a run.
+func runMark(run record.HookRun) string { return hookMark + ";" + run.ID + ";" }
+
 // runsOnce reports whether a hook is a Job, a Pod or other work that has an end.
 func runsOnce(o *object.Object) bool { return o.Is(object.Pod) || ready.RunsToEnd(o) }
 

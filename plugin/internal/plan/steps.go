@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -66,7 +65,7 @@ func (s stepper) stepsOf(step hook.Step) []*Change {
 func (s stepper) write(step hook.Step) *Change {
 	manifest, mark := step.Manifest.DeepCopy(), hookMark
 	if runsOnce(manifest) {
-		mark = s.runMark() + string(step.Event)
+		mark = runMark(s.Hooks.Run) + string(step.Event)
 	}
 	manifest.SetAnnotation(object.AnnotationHookRun, mark)
 	if manifest.Generated() {
@@ -98,9 +97,6 @@ func (s stepper) write(step hook.Step) *Change {
 	return change
 }
 
-// runMark begins AnnotationHookRun on the Jobs and Pods of this run.
-func (s stepper) runMark() string { return hookMark + ";" + s.Hooks.Run.ID + ";" }
-
 // writeAhead returns the step of a pre- hook that is an ordinary object too. No policy
 // deletes it, and the ordinary change starts from what the hook has written.
 func (s stepper) writeAhead(step hook.Step, ordinary *Change) *Change {
@@ -119,7 +115,7 @@ func (s stepper) earlierInstances(step hook.Step) (removals []*Change) {
 		return nil
 	}
 	for _, instance := range s.claimInstances(step.Manifest) {
-		if mark, _ := instance.Annotation(object.AnnotationHookRun); !strings.HasPrefix(mark, s.runMark()) {
+		if !IsOfRun(instance, &s.Hooks.Run) {
 			removals = append(removals, &Change{Op: Delete, Wait: WaitDelete, Stage: startOf(graph.PreHooks), Live: instance, Hook: &HookStep{Event: step.Event}})
 		}
 	}

@@ -118,7 +118,7 @@ func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, r
 		Manifests: desired.Manifests, Filter: desired.Filter, Patch: desired.Patch, Replay: desired.Replay,
 		CRDs: desired.Settings.CRDs, NewNamespaces: live.NewNamespaces,
 		Members: live.Members, Others: live.Others, GoneOwners: live.GoneOwners,
-		Unreadable: slices.Collect(maps.Keys(live.Unconvertible)), Series: live.App.Record().Series,
+		Unreadable: live.Unreadable(), Series: live.App.Record().Series,
 		DryRuns: map[object.Key][]*plan.DryRun{},
 		Now:     time.Now(), GenerateName: kube.GenerateName,
 	}
@@ -149,7 +149,7 @@ func reportUnlisted(out *report.Reporter, live *gather.State, opts Options) erro
 	if len(live.UnlistedOwn) == 0 {
 		return nil
 	}
-	cause := fmt.Sprintf("%s uses kinds that could not be listed (forbidden or unavailable): %s", live.App, strings.Join(live.UnlistedOwn, ", "))
+	cause := fmt.Sprintf("%s uses kinds that could not be listed (forbidden or unavailable): %s", live.App, strings.Join(report.Names(live.UnlistedOwn), ", "))
 	if opts.FailUnlisted {
 		return fmt.Errorf("%s; nothing was deleted, and the record is kept", cause)
 	}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -62,6 +64,15 @@ func (h History) Next() int {
 		return 1
 	}
 	return max(h[0].Number, 0) + 1
+}
+
+// Numbers lists the revisions' numbers, for a message.
+func (h History) Numbers() string {
+	texts := make([]string, len(h))
+	for i, r := range h {
+		texts[i] = strconv.Itoa(r.Number)
+	}
+	return strings.Join(texts, ", ")
 }
 
 // LastGood returns the newest revision that can be restored.

@@ -1,0 +1,50 @@
+package report
+
+import (
+	"context"
+	"errors"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+)
+
+// Prefixed returns a UI whose remarks begin with a name, for one of several apps.
+func Prefixed(ui UI, name string) UI { return prefixed{ui, name + ": "} }
+
+type prefixed struct {
+	UI
+	prefix string
+}
+
+func (p prefixed) Say(line string)  { p.UI.Say(p.prefix + line) }
+func (p prefixed) Note(text string) { p.UI.Note(p.prefix + text) }
+func (p prefixed) Warn(text string) { p.UI.Warn(p.prefix + text) }
+
+// Silent is the UI of a command that plans only in order to read the plan itself. It agrees to nothing.
+type Silent struct{}
+
+// Say does nothing.
+func (Silent) Say(string) {}
+
+// Note does nothing.
+func (Silent) Note(string) {}
+
+// Warn does nothing.
+func (Silent) Warn(string) {}
+
+// ServerWarning does nothing.
+func (Silent) ServerWarning(string) {}
+
+// ShowPlan does nothing.
+func (Silent) ShowPlan(*plan.Plan, *diff.Masker) error { return nil }
+
+// Confirm fails.
+func (Silent) Confirm(context.Context) error { return errors.ErrUnsupported }
+
+// Progress does nothing.
+func (Silent) Progress(engine.Event) {}
+
+// Log does nothing.
+func (Silent) Log(kube.LogEvent) {}
