@@ -105,6 +105,40 @@ job/migrate (batch/v1) namespace: shop
 	}
 }
 
+// ownRules makes two Jobs that each ask to precede the group "web", and two Pods that each ask to follow it.
+func ownRules(t *testing.T) *graph.Graph {
+	ruled := func(apiVersion, kind, name, timing string) graph.Node {
+		n := node(apiVersion, kind, name, "", "")
+		n.Object.SetAnnotation(object.AnnotationChangeRule+"."+name, "upsert "+timing+" upserting web")
+		return n
+	}
+	return build(t, ruled("batch/v1", "Job", "a", "before"), ruled("batch/v1", "Job", "b", "before"),
+		node("apps/v1", "Deployment", "web", "web", ""), ruled("v1", "Pod", "c", "after"), ruled("v1", "Pod", "d", "after"))
+}
+
+func TestEachObjectShowsItsOwnRule(t *testing.T) {
+	g := ownRules(t)
+	want := `job/a (batch/v1) namespace: shop
+   own rule: upsert before upserting web (annotation kapp.k14s.io/change-rule.a)
+job/b (batch/v1) namespace: shop
+│  own rule: upsert before upserting web (annotation kapp.k14s.io/change-rule.b)
+└─ deployment/web (apps/v1) namespace: shop
+   │  after 2 objects: upsert before upserting web (each one's own rule)
+   ├─ pod/c (v1) namespace: shop
+   │     after deployment/web: upsert after upserting web (annotation kapp.k14s.io/change-rule.c)
+   └─ pod/d (v1) namespace: shop
+         after deployment/web: upsert after upserting web (annotation kapp.k14s.io/change-rule.d)
+`
+	if diff := cmp.Diff(want, Text(g)); diff != "" {
+		t.Errorf("text (-want +got):\n%s", diff)
+	}
+	for other, want := range map[int]string{0: "a) at app.yml:1\n", 1: "b) at app.yml:11\n", 3: "c) at app.yml:31\n", 4: "d) at app.yml:41\n"} {
+		if got := Why(g, 2, other); !strings.HasSuffix(got, "change-rule."+want) {
+			t.Errorf("want why to end in change-rule.%sgot:\n%s", want, got)
+		}
+	}
+}
+
 func page(t *testing.T, g *graph.Graph, title string) string {
 	t.Helper()
 	html, err := HTML(g, title)

@@ -3,6 +3,7 @@ package diagram
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -16,6 +17,7 @@ const maxIndent = 12
 func Text(g *graph.Graph) string {
 	t := tree{model: newModel(g)}
 	t.countAwaited()
+	t.compareRules()
 	for _, root := range t.roots {
 		t.draw(root, "", "")
 	}
@@ -31,7 +33,12 @@ type tree struct {
 	text strings.Builder
 	// awaited counts the nodes that each join waits for.
 	awaited map[int]int
-	cut     []int
+	// mixed marks the joins whose awaited nodes each have the rule, in different places.
+	// Those nodes show it themselves, since listing them under every follower would grow with the product.
+	mixed map[int]bool
+	// feedsMixed marks those joins, and the joins that they follow.
+	feedsMixed map[int]bool
+	cut        []int
 }
 
 func (t *tree) countAwaited() {
@@ -44,6 +51,22 @@ func (t *tree) countAwaited() {
 	}
 }
 
+func (t *tree) compareRules() {
+	t.mixed, t.feedsMixed = map[int]bool{}, map[int]bool{}
+	for join := len(t.nodes); join < len(t.in); join++ {
+		first := t.in[join][0].Reason
+		t.mixed[join] = first != nil && slices.ContainsFunc(t.in[join], func(edge graph.Edge) bool {
+			if t.isJoin(edge.From) {
+				return t.mixed[edge.From] || t.in[edge.From][0].Reason.String() != first.String()
+			}
+			return edge.Reason.String() != first.String()
+		})
+	}
+	for join := len(t.in) - 1; join >= len(t.nodes); join-- {
+		t.feedsMixed[join] = t.mixed[join] || slices.ContainsFunc(t.out[join], func(edge graph.Edge) bool { return t.feedsMixed[edge.To] })
+	}
+}
+
 func (t *tree) draw(node int, branch, indent string) {
 	fmt.Fprintf(&t.text, "%s%s\n", branch, describe(t.nodes[node]))
 	isCut := len(t.children[node]) > 0 && t.level[node] > 0 && t.level[node]%maxIndent == 0
@@ -51,20 +74,33 @@ func (t *tree) draw(node int, branch, indent string) {
 	if len(t.children[node]) > 0 {
 		margin = indent + "│  "
 	}
-	for _, edge := range t.in[node] {
-		source := t.in[edge.From][0]
-		what := fmt.Sprintf("%d objects", t.awaited[edge.From])
-		if t.awaited[edge.From] == 1 {
-			what = shortName(t.nodes[source.From])
-		}
-		fmt.Fprintf(&t.text, "%safter %s: %s\n", margin, what, brief(cmp.Or(edge.Reason, source.Reason).String()))
-	}
+	t.drawRules(node, margin)
 	if isCut {
 		fmt.Fprintf(&t.text, "%s└─ (continued below)\n", indent)
 		t.cut = append(t.cut, node)
 		return
 	}
 	t.drawChildren(node, indent)
+}
+
+func (t *tree) drawRules(node int, margin string) {
+	for _, edge := range t.in[node] {
+		source := t.in[edge.From][0]
+		what := fmt.Sprintf("%d objects", t.awaited[edge.From])
+		if t.awaited[edge.From] == 1 {
+			what = shortName(t.nodes[source.From])
+		}
+		why := cmp.Or(edge.Reason, source.Reason).String()
+		if t.mixed[edge.From] {
+			why = source.Reason.Text + " (each one's own rule)"
+		}
+		fmt.Fprintf(&t.text, "%safter %s: %s\n", margin, what, brief(why))
+	}
+	for _, edge := range t.out[node] {
+		if t.feedsMixed[edge.To] {
+			fmt.Fprintf(&t.text, "%sown rule: %s\n", margin, brief(edge.Reason.String()))
+		}
+	}
 }
 
 func (t *tree) drawChildren(node int, indent string) {
