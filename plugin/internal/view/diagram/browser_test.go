@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,7 +76,12 @@ func startBrowser(t *testing.T) *browser {
 	for _, domain := range []string{"Page", "Runtime", "Log"} {
 		b.call(domain+".enable", params{})
 	}
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1760, "height": 760, "deviceScaleFactor": 1, "mobile": false})
+	b.call("Emulation.setDeviceMetricsOverride", params{"width": 1440, "height": 900, "deviceScaleFactor": 1, "mobile": false})
+	t.Cleanup(func() {
+		if len(b.complaints) > 0 {
+			t.Errorf("the browser complained: %s", b.complaints)
+		}
+	})
 	return b
 }
 
@@ -150,21 +156,94 @@ func evaluate[T any](b *browser, expression string) (value T) {
 
 func (b *browser) text(expression string) string { return evaluate[string](b, expression) }
 
-func (b *browser) count(selector string) int {
-	return evaluate[int](b, fmt.Sprintf("document.querySelectorAll(%q).length", selector))
+// visible is an expression for the elements that a selector matches, less the hidden ones.
+func visible(selector string) string {
+	return fmt.Sprintf("[...document.querySelectorAll(%q)].filter((e) => e.checkVisibility({visibilityProperty: true}))", selector)
 }
 
-// click presses the mouse on the middle of the first element that a selector matches and that holds text.
+func (b *browser) count(selector string) int { return evaluate[int](b, visible(selector)+".length") }
+
+// click presses the mouse on the middle of the first visible element that a selector matches and that holds text.
 func (b *browser) click(selector, text string) {
 	b.t.Helper()
-	point := evaluate[[2]float64](b, fmt.Sprintf(`(() => {
-		const target = [...document.querySelectorAll(%q)].find((e) => e.textContent.includes(%q));
+	b.clickAt(fmt.Sprintf(`(() => {
+		const target = %s.find((e) => e.textContent.includes(%q));
 		target.scrollIntoView({block: "nearest", inline: "nearest"});
 		const box = target.getBoundingClientRect();
 		return [box.x + box.width / 2, box.y + box.height / 2];
-	})()`, selector, text))
+	})()`, visible(selector), text))
+}
+
+// clickEdge presses the mouse on a line of the first edge that a selector matches, where no other covers it.
+func (b *browser) clickEdge(selector string) {
+	b.t.Helper()
+	b.clickAt(fmt.Sprintf(`(() => {
+		const line = document.querySelector(%q + " .target");
+		for (let along = 0; along < line.getTotalLength(); along++) {
+			const point = line.getPointAtLength(along).matrixTransform(line.getScreenCTM());
+			const [x, y] = [Math.round(point.x), Math.round(point.y)];
+			if (document.elementFromPoint(x, y) === line) return [x, y];
+		}
+	})()`, selector))
+}
+
+func (b *browser) clickAt(expression string) {
+	b.t.Helper()
+	point := evaluate[[2]float64](b, expression)
 	for _, event := range []string{"mousePressed", "mouseReleased"} {
 		b.call("Input.dispatchMouseEvent", params{"type": event, "x": point[0], "y": point[1], "button": "left", "clickCount": 1})
+	}
+}
+
+// press presses Tab, Enter or Escape.
+func (b *browser) press(key string) {
+	code := map[string]int{"Tab": 9, "Enter": 13, "Escape": 27}[key]
+	down := params{"type": "keyDown", "key": key, "windowsVirtualKeyCode": code}
+	if key == "Enter" {
+		down["text"] = "\r"
+	}
+	b.call("Input.dispatchKeyEvent", down)
+	b.call("Input.dispatchKeyEvent", params{"type": "keyUp", "key": key, "windowsVirtualKeyCode": code})
+}
+
+// search replaces the text in the search box.
+func (b *browser) search(text string) {
+	b.click("#search", "")
+	b.call("Runtime.evaluate", params{"expression": "document.activeElement.select()"})
+	b.call("Input.insertText", params{"text": text})
+}
+
+// expectTexts checks the text of each visible element that a selector matches.
+func (b *browser) expectTexts(selector string, want ...string) {
+	b.t.Helper()
+	got := evaluate[[]string](b, visible(selector)+`.map((e) => e.innerText.replace(/\s+/g, " "))`)
+	if !slices.Equal(got, want) {
+		b.t.Errorf("%s shows %q, want %q", selector, got, want)
+	}
+}
+
+// expectPanel checks that the side panel shows each of some texts.
+func (b *browser) expectPanel(wanted ...string) {
+	b.t.Helper()
+	got := b.text(`document.getElementById("details").innerText.replace(/\s+/g, " ")`)
+	for _, want := range wanted {
+		if !strings.Contains(got, want) {
+			b.t.Errorf("the panel lacks %q: %s", want, got)
+		}
+	}
+}
+
+func (b *browser) expectCount(selector string, want int) {
+	b.t.Helper()
+	if got := b.count(selector); got != want {
+		b.t.Errorf("%d of %s are visible, want %d", got, selector, want)
+	}
+}
+
+func (b *browser) expectTrue(expression string) {
+	b.t.Helper()
+	if !evaluate[bool](b, expression) {
+		b.t.Errorf("not true: %s", expression)
 	}
 }
 
