@@ -65,7 +65,7 @@ func shootGraph(ctx context.Context, scratch string) error {
 		return err
 	}
 	flags := chromium.Flags(filepath.Join(scratch, "profile"),
-		"--window-size=1500,360", "--force-device-scale-factor=1.5", "--hide-scrollbars", "--screenshot="+filepath.Join(images, "graph.png"), "file://"+path)
+		"--window-size=1500,400", "--force-device-scale-factor=1.5", "--hide-scrollbars", "--screenshot="+filepath.Join(images, "graph.png"), "file://"+path)
 	if output, err := exec.CommandContext(ctx, "chromium", flags...).CombinedOutput(); err != nil {
 		return fmt.Errorf("running chromium: %w\n%s", err, output)
 	}
