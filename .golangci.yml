@@ -167,6 +167,7 @@ linters:
           files:
             - "**/plugin/internal/plan/**"
             - "**/plugin/internal/hook/**"
+            - "**/plugin/internal/risk/**"
             - "**/plugin/internal/merge/**"
             - "**/plugin/internal/crd/**"
             - "**/plugin/internal/diff/**"
