@@ -197,7 +197,7 @@ func TestPlanDocuments(t *testing.T) {
 	}
 
 	comment := savePlan(e, "app.plan", manifest, "-o", "markdown").Lacks(secrets...).
-		Contains("<code>&#60;b&#62;&#124;&#42;x&#42;</code>", "````diff\n", "value not shown").Stdout
+		Contains("<code>Role/&#60;b&#62;&#124;&#42;x&#42;</code>", "````diff\n", "value not shown").Stdout
 	if !strings.HasPrefix(comment, "### Plan") || !strings.HasSuffix(comment, "</details>\n") {
 		t.Errorf("stdout holds more than the comment:\n%s", comment)
 	}

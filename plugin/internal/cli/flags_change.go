@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
@@ -122,7 +123,11 @@ func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	return opts
 }
 
-func (f *changeFlags) ui(s *session) report.UI { return view.NewDeploy(s.console, f.format) }
+func (f *changeFlags) ui(s *session) report.UI {
+	format := f.format
+	format.ByRisk = format.ByRisk || printers.IsTerminal(s.streams.Out)
+	return view.NewDeploy(s.console, format)
+}
 
 // finish ends a command: it writes the metadata file, and after a success serves the plans if asked, and decides the exit status.
 func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcomes ...deploy.Outcome) error {

@@ -26,6 +26,9 @@ type PlanFormat struct {
 	Mask bool
 	// Reasons notes which fields differ in each update.
 	Reasons bool
+	// ByRisk puts the riskiest changes first, in a narrow table, and shows a change that many objects share once.
+	// It yields to --json and --column, which name the parts of kapp's layout.
+	ByRisk bool
 }
 
 // PrintPlan prints the YAML, the text diffs and the table of a plan. A nil masker hides nothing.
@@ -43,6 +46,9 @@ func PrintPlan(c *Console, p *plan.Plan, masker *diff.Masker, format PlanFormat)
 	}
 	if !format.Mask {
 		masker = nil
+	}
+	if format.ByRisk && !c.opts.JSON && len(c.opts.Columns) == 0 {
+		return printByRisk(c, p, masker, format)
 	}
 	if format.Diffs {
 		for _, change := range changes {
@@ -105,10 +111,15 @@ func printDiff(c *Console, change *plan.Change, masker *diff.Masker, format Plan
 		before := masker.Mask(change.Before)
 		lines = diff.Lines(before, masker.Mask(change.After))
 	}
+	c.rawBlock(c.text.diff(lines, format))
+}
+
+// diff returns the body of a text diff. It escapes the lines in place.
+func (f formatter) diff(lines []diff.Line, format PlanFormat) string {
 	for i := range lines {
-		lines[i].Text = c.text.escape(lines[i].Text)
+		lines[i].Text = f.escape(lines[i].Text)
 	}
-	c.rawBlock(diff.Format{Context: format.Context, LineNumbers: format.LineNumbers, Paint: c.text.paintDiffLine}.Render(lines))
+	return diff.Format{Context: format.Context, LineNumbers: format.LineNumbers, Paint: f.paintDiffLine}.Render(lines)
 }
 
 func (f formatter) paintDiffLine(kind diff.LineKind, text string) string {
@@ -128,9 +139,7 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 		Title: "Changes",
 		Columns: objectColumns(
 			column("Age"),
-			Column{Key: "op", Title: "Op", styles: map[string]style{
-				string(plan.Create): green, string(plan.Update): yellow, string(plan.Delete): red,
-			}},
+			opColumn(),
 			Column{Key: "op_strategy", Title: "Op st."},
 			column("Wait to"), stateColumn(), messageColumn(),
 		),
@@ -154,4 +163,10 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 	identity := len(objectColumns())
 	slices.SortStableFunc(table.Rows, func(a, b []string) int { return slices.Compare(a[:identity], b[:identity]) })
 	return table
+}
+
+func opColumn() Column {
+	return Column{Key: "op", Title: "Op", styles: map[string]style{
+		string(plan.Create): green, string(plan.Update): yellow, string(plan.Delete): red,
+	}}
 }
