@@ -46,11 +46,13 @@ func decorateByDefault(cmd *cobra.Command) { cmd.Flags().Bool(ttyFlag, true, tty
 
 func (f *outputFlags) options(cmd *cobra.Command, streams genericiooptions.IOStreams) view.Options {
 	terminal := printers.IsTerminal(streams.Out)
+	width, _ := terminalSize(streams.Out)
 	return view.Options{
 		Out: streams.Out, Err: streams.ErrOut,
 		JSON:      f.json,
 		Decorated: terminal || cmd.Flag(ttyFlag).Value.String() == "true",
 		Color:     f.color && wantsColor(streams),
+		Width:     width,
 		Window:    f.window(cmd.Context(), streams.Out),
 		Columns:   f.columns, Approved: f.yes, ServerWarnings: f.warnings,
 	}
@@ -58,18 +60,20 @@ func (f *outputFlags) options(cmd *cobra.Command, streams genericiooptions.IOStr
 
 // window returns nil unless out is a terminal that can be drawn on, and the flags allow that.
 func (f *outputFlags) window(ctx context.Context, out io.Writer) *view.Window {
-	file, isFile := out.(*os.File)
-	if !isFile || f.json || f.progress != progressAuto || !drawable(os.Getenv("TERM")) {
+	if columns, rows := terminalSize(out); columns <= 0 || rows <= 0 || f.json || f.progress != progressAuto || !drawable(os.Getenv("TERM")) {
 		return nil
 	}
-	size := func() (columns, rows int) {
-		columns, rows, _ = term.GetSize(int(file.Fd())) // What is no terminal has no size.
-		return columns, rows
+	return &view.Window{Size: func() (int, int) { return terminalSize(out) }, Interrupted: ctx.Done()}
+}
+
+// terminalSize returns zeros for what is no terminal.
+func terminalSize(out io.Writer) (columns, rows int) {
+	if file, isFile := out.(*os.File); isFile {
+		if columns, rows, err := term.GetSize(int(file.Fd())); err == nil {
+			return columns, rows
+		}
 	}
-	if columns, rows := size(); columns <= 0 || rows <= 0 {
-		return nil
-	}
-	return &view.Window{Size: size, Interrupted: ctx.Done()}
+	return 0, 0
 }
 
 // drawable reports whether a kind of terminal moves its cursor on request. Of Windows' consoles, which name no kind, Windows Terminal does.

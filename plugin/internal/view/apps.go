@@ -16,7 +16,7 @@ func AppsTable(namespace string, apps []*app.App, now time.Time) Table {
 			column("Namespace").hiddenIf(namespace != ""), column("Name"), column("Label").hidden(), column("Namespaces"),
 			outcomeColumn("last_change_successful", "Lcs"), {Key: "last_change_age", Title: "Lca"},
 		},
-		Notes: []string{"Lcs: Last Change Successful", "Lca: Last Change Age"},
+		Legend: []string{"Lcs: Last Change Successful", "Lca: Last Change Age"},
 	}
 	if namespace == "" {
 		table.Title = "Apps in all namespaces"

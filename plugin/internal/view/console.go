@@ -22,6 +22,8 @@ type Options struct {
 	// Decorated adds lines, titles and headers. Without it only blocks and rows are printed.
 	Decorated bool
 	Color     bool
+	// Width is that of the terminal, which tables then fit. It is 0 for any other output.
+	Width int
 	// Window, if set, shows runs live rather than as kapp's progress lines.
 	Window *Window
 	// Columns names the only columns to show. Empty means each table's usual ones.

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/width"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -144,11 +142,7 @@ func clip(text string, columns int) (clipped string, left int) {
 		if columns > 0 {
 			cut = i
 		}
-		columns--
-		if slices.Contains([]width.Kind{width.EastAsianWide, width.EastAsianFullwidth}, width.LookupRune(r).Kind()) {
-			columns--
-		}
-		if columns < 0 {
+		if columns -= runeWidth(r); columns < 0 {
 			return text[:cut] + "…", 0
 		}
 	}

@@ -25,7 +25,7 @@ type jsonTable struct {
 }
 
 func (d *document) addTable(t Table, shown []int) {
-	table := jsonTable{Content: t.Content, Header: map[string]string{}, Rows: []map[string]string{}, Notes: t.Notes}
+	table := jsonTable{Content: t.Content, Header: map[string]string{}, Rows: []map[string]string{}, Notes: slices.Concat(t.Legend, t.Notes)}
 	for _, i := range shown {
 		table.Header[t.Columns[i].Key] = t.Columns[i].Title
 	}

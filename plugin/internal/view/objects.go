@@ -23,7 +23,7 @@ func ResourcesTable(source string, objects []*object.Object, masker *diff.Masker
 	table := Table{
 		Title: "Resources in " + source, Content: "resources",
 		Columns: objectColumns(column("Owner"), stateColumn(), messageColumn(), column("Age")),
-		Notes:   []string{"Rs: Reconcile state", "Ri: Reconcile information"},
+		Legend:  []string{"Rs: Reconcile state", "Ri: Reconcile information"},
 	}
 	for _, o := range objects {
 		// A manifest has no owner, state or age.

@@ -16,8 +16,10 @@ type Table struct {
 	Content string
 	Columns []Column
 	// Rows hold a cell for every column, hidden or not, and are printed in the order given.
-	Rows  [][]string
-	Notes []string
+	Rows [][]string
+	// Legend explains abbreviated headings. A terminal spells those out instead.
+	Legend []string
+	Notes  []string
 	// Repeat prints a first cell in full even when it equals the one above.
 	Repeat bool
 	// Transposed prints one field a line.
@@ -62,7 +64,7 @@ func (c *Console) Table(t Table) error {
 	if c.opts.JSON {
 		c.document.addTable(t, shown)
 	} else {
-		c.print(standalone, tableLayout{c.text, c.opts.Decorated}.render(t, shown))
+		c.print(standalone, tableLayout{c.text, c.opts.Decorated, c.opts.Width}.render(t, shown))
 	}
 	return nil
 }
@@ -80,7 +82,9 @@ func selectColumns(columns []Column, wanted []string) ([]int, error) {
 	for _, name := range wanted {
 		i := slices.Index(keys, keyOf(name))
 		if i < 0 {
-			i = slices.IndexFunc(columns, func(col Column) bool { return keyOf(col.Title) == keyOf(name) })
+			i = slices.IndexFunc(columns, func(col Column) bool {
+				return keyOf(col.Title) == keyOf(name) || keyOf(col.terminalTitle()) == keyOf(name)
+			})
 		}
 		if i < 0 {
 			return nil, fmt.Errorf("unknown --column %q; choose from %s", name, strings.Join(keys, ", "))
@@ -96,23 +100,34 @@ type tableLayout struct {
 	text formatter
 	// decorated adds the title, header, notes and count.
 	decorated bool
+	// width is that of the terminal, or 0 for kapp's layout.
+	width int
 }
 
 func (l tableLayout) render(t Table, shown []int) string {
-	var text strings.Builder
 	if !l.decorated {
-		l.align(&text, l.grid(t, shown), "\t")
-		return text.String()
+		return l.align(l.grid(t, shown), "\t")
 	}
-	text.WriteString(printable(t.Title) + "\n\n")
-	l.align(&text, l.grid(t, shown), "  ")
-	if len(t.Notes) > 0 {
-		text.WriteString("\n" + printable(strings.Join(t.Notes, "\n")) + "\n")
+	text, notes := l.paragraph(t.Title)+"\n", t.Notes
+	if l.width > 0 {
+		text += l.align(l.fitted(t, shown), gap)
+	} else {
+		text, notes = text+l.align(l.grid(t, shown), gap), slices.Concat(t.Legend, notes)
+	}
+	if len(notes) > 0 {
+		text += "\n" + l.paragraph(strings.Join(notes, "\n"))
 	}
 	if t.Content != "" {
-		fmt.Fprintf(&text, "\n%d %s\n", len(t.Rows), t.Content)
+		text += "\n" + l.paragraph(fmt.Sprintf("%d %s", len(t.Rows), t.Content))
 	}
-	return text.String()
+	return text
+}
+
+func (l tableLayout) paragraph(text string) string {
+	if text = printable(text); l.width > 0 {
+		text = strings.Join(wrap(strings.Split(text, "\n"), l.width), "\n")
+	}
+	return text + "\n"
 }
 
 // cell is one value of a table. It may take several lines.
@@ -133,7 +148,11 @@ func (l tableLayout) grid(t Table, shown []int) [][]cell {
 	var header []cell
 	if l.decorated {
 		for _, i := range shown {
-			header = append(header, newCell(t.Columns[i].Title, bold))
+			title := t.Columns[i].Title
+			if l.width > 0 {
+				title = t.Columns[i].terminalTitle()
+			}
+			header = append(header, newCell(title, bold))
 		}
 		if !t.Transposed {
 			grid = append(grid, header)
@@ -168,8 +187,8 @@ func (l tableLayout) grid(t Table, shown []int) [][]cell {
 	return grid
 }
 
-// align pads every cell but the last of a line to its column's width, and ends each with the border.
-func (l tableLayout) align(text *strings.Builder, grid [][]cell, border string) {
+// columnWidths returns the greatest measure of a line in each column.
+func columnWidths(grid [][]cell, measure func(line string) int) []int {
 	var widths []int
 	for _, row := range grid {
 		for i, item := range row {
@@ -177,28 +196,45 @@ func (l tableLayout) align(text *strings.Builder, grid [][]cell, border string) 
 				widths = append(widths, 0)
 			}
 			for _, line := range item.lines {
-				widths[i] = max(widths[i], utf8.RuneCountInString(line))
+				widths[i] = max(widths[i], measure(line))
 			}
 		}
 	}
+	return widths
+}
+
+// align pads every cell but the last of a line to its column's width, and ends each with the border.
+func (l tableLayout) align(grid [][]cell, border string) string {
+	measure := utf8.RuneCountInString
+	if l.width > 0 {
+		measure = textWidth
+	}
+	widths := columnWidths(grid, measure)
+	var text strings.Builder
 	for _, row := range grid {
 		height := 1
 		for _, item := range row {
 			height = max(height, len(item.lines))
 		}
 		for n := range height {
+			var line string
 			for i, item := range row {
-				var line string
+				var part string
 				if n < len(item.lines) {
-					line = item.lines[n]
+					part = item.lines[n]
 				}
-				text.WriteString(l.text.paint(item.style, line))
+				line += l.text.paint(item.style, part)
 				if i < len(row)-1 {
-					text.WriteString(strings.Repeat(" ", widths[i]-utf8.RuneCountInString(line)))
+					line += strings.Repeat(" ", widths[i]-measure(part))
 				}
-				text.WriteString(border)
+				line += border
 			}
-			text.WriteByte('\n')
+			if l.width > 0 {
+				// The last border could spill into another line of the terminal.
+				line = strings.TrimRight(line, " ")
+			}
+			text.WriteString(line + "\n")
 		}
 	}
+	return text.String()
 }
