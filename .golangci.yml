@@ -180,6 +180,7 @@ linters:
             - "**/plugin/internal/rejection/**"
             - "**/plugin/internal/workload/**"
             - "**/plugin/internal/parallel/**"
+            - "**/plugin/internal/fold/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}

@@ -61,7 +61,7 @@ func Run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 	}
 	// The flags were not understood, or stdout is broken: either way only stderr is left.
 	console := view.New(view.Options{Out: streams.ErrOut, Err: streams.ErrOut})
-	console.Fail(view.Explain(err))
+	console.FailWith(err)
 	_ = console.Close()
 	return StatusFailed
 }

@@ -59,7 +59,7 @@ func (s *session) answers() (io.Reader, error) {
 func (s *session) conclude(err error) int {
 	switch {
 	case err != nil:
-		s.console.Fail(view.Explain(err))
+		s.console.FailWith(err)
 		return StatusFailed
 	case s.verdict != nil:
 		s.console.Fail(s.verdict.message)

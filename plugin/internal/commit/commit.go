@@ -129,6 +129,7 @@ func (c committer) wrote(result *engine.Result) bool {
 func (c committer) run(ctx context.Context, session *app.Session, options engine.Options) (*engine.Result, error) {
 	held, stop := session.WhileHeld(ctx)
 	defer stop()
+	defer c.out.Flush()
 	return engine.Run(held, c.Plan, c.Live.Cluster, options, func(event engine.Event) {
 		c.underWay.note(event)
 		c.out.Progress(event)
@@ -163,6 +164,7 @@ func (c committer) createRecordNamespace(ctx context.Context) (map[*plan.Change]
 	if change.Live != nil {
 		return nil, fmt.Errorf("%s is to hold the app's record, but is being deleted; deploy again once it is gone", change.Live)
 	}
+	defer c.out.Flush()
 	created, err := engine.CreateAhead(ctx, c.Plan, node, c.Live.Cluster, c.engineOptions(app.Unlocked(c.Live.App)), func(event engine.Event) {
 		if retrying, is := event.(engine.Retrying); is {
 			c.out.Note(fmt.Sprintf("%v; trying again", retrying.Err))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -17,6 +18,7 @@ import (
 // noteStates passes on what is worth knowing about objects that count as done.
 // The result is nil if there was nothing to run.
 func (c committer) noteStates(result *engine.Result) {
+	defer c.out.Flush()
 	for node, change := range c.Changes {
 		state := change.State
 		if result != nil {
@@ -29,7 +31,7 @@ func (c committer) noteStates(result *engine.Result) {
 }
 
 func (c committer) noteState(o *object.Object, state ready.State) {
-	c.out.Note(fmt.Sprintf("%s: %s", o, state.Note))
+	c.out.NoteFolded(fold.About("", o, ": "+state.Note))
 }
 
 // isUnawaitedCustom reports whether the change writes a custom resource that is done once written.
@@ -40,6 +42,7 @@ func (c committer) isUnawaitedCustom(change *plan.Change) bool {
 
 // noteUnreadyCustomResources looks again at those, since their controllers have had until now to speak.
 func (c committer) noteUnreadyCustomResources(ctx context.Context) {
+	defer c.out.Flush()
 	written := map[object.Key]bool{}
 	var kinds []schema.GroupVersionKind
 	for _, change := range c.Changes {

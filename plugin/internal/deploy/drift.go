@@ -87,10 +87,11 @@ func (c command) differencesOf(p *plan.Plan, withKept bool) (found []Difference)
 		}
 		for _, warning := range change.Warnings {
 			if change.Op == plan.Noop {
-				c.out.Warn(warning)
+				c.out.WarnFolded(warning)
 			}
 		}
 	}
+	c.out.Flush()
 	slices.SortStableFunc(found, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
 	return found
 }

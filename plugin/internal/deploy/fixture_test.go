@@ -71,6 +71,8 @@ func (f *fixture) ServerWarning(text string) { f.Say(text) }
 func (f *fixture) Progress(engine.Event)     {}
 func (f *fixture) Log(kube.LogEvent)         {}
 
+func (f *fixture) Folds() bool { return false }
+
 func (f *fixture) ShowPlan(*plan.Plan, *diff.Masker) error {
 	f.Say("plan")
 	return nil

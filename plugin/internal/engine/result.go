@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
@@ -59,7 +60,7 @@ func (r *Result) With(statuses ...Status) []Outcome {
 // ListError is an error that ends in a list, whose items are printed one a line.
 type ListError struct {
 	Lead  string
-	Items []string
+	Items []fold.Line
 	// errs are the errors that the items tell of, if any.
 	errs []error
 }
@@ -67,7 +68,7 @@ type ListError struct {
 func (e ListError) Unwrap() []error { return e.errs }
 
 func (e ListError) Error() string {
-	list := "[" + strings.Join(e.Items, ", ") + "]"
+	list := "[" + strings.Join(fold.Texts(e.Items), ", ") + "]"
 	if e.Lead == "" {
 		return list
 	}
@@ -94,7 +95,7 @@ func Join(errs []error) error {
 	}
 	list := ListError{errs: errs}
 	for _, err := range errs {
-		list.Items = append(list.Items, err.Error())
+		list.Items = append(list.Items, ErrorLine(err))
 	}
 	return list
 }
@@ -105,5 +106,26 @@ func ApplyError(change *plan.Change, err error) error {
 	if blocked, timedOut := errors.AsType[*blockedError](err); timedOut && !isLost(err) {
 		return &blockedError{blocked.after, ApplyError(change, blocked.last)}
 	}
-	return fmt.Errorf("%s %s: %w", change.Op, change.Target(), rejection.ExplainImmutable(change, err))
+	return &writeError{change, rejection.ExplainImmutable(change, err)}
+}
+
+type writeError struct {
+	change *plan.Change
+	err    error
+}
+
+func (e *writeError) Error() string {
+	return fmt.Sprintf("%s %s: %v", e.change.Op, e.change.Target(), e.err)
+}
+
+func (e *writeError) Unwrap() error { return e.err }
+
+// ErrorLine returns an error as a line, which folds with those of other writes that the
+// server refused for the same cause. The loss of an object never does.
+func ErrorLine(err error) fold.Line {
+	line := fold.Line{Text: err.Error()}
+	if write, ok := errors.AsType[*writeError](err); ok && !isLost(err) {
+		line.Gist, line.Name = rejection.Cause(err, write.change.Target().Name()), write.change.ShortName()
+	}
+	return line
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 )
@@ -93,7 +94,7 @@ func (s *scheduler) verdict() error {
 	}
 	stopped := ListError{Lead: "Stopped without finishing resources"}
 	for _, outcome := range left {
-		stopped.Items = append(stopped.Items, outcome.Change.Target().String())
+		stopped.Items = append(stopped.Items, fold.About("", outcome.Change.Target(), ""))
 	}
 	return stopped
 }
@@ -178,7 +179,7 @@ func (s *scheduler) timeOut() {
 	timeout := ListError{Lead: fmt.Sprintf("Timed out waiting after %s for resources", s.WaitTimeout)}
 	for node, outcome := range s.result.Outcomes {
 		if s.awaited[node] && outcome.State.Phase == ready.Ongoing {
-			timeout.Items = append(timeout.Items, outcome.Change.Target().String())
+			timeout.Items = append(timeout.Items, fold.About("", outcome.Change.Target(), ""))
 		}
 	}
 	if s.waiting.Err() == nil {

@@ -2,10 +2,10 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -69,7 +69,7 @@ func (d *draft) fail(code check.Code, o *object.Object, message, remedy string) 
 // spare leaves an object that would have been deleted, and says why.
 func (d *draft) spare(o *object.Object, reason string) {
 	d.leave(o)
-	d.plan.Notes = append(d.plan.Notes, fmt.Sprintf("Keeping %s: %s", o, reason))
+	d.plan.Notes = append(d.plan.Notes, fold.About("Keeping ", o, ": "+reason))
 }
 
 // labelManifests returns labelled copies of the manifests, split by the filter.

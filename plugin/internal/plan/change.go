@@ -2,8 +2,8 @@ package plan
 
 import (
 	"cmp"
-	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -53,7 +53,7 @@ type Change struct {
 	// Concessions are those under which Write was made.
 	Concessions merge.Concessions
 	// Warnings tell where the object will not become, or may not stay, what its manifest says.
-	Warnings []string
+	Warnings []fold.Line
 
 	// Series is set on an instance of a generateName manifest.
 	Series *Series
@@ -123,5 +123,5 @@ type Series struct {
 
 // ShortName returns "kind/name", with the name that Target has.
 func (c *Change) ShortName() string {
-	return strings.ToLower(c.Target().Kind()) + "/" + c.Target().DisplayName()
+	return fold.Name(c.Target())
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -65,7 +66,7 @@ func holdsCRD(d *draft, manifest *object.Object) bool {
 	default:
 		reason = "it is managed by " + manager
 	}
-	d.plan.Notes = append(d.plan.Notes, fmt.Sprintf("Leaving %s as it is: %s", live, reason))
+	d.plan.Notes = append(d.plan.Notes, fold.About("Leaving ", live, " as it is: "+reason))
 	return true
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 )
 
@@ -59,7 +60,7 @@ func TestChartCRDs(t *testing.T) {
 			if len(p.Changes) != 1 || p.Changes[0].Op != c.op {
 				t.Errorf("got %q, want a %s", rows(p), c.op)
 			}
-			if notes := strings.Join(p.Notes, "\n"); (notes == "") != (c.note == "") || !strings.Contains(notes, c.note) {
+			if notes := strings.Join(fold.Texts(p.Notes), "\n"); (notes == "") != (c.note == "") || !strings.Contains(notes, c.note) {
 				t.Errorf("got the notes %q, want %q", notes, c.note)
 			}
 		})

@@ -59,7 +59,8 @@ func TestDryRunsSettleAnUpdate(t *testing.T) {
 func TestUnmade(t *testing.T) {
 	p, _ := Build(input(parse(t, configMap("a", "2", "")), history(t, []string{configMap("a", "1", "")})))
 	change := p.Changes[0]
-	if made, unmade := change.Unmade(change.Write), change.Unmade(change.Live); made != "" || !strings.HasSuffix(unmade, "does not make this change: data.value") {
+	made, found := change.Unmade(change.Write)
+	if unmade, _ := change.Unmade(change.Live); found || !strings.HasSuffix(unmade.Text, "does not make this change: data.value") {
 		t.Errorf("the warnings are %q and %q", made, unmade)
 	}
 }

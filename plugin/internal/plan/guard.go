@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -145,7 +146,7 @@ func keepData(d *draft) {
 		case change.Op == Update && live.Is(object.PersistentVolumeClaim):
 			// A claim cannot shrink, and the refusal would stop all else.
 			*change = Change{Op: Noop, Wait: WaitNothing, Desired: change.Desired, Live: live, Held: true}
-			d.plan.Notes = append(d.plan.Notes, "Leaving "+live.String()+" as it is, since it holds data")
+			d.plan.Notes = append(d.plan.Notes, fold.About("Leaving ", live, " as it is, since it holds data"))
 		case change.Op == Update:
 			change.Strategy = ""
 		}

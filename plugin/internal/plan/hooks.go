@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
@@ -128,7 +128,7 @@ func planHooks(u *upserter, all []hook.Hook) {
 		d.findings = append(d.findings, check.Finding{Code: CodeRuleFailed, Severity: check.Error, Message: err.Error()})
 	}
 	if len(d.plan.OnFailure) > 0 && d.plan.HasChanges() {
-		d.plan.Notes = append(d.plan.Notes, "If this fails, these hooks run: "+shortNames(d.plan.OnFailure))
+		d.plan.Notes = append(d.plan.Notes, fold.Line{Text: "If this fails, these hooks run: " + shortNames(d.plan.OnFailure)})
 	}
 }
 
@@ -148,6 +148,6 @@ func noteOwedHooks(d *draft, hooks []hook.Hook, leftOut []*object.Object) {
 	}
 	for _, manifest := range leftOut {
 		d.plan.HooksOwed = true
-		d.plan.Notes = append(d.plan.Notes, fmt.Sprintf("The hook %s does not run now, so the next whole deploy runs the hooks", manifest))
+		d.plan.Notes = append(d.plan.Notes, fold.About("The hook ", manifest, " does not run now, so the next whole deploy runs the hooks"))
 	}
 }

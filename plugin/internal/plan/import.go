@@ -2,8 +2,8 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -14,7 +14,7 @@ func (u *upserter) adopt(manifest *object.Object) *Change {
 	live := u.current(manifest)
 	change := &Change{Op: Noop, Wait: WaitNothing, Desired: manifest, Live: live}
 	if live == nil || live.Terminating() {
-		change.Warnings = []string{fmt.Sprintf("%s is missing; the next deploy creates it", manifest)}
+		change.Warnings = []fold.Line{fold.About("", manifest, " is missing; the next deploy creates it")}
 		return change
 	}
 	u.Labeller.Fit(manifest, live)
@@ -25,7 +25,7 @@ func (u *upserter) adopt(manifest *object.Object) *Change {
 	}
 	if next := u.comparer.compareFitted(manifest, live); next.Changed {
 		if paths := changedPaths(cmp.Or(result.After, next.Before), next.After); len(paths) > 0 {
-			change.Warnings = []string{fmt.Sprintf("%s differs from its manifest at %s; the next deploy restores that", live, joinPaths(paths))}
+			change.Warnings = []fold.Line{fold.About("", live, " differs from its manifest at "+joinPaths(paths)+"; the next deploy restores that")}
 		}
 	}
 	return change

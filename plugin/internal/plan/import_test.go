@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -15,7 +16,7 @@ func TestImport(t *testing.T) {
 	p := mustBuild(t, in)
 	for i, warning := range []string{"", "data.value", "missing"} {
 		c := p.Changes[i]
-		if got := strings.Join(c.Warnings, "\n"); (got == "") != (warning == "") || !strings.Contains(got, warning) {
+		if got := strings.Join(fold.Texts(c.Warnings), "\n"); (got == "") != (warning == "") || !strings.Contains(got, warning) {
 			t.Errorf("%s: got the warnings %q, want %q", c.Object(), got, warning)
 		}
 		if c.Live == nil {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -28,7 +29,7 @@ type Plan struct {
 	// HooksOwed is set if hooks should run, and only a later deploy can run them.
 	HooksOwed bool
 	// Notes explain decisions that the table does not show.
-	Notes []string
+	Notes []fold.Line
 	// Partial is set when a filter or --patch left part of the app out.
 	Partial bool
 	// NeedsDryRun holds the writes whose effect only the server knows. Plan again with its answers in Input.DryRuns.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -62,7 +63,7 @@ func TestPolicyAndReplay(t *testing.T) {
 			if difference := cmp.Diff(c.want, rows(p)); difference != "" || findings.Err() != nil {
 				t.Error(difference, findings.Err())
 			}
-			if notes := strings.Join(p.Notes, "\n"); (notes == "") != (c.note == "") || !strings.Contains(notes, c.note) {
+			if notes := strings.Join(fold.Texts(p.Notes), "\n"); (notes == "") != (c.note == "") || !strings.Contains(notes, c.note) {
 				t.Errorf("the notes are %q, want %q", notes, c.note)
 			}
 		})

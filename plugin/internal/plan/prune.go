@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
@@ -89,14 +90,14 @@ func (p *pruner) pruneAll() {
 		case change == nil:
 		case IsLeftByHook(o) && staysAfterDelete(o):
 			change.Strategy = Orphan
-			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Keeping %s: a hook made it, and it may hold data", o))
+			p.plan.Notes = append(p.plan.Notes, fold.About("Keeping ", o, ": a hook made it, and it may hold data"))
 		case p.Hooks.Mode == hook.Argo && hook.HasSyncOption(o, "Delete=false"):
 			change.Strategy = Orphan
 		}
 	}
 	for _, o := range p.planMade(made, storageUsers{}) {
 		if len(o.Owners()) == 0 && !o.Is(object.Endpoints) && o.GroupKind().Group != "metrics.k8s.io" {
-			p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Keeping %s: the app did not create it, and the cluster will not delete it", o))
+			p.plan.Notes = append(p.plan.Notes, fold.About("Keeping ", o, ": the app did not create it, and the cluster will not delete it"))
 		}
 	}
 
@@ -152,7 +153,7 @@ func (p *pruner) remove(live *object.Object) *Change {
 	}
 	if change.Destroys() && p.Replay.Adopted != nil && p.Replay.Adopted(live.Key()) {
 		change.Strategy = Orphan
-		p.plan.Notes = append(p.plan.Notes, fmt.Sprintf("Letting go of %s: it was there before the app took it over", live))
+		p.plan.Notes = append(p.plan.Notes, fold.About("Letting go of ", live, ": it was there before the app took it over"))
 	}
 	p.plan.Changes = append(p.plan.Changes, change)
 	return change

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -99,7 +100,7 @@ func leaveUsedStorage(d *draft) {
 			}
 			if user := users.of(change.Live.Key()); user != nil {
 				change.Strategy = Orphan
-				d.plan.Notes = append(d.plan.Notes, fmt.Sprintf("Keeping %s: %s uses it, and stays", change.Live, user))
+				d.plan.Notes = append(d.plan.Notes, fold.About("Keeping ", change.Live, fmt.Sprintf(": %s uses it, and stays", user)))
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/crd"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -34,7 +35,7 @@ type comparison struct {
 	manifest, live *object.Object
 	strategy       Strategy
 	concessions    merge.Concessions
-	warnings       []string
+	warnings       []fold.Line
 }
 
 // comparer merges manifests with their live objects.
@@ -69,7 +70,8 @@ func (m *comparer) compareFitted(manifest, live *object.Object) comparison {
 		c = m.correct(c)
 	}
 	if warning := c.OverwriteWarning(); warning != "" && c.strategy != Skip {
-		c.warnings = append(c.warnings, warning)
+		// It does not fold, since its remedy is for this object alone.
+		c.warnings = append(c.warnings, fold.Line{Text: warning})
 	}
 	return c
 }
@@ -129,9 +131,8 @@ func (m *comparer) correct(c comparison) comparison {
 	if len(left) == 0 {
 		return c
 	}
-	trusting.warnings = []string{fmt.Sprintf(
-		"%s differs from its manifest at %s. That stays, since it seems to be the work of admission and the server accepted no dry run to check it",
-		c.live, joinPaths(left))}
+	trusting.warnings = []fold.Line{fold.About("", c.live, " differs from its manifest at "+joinPaths(left)+
+		". That stays, since it seems to be the work of admission and the server accepted no dry run to check it")}
 	return trusting
 }
 
@@ -165,20 +166,20 @@ func (m *comparer) accept(c comparison, response *object.Object) comparison {
 	return c
 }
 
-// Unmade returns a warning about what an update shows and the server's response to it lacks, or "".
-func (c *Change) Unmade(response *object.Object) string {
+// Unmade returns a warning about what an update shows and the server's response to it lacks, if anything.
+func (c *Change) Unmade(response *object.Object) (warning fold.Line, found bool) {
 	if c.Before == nil {
-		return ""
+		return fold.Line{}, false
 	}
 	ignored := slices.DeleteFunc(changedPaths(c.Before, c.After), func(path diff.Path) bool { return path.Differs(c.Before, response) })
 	if len(ignored) == 0 {
-		return ""
+		return fold.Line{}, false
 	}
-	return unmadeWarning(c.Live, ignored)
+	return unmadeWarning(c.Live, ignored), true
 }
 
-func unmadeWarning(live *object.Object, paths []diff.Path) string {
-	return fmt.Sprintf("The server accepts an update of %s, but does not make this change: %s", live, joinPaths(paths))
+func unmadeWarning(live *object.Object, paths []diff.Path) fold.Line {
+	return fold.About("The server accepts an update of ", live, ", but does not make this change: "+joinPaths(paths))
 }
 
 // gainsField reports whether the response lacks a field only because the run has yet to add it to the CRD.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
@@ -108,7 +109,7 @@ type Change struct {
 
 // SetPlan stores a plan in the file.
 func (f *File) SetPlan(p *plan.Plan) {
-	f.Untouched, f.Notes, f.Input.Partial = p.Untouched, p.Notes, p.Partial
+	f.Untouched, f.Notes, f.Input.Partial = p.Untouched, fold.Texts(p.Notes), p.Partial
 	f.Changes, f.OnFailure, f.HookRun, f.HooksOwed = stored(p.Changes), stored(p.OnFailure), p.HookRun, p.HooksOwed
 }
 
@@ -127,9 +128,13 @@ func stored(changes []*plan.Change) []Change {
 
 // Plan returns the stored plan, which has no graph until it is ordered.
 func (f *File) Plan() *plan.Plan {
+	var notes []fold.Line
+	for _, text := range f.Notes {
+		notes = append(notes, fold.Line{Text: text})
+	}
 	return &plan.Plan{
 		Changes: restored(f.Changes), OnFailure: restored(f.OnFailure), HookRun: f.HookRun, HooksOwed: f.HooksOwed,
-		Untouched: f.Untouched, Notes: f.Notes, Partial: f.Input.Partial,
+		Untouched: f.Untouched, Notes: notes, Partial: f.Input.Partial,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -21,6 +22,12 @@ func statusOf(err error) (metav1.Status, bool) {
 		return statusErr.ErrStatus, true
 	}
 	return metav1.Status{}, false
+}
+
+// Cause returns the server's message without the name of the object that it refused, or "" for any other error.
+func Cause(err error, name string) string {
+	status, _ := statusOf(err)
+	return strings.ReplaceAll(status.Message, strconv.Quote(name), "")
 }
 
 // says reports whether the server's message holds one of the phrases. The

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -19,9 +20,10 @@ var fieldWarning = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 func IsFieldWarning(text string) bool { return fieldWarning().MatchString(text) }
 
 // WriteWarning passes on the server's warning about a write, and points into the input where it names a field.
+// The caller must Flush.
 func (r *Reporter) WriteWarning(change *plan.Change, text string) {
 	if IsFieldWarning(text) {
-		r.Warn(LocateWarning(change, text).String())
+		r.WarnFolded(fold.Line{Text: LocateWarning(change, text).String(), Gist: text, Name: change.ShortName()})
 	} else {
 		r.ServerWarning(text)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
@@ -27,6 +28,8 @@ type UI interface {
 	Warn(text string)
 	// ServerWarning prints a warning that the API server attached to a write.
 	ServerWarning(text string)
+	// Folds reports whether lines that say the same of many objects become one.
+	Folds() bool
 	// ShowPlan prints the diffs and the table. The masker is never nil.
 	ShowPlan(p *plan.Plan, masker *diff.Masker) error
 	// Confirm returns nil once the user agrees, and at once under --yes.
@@ -51,6 +54,7 @@ type Reporter struct {
 	opts   Options
 	// warned holds the warnings already given, which planning again would repeat.
 	warned sync.Map
+	held   held
 }
 
 // New returns a Reporter that knows the built-in mask rules.
@@ -82,9 +86,14 @@ func (r *Reporter) Note(text string) { r.UI.Note(r.Redact(text)) }
 
 // Warn prints a warning, unless it already has.
 func (r *Reporter) Warn(text string) {
-	if _, repeated := r.warned.LoadOrStore(text, true); !repeated {
+	if r.isNewWarning(text) {
 		r.UI.Warn(r.Redact(text))
 	}
+}
+
+func (r *Reporter) isNewWarning(text string) bool {
+	_, repeated := r.warned.LoadOrStore(text, true)
+	return !repeated
 }
 
 // ServerWarning prints a warning of the API server.
@@ -157,7 +166,7 @@ func (r *Reporter) redactError(err error) error {
 	if list, ok := errors.AsType[engine.ListError](err); ok {
 		redacted := engine.ListError{Lead: list.Lead}
 		for _, item := range list.Items {
-			redacted.Items = append(redacted.Items, r.Redact(item))
+			redacted.Items = append(redacted.Items, fold.Line{Text: r.Redact(item.Text), Gist: r.Redact(item.Gist), Name: r.Redact(item.Name)})
 		}
 		return redacted
 	}

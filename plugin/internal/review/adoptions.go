@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/helm"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
@@ -32,11 +33,12 @@ func (r Review) noteAdoptions(ctx context.Context) {
 		switch manager := r.OtherApps.Manager(ctx, change.Live); {
 		case importing:
 		case manager != "":
-			r.out.Note(fmt.Sprintf("Adopting %s, managed until now by %s", change.Live, manager))
+			r.out.NoteFolded(fold.About("Adopting ", change.Live, ", managed until now by "+manager))
 		default:
-			r.out.Note(fmt.Sprintf("Adopting %s, which already exists", change.Live))
+			r.out.NoteFolded(fold.About("Adopting ", change.Live, ", which already exists"))
 		}
 	}
+	r.out.Flush()
 	for _, tool := range []struct{ name, effect string }{
 		{merge.Helm, "its next upgrade or rollback overwrites them, and helm uninstall deletes them. Use import to take over a whole release"},
 		{merge.ArgoCD, "its next sync reverts them, and pruning or deleting its Application deletes them. Remove that Application without cascading first"},

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -27,6 +28,7 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 	if r.opts.Validate == ValidateNone || r.opts.Validate != ValidateStrict && !altersLive {
 		return nil, nil
 	}
+	defer r.out.Flush()
 	d := dryRunner{r, rejection.NewPending(r.Plan), map[string]bool{}}
 	for _, change := range r.Changes {
 		if change.Op == plan.Create && change.Desired.Is(object.Namespace) {
@@ -57,7 +59,9 @@ func dryRunAll(ctx context.Context, r Review) (map[*plan.Change]error, error) {
 		return nil, engine.DetailedError{Err: engine.Join(errs), Detail: d.explain(rejected)}
 	}
 	for _, err := range errs {
-		r.out.Warn(fmt.Sprintf("The server refuses this change, so it and what follows it will be left out: %v", err))
+		line := engine.ErrorLine(err)
+		line.Text = "The server refuses this change, so it and what follows it will be left out: " + line.Text
+		r.out.WarnFolded(line)
 	}
 	return rejected, nil
 }
@@ -84,12 +88,19 @@ func (d dryRunner) dropCurable(refusals []error) {
 
 func (d dryRunner) explain(rejected map[*plan.Change]error) string {
 	lines := []string{"The server refused this in a dry run, and nothing was changed (--validate=none skips the check)."}
+	var places []fold.Line
 	inTheWay := false
 	for _, change := range d.Changes {
 		if err := rejected[change]; err != nil && change.Desired != nil {
 			inTheWay = inTheWay || rejection.IsInTheWay(d.Plan, err)
-			lines = append(lines, fmt.Sprintf("  %s: %s", report.LocateRefusal(change.Desired, err), change.Desired))
+			place := report.LocateRefusal(change.Desired, err).String()
+			places = append(places, fold.Line{Text: fmt.Sprintf("  %s: %s", place, change.Desired), Gist: rejection.Cause(err, change.Target().Name()), Name: place})
 		}
+	}
+	if d.out.Folds() {
+		lines = append(lines, fold.Repeats(places)...)
+	} else {
+		lines = append(lines, fold.Texts(places)...)
 	}
 	if inTheWay && !d.Policy.PruneFirst {
 		lines = append(lines, "Dropped objects are deleted last; if one of them is in the way, pass --prune=first.")
@@ -180,8 +191,8 @@ func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptio
 		return nil, conflict
 	})
 	if err == nil && d.pending.Definition(node) == nil {
-		if warning := change.Unmade(answer); warning != "" {
-			d.out.Warn(warning)
+		if warning, found := change.Unmade(answer); found {
+			d.out.WarnFolded(warning)
 		}
 	}
 	return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -34,17 +35,18 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 		return err
 	}
 	for _, note := range r.Notes {
-		r.out.Note(note)
+		r.out.NoteFolded(note)
 	}
 	r.noteAdoptions(ctx)
 	for _, change := range r.Changes {
 		if change.Writes() && len(change.Drift) > 0 {
-			r.out.Note(driftNote(change))
+			r.out.NoteFolded(driftNote(change))
 		}
 		for _, warning := range change.Warnings {
-			r.out.Warn(warning)
+			r.out.WarnFolded(warning)
 		}
 	}
+	r.out.Flush()
 	r.warnOfPruning()
 	r.warnOfRandomValues(ctx)
 	r.warnOfDroppedArgo()
@@ -57,7 +59,7 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 	return nil
 }
 
-func driftNote(change *plan.Change) string {
+func driftNote(change *plan.Change) fold.Line {
 	var fields []string
 	for _, drift := range change.Drift {
 		if drift.Manager == "" {
@@ -66,7 +68,7 @@ func driftNote(change *plan.Change) string {
 			fields = append(fields, fmt.Sprintf("%s (by %s)", drift.Path, drift.Manager))
 		}
 	}
-	return fmt.Sprintf("Reverting drift on %s: %s", change.Live, report.Abridge(fields, 10))
+	return fold.About("Reverting drift on ", change.Live, ": "+report.Abridge(fields, 10))
 }
 
 // warnOfPruning stands in for --max-deletes: a pipe cut between two documents looks like a smaller app.

@@ -72,6 +72,9 @@ func New(opts Options) *Console {
 // ShowsLines reports whether messages are printed at all, so that a caller can skip the work behind one.
 func (c *Console) ShowsLines() bool { return c.opts.JSON || c.opts.Decorated }
 
+// Folds reports whether lines that say the same of many objects become one. A program gets them all.
+func (c *Console) Folds() bool { return !c.opts.JSON }
+
 // Target prints the opening line. describe runs in the background, and
 // later output queues behind its result.
 func (c *Console) Target(describe func() string) {

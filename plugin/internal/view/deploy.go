@@ -84,3 +84,6 @@ func (d *Deploy) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
 
 // Log prints what a pod wrote during a deploy.
 func (d *Deploy) Log(event kube.LogEvent) { printLog(d.Console, "logs | ", event, true) }
+
+// Folds is false for a review, whose document lists every remark.
+func (*Review) Folds() bool { return false }

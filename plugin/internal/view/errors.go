@@ -6,11 +6,15 @@ import (
 	"unicode"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 )
 
-// Explain lays out an error as kapp does: each cause on a line of its own, and a list as items.
-func Explain(err error) string {
-	head, items, tail := cutList(err)
+// FailWith prints the error that ends a command.
+func (c *Console) FailWith(err error) { c.Fail(explain(err, c.Folds())) }
+
+// explain lays out an error as kapp does: each cause on a line of its own, and a list as items.
+func explain(err error, folded bool) string {
+	head, items, tail := cutList(err, folded)
 	first, rest, multiline := strings.Cut(head, "\n")
 	text := breakCauses(first)
 	if multiline {
@@ -27,11 +31,15 @@ func Explain(err error) string {
 }
 
 // cutList finds a bracketed list of two or more items in an error. Without one, head is the whole text.
-func cutList(err error) (head string, items []string, tail string) {
+func cutList(err error, folded bool) (head string, items []string, tail string) {
 	text := err.Error()
 	if list, ok := errors.AsType[engine.ListError](err); ok && len(list.Items) > 1 {
-		if head, tail, found := strings.Cut(text, "["+strings.Join(list.Items, ", ")+"]"); found {
-			return head, list.Items, tail
+		items = fold.Texts(list.Items)
+		if head, tail, found := strings.Cut(text, "["+strings.Join(items, ", ")+"]"); found {
+			if folded {
+				items = fold.Repeats(list.Items)
+			}
+			return head, items, tail
 		}
 	}
 	// The API server joins field errors into one message. They are found in its

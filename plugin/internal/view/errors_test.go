@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 )
 
 func TestExplain(t *testing.T) {
-	timeout := engine.ListError{Lead: "Timed out waiting after 1s for resources", Items: []string{"job/a", "job/b: One, two"}}
+	timeout := engine.ListError{Lead: "Timed out waiting after 1s for resources", Items: []fold.Line{{Text: "job/a"}, {Text: "job/b: One, two"}}}
 	for name, test := range map[string]struct {
 		err  error
 		want string
@@ -20,7 +21,7 @@ func TestExplain(t *testing.T) {
 		},
 		"only the first line": {errors.New("Errors: First\n- Second: Third"), "Errors:\n  First\n- Second: Third"},
 		"stray bracket":       {errors.New("a): B"), "a):\n  B"},
-		"list of one":         {engine.ListError{Lead: "Timed out", Items: []string{"job/a: B"}}, "Timed out: [job/a: B]"},
+		"list of one":         {engine.ListError{Lead: "Timed out", Items: []fold.Line{{Text: "job/a: B"}}}, "Timed out: [job/a: B]"},
 		"list": {
 			fmt.Errorf("Deploying: %w", timeout),
 			"Deploying:\n  Timed out waiting after 1s for resources: \n\n  - job/a\n\n  - job/b: One, two",
@@ -39,6 +40,6 @@ func TestExplain(t *testing.T) {
 			"API server says: spec.x:\n  Invalid value: [1, 2] (reason: Invalid)",
 		},
 	} {
-		t.Run(name, func(t *testing.T) { wantText(t, Explain(test.err), test.want) })
+		t.Run(name, func(t *testing.T) { wantText(t, explain(test.err, true), test.want) })
 	}
 }
