@@ -18,7 +18,8 @@ const (
 	ttyFlag  = "tty"
 	ttyUsage = "Print titles, headers and messages even when stdout is no terminal"
 
-	progressAuto = "auto"
+	progressAuto  = "auto"
+	progressQuiet = "quiet"
 )
 
 // outputFlags are the global flags that shape output and prompts.
@@ -34,7 +35,8 @@ func (f *outputFlags) add(flags *pflag.FlagSet) {
 		fs.BoolVar(&f.json, "json", false, "Print one JSON document at the end, errors included")
 		fs.Bool(ttyFlag, false, ttyUsage)
 		fs.BoolVar(&f.color, "color", true, "Use colour on a terminal")
-		choiceVar(fs, &f.progress, "progress", "How to show changes being applied; auto draws them live on a terminal", progressAuto, "plain")
+		choiceVar(fs, &f.progress, "progress", "How to show changes being applied; auto draws them live on a terminal, and quiet prints only counts, warnings and the outcome",
+			progressAuto, "plain", progressQuiet)
 		fs.StringSliceVar(&f.columns, "column", nil, "Show only these columns of a table, hidden ones included, named by their JSON keys")
 		fs.BoolVar(&f.warnings, "warnings", true, "Show the warnings that the API server attaches to writes")
 		fs.BoolVar(&f.debug, "debug", false, "Print a line for each API request, without its body")
@@ -52,6 +54,7 @@ func (f *outputFlags) options(cmd *cobra.Command, streams genericiooptions.IOStr
 		JSON:      f.json,
 		Decorated: terminal || cmd.Flag(ttyFlag).Value.String() == "true",
 		Color:     f.color && wantsColor(streams),
+		Quiet:     f.progress == progressQuiet,
 		Width:     width,
 		Window:    f.window(cmd.Context(), streams.Out),
 		Columns:   f.columns, Approved: f.yes, ServerWarnings: f.warnings,

@@ -73,6 +73,8 @@ func (f *fixture) Log(kube.LogEvent)         {}
 
 func (f *fixture) Folds() bool { return false }
 
+func (f *fixture) ExpectReader() {}
+
 func (f *fixture) ShowPlan(*plan.Plan, *diff.Masker) error {
 	f.Say("plan")
 	return nil

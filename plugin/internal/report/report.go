@@ -30,6 +30,8 @@ type UI interface {
 	ServerWarning(text string)
 	// Folds reports whether lines that say the same of many objects become one.
 	Folds() bool
+	// ExpectReader says that the next plan is a preview, or needs consent.
+	ExpectReader()
 	// ShowPlan prints the diffs and the table. The masker is never nil.
 	ShowPlan(p *plan.Plan, masker *diff.Masker) error
 	// Confirm returns nil once the user agrees, and at once under --yes.

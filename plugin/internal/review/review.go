@@ -100,9 +100,11 @@ func (r Review) Check(ctx context.Context) (Checked, error) {
 // NeedsConsent reports whether the plan does anything that the user has to agree to.
 func (r Review) NeedsConsent() bool { return r.HasChanges() || r.opts.Ask == AskAlways }
 
+func (r Review) asks() bool { return r.NeedsConsent() && r.opts.Ask != AskNever }
+
 // Confirm returns nil once the user agrees, or need not be asked.
 func (r Review) Confirm(ctx context.Context) error {
-	if !r.NeedsConsent() || r.opts.Ask == AskNever {
+	if !r.asks() {
 		return nil
 	}
 	return r.out.Confirm(ctx)

@@ -28,6 +28,9 @@ func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
 			return r.conflict(divergences)
 		}
 	}
+	if r.opts.Preview || r.asks() && !r.opts.Yes {
+		r.out.ExpectReader()
+	}
 	if r.Partial && r.opts.IfPartial != "" {
 		r.out.Say(r.Live.App.String() + " " + r.opts.IfPartial)
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	Width int
 	// Window, if set, shows runs live rather than as kapp's progress lines.
 	Window *Window
+	// Quiet leaves out the target, notes, progress, logs and the table of a plan that nobody is to read.
+	Quiet bool
 	// Columns names the only columns to show. Empty means each table's usual ones.
 	Columns []string
 	// Approved skips prompts.
@@ -48,6 +50,9 @@ type Console struct {
 	last     spacing
 	document document
 	warned   map[string]bool
+	// muted is Quiet, except from ExpectReader to the start of a run. target is the opening line while that holds it back.
+	muted  bool
+	target func() string
 }
 
 // spacing decides where blank lines go: between any two items, unless both are continuous, as progress lines are.
@@ -63,7 +68,7 @@ const (
 func New(opts Options) *Console {
 	writer := newAsyncWriter(opts.Out, opts.Err)
 	return &Console{
-		opts: opts, writer: writer, warned: map[string]bool{},
+		opts: opts, writer: writer, warned: map[string]bool{}, muted: opts.Quiet,
 		text:   formatter{color: opts.Color && !opts.JSON, json: opts.JSON},
 		prompt: prompt{writer: writer, open: opts.Answers},
 	}
@@ -78,10 +83,18 @@ func (c *Console) Folds() bool { return !c.opts.JSON }
 // Target prints the opening line. describe runs in the background, and
 // later output queues behind its result.
 func (c *Console) Target(describe func() string) {
-	line := sync.OnceValue(describe)
-	c.targetLookup.Go(func() { line() })
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.muted {
+		c.target = describe
+	} else {
+		c.printTarget(describe)
+	}
+}
+
+func (c *Console) printTarget(describe func() string) {
+	line := sync.OnceValue(describe)
+	c.targetLookup.Go(func() { line() })
 	switch {
 	case c.opts.JSON:
 		c.document.target = line
@@ -104,7 +117,11 @@ func (c *Console) Say(line string) {
 }
 
 // Note prints a message that kapp does not have. It goes to stderr, since scripts read stdout.
-func (c *Console) Note(text string) { c.labelled(cyan, "Note:", text) }
+func (c *Console) Note(text string) {
+	if !c.isMuted() {
+		c.labelled(cyan, "Note:", text)
+	}
+}
 
 // Warn is like Note, for something that the user may not want.
 func (c *Console) Warn(text string) { c.labelled(yellow, "Warning:", text) }

@@ -48,6 +48,10 @@ func NewDeploy(console *Console, format PlanFormat) *Deploy {
 
 // Progress shows an event of the engine.
 func (d *Deploy) Progress(event engine.Event) {
+	if d.opts.Quiet {
+		d.mute()
+		return
+	}
 	if !d.ShowsLines() {
 		return
 	}
@@ -79,11 +83,19 @@ func (d *Deploy) tick() {
 
 // ShowPlan prints a plan in the view's format.
 func (d *Deploy) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
+	// JSON has no other place for the counts than the table.
+	if d.isMuted() && d.format.Summary && !d.opts.JSON {
+		return printCounts(d.Console, p, masker, d.format)
+	}
 	return PrintPlan(d.Console, p, masker, d.format)
 }
 
 // Log prints what a pod wrote during a deploy.
-func (d *Deploy) Log(event kube.LogEvent) { printLog(d.Console, "logs | ", event, true) }
+func (d *Deploy) Log(event kube.LogEvent) {
+	if !d.opts.Quiet {
+		printLog(d.Console, "logs | ", event, true)
+	}
+}
 
 // Folds is false for a review, whose document lists every remark.
 func (*Review) Folds() bool { return false }
