@@ -116,6 +116,7 @@ wait until it is ready, and prune what was dropped.`,
 		toolsCommand(p), deployConfigCommand(p), versionCommand(p), completionCommand(p), optionsCommand(p))
 	root.SetHelpCommandGroupID("Other commands")
 
+	suggestOurSpelling(root)
 	p.completeFlags(root)
 	return root
 }
