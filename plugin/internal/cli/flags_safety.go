@@ -75,7 +75,7 @@ func overrideFlags(fs *pflag.FlagSet, f *changeFlags) {
 
 // formerOverrideFlag is how earlier releases of kapp spell the second of overrideFlags.
 func formerOverrideFlag(fs *pflag.FlagSet, f *changeFlags) {
-	apps := fs.StringSlice("ownership-override-allowed-apps", nil, "Limit --dangerous-override-ownership-of-existing-resources to these apps")
+	apps := fs.StringSlice("ownership-override-allowed-apps", nil, "Limit the override of ownership to these apps")
 	f.parseLater(func(*session) error {
 		override := &f.opts.Plan.Override
 		if len(*apps) == 0 {

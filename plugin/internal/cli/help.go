@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -13,8 +15,36 @@ import (
 const (
 	// sectionAnnotation names the heading under which help lists a flag.
 	sectionAnnotation = "section"
-	helpWidth         = 130
+	helpWidth         = 100
+	helpAllFlag       = "help-all"
+	// fewFlags is the most that --help lists without choosing among them.
+	fewFlags = 12
 )
+
+// mainFlags are those that --help lists for a command that has many.
+var mainFlags = []string{
+	"app", "file", "file2", "kustomize", "group", "directory", "release", "to", "out", "output", "strict", "deleting",
+	"chart", "chart-version", "values", "set",
+	"diff-run", "diff-changes", "changes", "exit-status",
+	"rollback-on-failure", "wait", "wait-timeout",
+}
+
+// addHelp gives every command --help and --help-all.
+func addHelp(root *cobra.Command) {
+	// Cobra shows help when --help is true, so both flags set one variable.
+	var asked bool
+	section(root.PersistentFlags(), "Help", func(fs *pflag.FlagSet) {
+		fs.BoolVarP(&asked, "help", "h", false, "Show a command's examples and main flags")
+		fs.BoolVar(&asked, helpAllFlag, false, "Show a command's examples and all its flags")
+	})
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
+		// In "help deploy --help-all" the flag is for the command that is named.
+		if named, _, err := root.Find(cmd.Flags().Args()); cmd.Name() == "help" && err == nil {
+			cmd = named
+		}
+		cmd.Print(helpText(cmd, root.PersistentFlags().Changed(helpAllFlag)))
+	})
+}
 
 // section adds the flags that define makes to flags, under a heading of their own.
 func section(flags *pflag.FlagSet, title string, define func(fs *pflag.FlagSet)) {
@@ -55,8 +85,27 @@ func sections(flags *pflag.FlagSet, include func(*pflag.Flag) bool) []*pflag.Fla
 
 // ownSections returns the flags of a command, less the global ones.
 func ownSections(cmd *cobra.Command) []*pflag.FlagSet {
-	global := cmd.Root().PersistentFlags()
-	return sections(cmd.Flags(), func(flag *pflag.Flag) bool { return flag.Name != "help" && global.Lookup(flag.Name) != flag })
+	return sections(cmd.Flags(), func(flag *pflag.Flag) bool { return isOwn(cmd, flag) })
+}
+
+func isOwn(cmd *cobra.Command, flag *pflag.Flag) bool {
+	return cmd.Root().PersistentFlags().Lookup(flag.Name) != flag
+}
+
+// ownFlagsText lists a command's flags. Unless it has few or all are asked for, those are its main ones and a pointer to the rest.
+func ownFlagsText(cmd *cobra.Command, all bool) string {
+	count := 0
+	main := sections(cmd.Flags(), func(flag *pflag.Flag) bool {
+		if !isOwn(cmd, flag) {
+			return false
+		}
+		count++
+		return slices.Contains(mainFlags, flag.Name)
+	})
+	if all || count <= fewFlags {
+		return flagsText(ownSections(cmd)) + "\n"
+	}
+	return flagsText(main) + fmt.Sprintf("\nUse \"%s --%s\" for all its %d flags.\n", cmd.CommandPath(), helpAllFlag, count)
 }
 
 func globalSections(cmd *cobra.Command) []*pflag.FlagSet {
@@ -78,14 +127,43 @@ func usageLine(cmd *cobra.Command) string {
 	return cmd.CommandPath() + strings.TrimPrefix(cmd.Use, cmd.Name()) + " [flags]"
 }
 
-func helpText(cmd *cobra.Command) string {
+// examplesText drops the blank lines between examples, and continues a long one on the next line as a shell would.
+func examplesText(examples string) string {
+	const indent, continued = "  ", " \\\n      "
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n\nUsage:\n  %s\n", cmp.Or(cmd.Long, cmd.Short), usageLine(cmd))
+	for line := range strings.SplitSeq(examples, "\n") {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		lineBreak := continued
+		if strings.HasPrefix(line, "#") {
+			lineBreak = "\n" + indent + "# "
+		}
+		text.WriteString(indent + strings.ReplaceAll(wordwrap.WrapString(line, uint(helpWidth-len(lineBreak))), "\n", lineBreak) + "\n")
+	}
+	return text.String()
+}
+
+// descriptionText keeps a description's own line breaks, unless a line is too long.
+func descriptionText(cmd *cobra.Command) string {
+	paragraphs := strings.Split(cmp.Or(cmd.Long, cmd.Short), "\n\n")
+	for i, paragraph := range paragraphs {
+		if wordwrap.WrapString(paragraph, helpWidth) != paragraph {
+			paragraphs[i] = wordwrap.WrapString(strings.ReplaceAll(paragraph, "\n", " "), helpWidth)
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+// helpText is what --help prints, or with all --help-all.
+func helpText(cmd *cobra.Command, all bool) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n\nUsage:\n  %s\n", descriptionText(cmd), usageLine(cmd))
 	if len(cmd.Aliases) > 0 {
-		fmt.Fprintf(&text, "\nAliases:\n  %s\n", cmd.NameAndAliases())
+		fmt.Fprintf(&text, "\nAliases: %s\n", cmd.NameAndAliases())
 	}
 	if cmd.Example != "" {
-		fmt.Fprintf(&text, "\nExamples:\n%s\n", cmd.Example)
+		fmt.Fprintf(&text, "\nExamples:\n%s", examplesText(cmd.Example))
 	}
 	groups := cmd.Groups()
 	if len(groups) == 0 && cmd.HasAvailableSubCommands() {
@@ -99,8 +177,8 @@ func helpText(cmd *cobra.Command) string {
 			}
 		}
 	}
-	text.WriteString(flagsText(ownSections(cmd)))
-	fmt.Fprintf(&text, "\nUse \"%s options\" for the flags of every command, such as -n, --yes, --json and --kubeconfig.\n",
+	text.WriteString(ownFlagsText(cmd, all))
+	fmt.Fprintf(&text, "Use \"%s options\" for the flags of every command, such as -n, --yes and --json.\n",
 		cmd.Root().DisplayName())
 	return text.String()
 }

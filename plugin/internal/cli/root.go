@@ -89,7 +89,7 @@ wait until it is ready, and prune what was dropped.`,
 			return printVersion(ctx, s)
 		}
 		if !p.output.json {
-			s.console.Block(helpText(s.cmd))
+			s.console.Block(helpText(s.cmd, false))
 		}
 		return needSubcommand(ctx, s)
 	})
@@ -97,7 +97,7 @@ wait until it is ready, and prune what was dropped.`,
 	root.SetIn(p.streams.In)
 	root.SetOut(p.streams.Out)
 	root.SetErr(p.streams.ErrOut)
-	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) { cmd.Print(helpText(cmd)) })
+	addHelp(root)
 
 	global := root.PersistentFlags()
 	p.output.add(global)
