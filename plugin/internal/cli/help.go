@@ -27,6 +27,7 @@ var mainFlags = []string{
 	"chart", "chart-version", "values", "set",
 	"diff-run", "diff-changes", "changes", "exit-status",
 	"rollback-on-failure", "wait", "wait-timeout",
+	"tree", "status", "raw", "all",
 }
 
 // addHelp gives every command --help and --help-all.
