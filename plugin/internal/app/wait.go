@@ -36,25 +36,25 @@ type Lock struct {
 	Holder string
 	// Awaiting is empty until the holder has renewed the lock once.
 	Awaiting string
-	// Silence is the time since the last renewal, and Abandoned is set if the next run will find the lock expired.
-	Silence   time.Duration
+	// Renewed is by our clock. Abandoned is set if that is longer ago than the lock stands.
+	Renewed   time.Time
 	Abandoned bool
 }
 
-// Lock returns nil if the app is not locked. It goes by the server's clock alone.
+// Lock returns nil if the app is not locked. It does not need our clock to agree with any other.
 func (a *App) Lock() *Lock {
 	if a.Holder() == "" {
 		return nil
 	}
 	stored, _ := lockOf(a.stored)
-	lock := &Lock{Holder: a.Holder(), Awaiting: stored.Awaiting}
+	lock := &Lock{Holder: a.Holder(), Awaiting: stored.Awaiting, Renewed: time.Now()}
 	for _, entry := range a.stored.Maps("metadata", "managedFields") {
 		renewed, err := time.Parse(time.RFC3339, object.Text(entry, "time"))
 		if err == nil && object.Map(entry, "fieldsV1", "f:metadata", "f:annotations", "f:"+record.AnnotationLock) != nil {
-			lock.Silence = max(a.store.client.ServerTime().Sub(renewed), 0)
+			lock.Renewed = time.Now().Add(renewed.Sub(a.store.client.ServerTime()))
 		}
 	}
-	lock.Abandoned = lock.Silence >= durationOf(a.stored)
+	lock.Abandoned = time.Since(lock.Renewed) >= durationOf(a.stored)
 	return lock
 }
 

@@ -1,18 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
 func driftCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
+	var apps *appsFlags
 	var all bool
 	cmd := p.command(&cobra.Command{
 		Use:   "drift",
@@ -21,8 +26,18 @@ func driftCommand(p *program) *cobra.Command {
 field and its writer. Fields that a deploy would keep, such as those of controllers, are not drift;
 --all lists them too.
 The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
-		Example: "kapp drift -a shop",
+		Example: `
+			kapp drift -a shop
+			# Count the differences of every app in the cluster
+			kapp drift -A`,
 	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+		if !apps.single() {
+			listed, where, err := apps.list(ctx, client, opts.App)
+			if err != nil {
+				return err
+			}
+			return s.reportDrifts("Drift of the apps "+where, deploy.FindDrifts(ctx, client, flags.ui(s), opts, listed, all), all)
+		}
 		drift, err := deploy.FindDrift(ctx, client, flags.ui(s), opts, all)
 		if err != nil {
 			return err
@@ -37,11 +52,31 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 		}
 		return s.console.Table(view.DriftTable(drift, s.output.json))
 	}))
-	flags.addApp(cmd.Flags())
+	apps = flags.addApps(cmd.Flags())
 	cmd.Flags().BoolVar(&all, "all", false, "Also list the fields of other writers that a deploy keeps")
 	decorateByDefault(cmd)
 	flags.add(cmd.Flags(), "Diff", maskFlag)
 	flags.add(cmd.Flags(), "Discovery", discoveryFlags)
 	cmd.Flags().Lookup("diff-mask").Usage = "Hide secret values"
 	return cmd
+}
+
+// reportDrifts prints a line for each app. One without a revision is no error, since every app that kapp deployed is such.
+func (s *session) reportDrifts(title string, drifts []deploy.Drift, withKept bool) error {
+	var errs []error
+	var uncompared []string
+	for _, drift := range drifts {
+		switch {
+		case errors.Is(drift.Err, deploy.ErrNoRevision):
+			uncompared = append(uncompared, drift.App.Namespace()+"/"+drift.App.Name())
+		case drift.Err != nil:
+			errs = append(errs, fmt.Errorf("%s: %w", drift.App, drift.Err))
+		case drift.Found():
+			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with drift (exit status %d)", StatusChanges)}
+		}
+	}
+	if len(uncompared) > 0 {
+		s.console.Warn("These apps have no revision to compare with, until their next deploy: " + report.Abridge(uncompared, 10))
+	}
+	return cmp.Or(s.console.Table(view.DriftsTable(title, drifts, withKept)), engine.Join(errs))
 }

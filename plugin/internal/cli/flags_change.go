@@ -131,6 +131,7 @@ func (f *changeFlags) ui(s *session) report.UI {
 
 // finish ends a command: it writes the metadata file, and after a success serves the plans if asked, and decides the exit status.
 func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcomes ...deploy.Outcome) error {
+	changed := slices.ContainsFunc(outcomes, deploy.Outcome.HasChanges)
 	switch err := errors.Join(err, f.metadata.write(outcomes...)); {
 	case err != nil:
 		return err
@@ -143,9 +144,9 @@ func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcome
 		}
 		return view.ServePlans(ctx, s.console, plans)
 	case f.opts.Review.Preview && f.diffExitStatus:
-		s.verdict = newVerdict(outcomes, "diffing", "pending changes")
+		s.verdict = newVerdict(changed, "diffing", "pending changes")
 	case f.applyExitStatus:
-		s.verdict = newVerdict(outcomes, "applying", "changes")
+		s.verdict = newVerdict(changed, "applying", "changes")
 	}
 	return nil
 }
@@ -190,6 +191,19 @@ func (f *changeFlags) addDeployFlags(fs *pflag.FlagSet) {
 	f.add(fs, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)
 	f.add(fs, "Filter", selectFlags)
 	f.add(fs, "Discovery", discoveryFlags)
+}
+
+// addPlanFlags adds those of a deploy that decide its plan, for a command that only previews.
+func (f *changeFlags) addPlanFlags(fs *pflag.FlagSet, display flagGroup) {
+	f.opts.Review.Preview = true
+	f.add(fs, "Deploy", manifestFlags, sequenceFlags)
+	f.add(fs, "Hooks", deployHookFlags...)
+	f.add(fs, "Diff", diffStatusFlag, display, maskFlag, compareFlags)
+	f.add(fs, "Apply", strategyFlag, ignoredFlags, waitFlag)
+	f.add(fs, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)
+	f.add(fs, "Filter", selectFlags)
+	f.add(fs, "Discovery", discoveryFlags)
+	fs.Lookup("diff-exit-status").Usage = "Exit 2 if nothing is pending and 3 if something is"
 }
 
 // addDeleteFlags adds the flags that say how a delete is shown and carried out.

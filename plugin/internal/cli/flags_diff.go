@@ -20,11 +20,17 @@ func diffStatusFlag(fs *pflag.FlagSet, f *changeFlags) {
 
 func displayFlags(fs *pflag.FlagSet, f *changeFlags) {
 	format := &f.format
-	fs.BoolVarP(&format.Diffs, "diff-changes", "c", false, "Show a text diff of each change")
+	fs.BoolVarP(&format.Diffs, "diff-changes", "c", format.Diffs, "Show a text diff of each change")
 	fs.BoolVar(&format.YAML, "diff-changes-yaml", false, "Show the objects to be written, as YAML")
 	fs.BoolVar(&format.Summary, "diff-summary", format.Summary, "Show the table of changes")
 	fs.IntVar(&format.Context, "diff-context", format.Context, "Unchanged lines to show around a change; negative shows all")
 	fs.BoolVar(&format.LineNumbers, "diff-line-numbers", format.LineNumbers, "Number the lines of text diffs")
+}
+
+// leadWithRisk is displayFlags for the commands that kapp does not have, whose output is for people wherever it goes.
+func leadWithRisk(fs *pflag.FlagSet, f *changeFlags) {
+	f.format.ByRisk, f.format.Diffs = true, true
+	displayFlags(fs, f)
 }
 
 func maskFlag(fs *pflag.FlagSet, f *changeFlags) {

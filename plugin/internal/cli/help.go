@@ -28,6 +28,7 @@ var mainFlags = []string{
 	"diff-run", "diff-changes", "changes", "exit-status",
 	"rollback-on-failure", "wait", "wait-timeout",
 	"tree", "status", "raw", "all",
+	"message", "interrupt", "from", "revision", "notes",
 }
 
 // addHelp gives every command --help and --help-all.

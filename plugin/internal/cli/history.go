@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
@@ -14,9 +15,12 @@ import (
 func historyCommand(p *program) *cobra.Command {
 	var app appFlags
 	cmd := p.command(&cobra.Command{
-		Use:     "history",
-		Short:   "List an app's revisions: who deployed, when, and the outcome",
-		Example: "kapp history -a shop",
+		Use:   "history",
+		Short: "List an app's revisions: who deployed, when, and the outcome",
+		Example: `
+			kapp history -a shop
+			# See what each revision shipped, and why
+			kapp history -a shop --column revision,chart_version,message`,
 	}, func(ctx context.Context, s *session) error {
 		a, err := app.open(ctx, s)
 		if err != nil {
@@ -26,7 +30,7 @@ func historyCommand(p *program) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.console.Table(view.HistoryTable(a, history))
+		return s.console.Table(view.HistoryTable(a, history, printers.IsTerminal(s.streams.Out) && !s.output.json))
 	})
 	app.add(cmd.Flags())
 	return cmd

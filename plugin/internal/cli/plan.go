@@ -13,12 +13,12 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
 func planCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
-	var out, path, format string
+	var document documentFlags
+	var out, path string
 	cmd := p.command(&cobra.Command{
 		Use:   "plan",
 		Short: "Save what a deploy would do, for review and apply",
@@ -31,12 +31,9 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 			# Give the operations and changed fields to a policy check
 			kapp plan -a shop -f config/ -o json`,
 	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
-		ui, review := flags.ui(s), view.NewReview(s.console, flags.format)
-		if format != "" {
-			// What --output prints gets posted for others to read.
-			ui, opts.Unmasked = review, false
-		}
-		file, outcome, err := deploy.Plan(ctx, client, ui, opts)
+		// What --output prints gets posted for others to read.
+		opts.Unmasked = opts.Unmasked && document.format == ""
+		file, outcome, err := deploy.Plan(ctx, client, document.ui(s, flags), opts)
 		if err != nil {
 			return err
 		}
@@ -46,16 +43,10 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 			}
 			s.console.Say(fmt.Sprintf("Saved the plan; to carry it out, run: %s apply %s", s.name, out))
 		}
-		switch format {
-		case "json":
-			err = review.JSON(opts.App)
-		case "markdown":
-			review.Markdown(opts.App)
-		}
-		return errors.Join(err, flags.finish(ctx, s, nil, outcome))
+		return errors.Join(document.print(opts.App), flags.finish(ctx, s, nil, outcome))
 	}))
 	set := cmd.Flags()
-	flags.parseLater(func(s *session) error { return s.leaveStdoutTo(format) })
+	document.add(set, flags)
 	flags.addAppAndFiles(set)
 	flags.parseLater(func(*session) (err error) {
 		if path, err = planPath(out); err != nil {
@@ -64,34 +55,9 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 		return nil
 	})
 	set.StringVar(&out, "out", "", "Save the plan in this `file`; without it the plan is only shown")
-	outputVar(set, &format, "", "json", "markdown")
-	set.Lookup("output").Usage = "Print only a document, for a policy check or a pull request: json, markdown"
 	decorateByDefault(cmd)
-	flags.opts.Review.Preview = true
-	flags.add(set, "Deploy", manifestFlags, sequenceFlags)
-	flags.add(set, "Hooks", deployHookFlags...)
-	flags.add(set, "Diff", diffStatusFlag, displayFlags, maskFlag, compareFlags)
-	flags.add(set, "Apply", strategyFlag, ignoredFlags, waitFlag)
-	flags.add(set, "Safety", checkFlags, allowFlags, searchFlags, overrideFlags, formerOverrideFlag)
-	flags.add(set, "Filter", selectFlags)
-	flags.add(set, "Discovery", discoveryFlags)
-	set.Lookup("diff-exit-status").Usage = "Exit 2 if nothing is pending and 3 if something is"
+	flags.addPlanFlags(set, displayFlags)
 	return cmd
-}
-
-// leaveStdoutTo keeps stdout for one document, if a format is given, even on a terminal. Nothing may have been printed yet.
-func (s *session) leaveStdoutTo(format string) error {
-	if format == "" {
-		return nil
-	}
-	if s.output.json {
-		return errors.New("--output and --json each take the whole of stdout; give one of them")
-	}
-	opts := s.output.options(s.cmd, s.streams)
-	opts.Decorated = false
-	_ = s.console.Close()
-	s.console = view.New(opts)
-	return nil
 }
 
 // planPath returns the file that --out stands for, or "". Renaming over anything but a regular file would destroy it.

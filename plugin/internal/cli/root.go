@@ -108,7 +108,7 @@ wait until it is ready, and prune what was dropped.`,
 		deployCommand(p), planCommand(p), applyCommand(p), rollbackCommand(p),
 		deleteCommand(p), importCommand(p), testCommand(p), renameCommand(p), appGroupCommand(p))
 	addCommands(root, "Looking at apps",
-		listCommand(p), inspectCommand(p), historyCommand(p), driftCommand(p), logsCommand(p), labelCommand(p),
+		statusCommand(p), listCommand(p), inspectCommand(p), historyCommand(p), showCommand(p), diffCommand(p), driftCommand(p), logsCommand(p), labelCommand(p),
 		appChangeCommand(p), configMapCommand(p), serviceAccountCommand(p))
 	addCommands(root, "Checking manifests and their order",
 		lintCommand(p), graphCommand(p), whyCommand(p))

@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
@@ -41,6 +43,36 @@ func (p *program) newSession(cmd *cobra.Command, args []string) *session {
 		s.console.Warn("--logs-all shows nothing with --progress=quiet")
 	}
 	return s
+}
+
+// decorate turns titles, headers and messages on or off, for a command that asks no question. Nothing may have been printed yet.
+func (s *session) decorate(on bool) {
+	if s.output.json {
+		return
+	}
+	opts := s.output.options(s.cmd, s.streams)
+	opts.Decorated = on
+	_ = s.console.Close()
+	s.console = view.New(opts)
+}
+
+// refuseFlags fails if any of some flags was given. The reason follows the flag's name.
+func (s *session) refuseFlags(reason string, names ...string) error {
+	if i := slices.IndexFunc(names, s.cmd.Flags().Changed); i >= 0 {
+		return fmt.Errorf("--%s %s", names[i], reason)
+	}
+	return nil
+}
+
+// refuseFlagsBut is refuseFlags for all the command's own flags, less some.
+func (s *session) refuseFlagsBut(reason string, allowed []string) error {
+	var others []string
+	s.cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if !slices.Contains(allowed, flag.Name) {
+			others = append(others, flag.Name)
+		}
+	})
+	return s.refuseFlags(reason, others...)
 }
 
 func (s *session) answers() (io.Reader, error) {

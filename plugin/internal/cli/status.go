@@ -1,30 +1,132 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"slices"
+	"time"
 
+	"github.com/spf13/cobra"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-// The exit statuses. The last two are given only when a flag asks for them.
-const (
-	StatusOK        = 0
-	StatusFailed    = 1
-	StatusNoChanges = 2
-	StatusChanges   = 3
-)
+// watchInterval is the least time between two readings of --watch.
+const watchInterval = 2 * time.Second
 
-// verdict is how a command ends that succeeded, and was asked to say by its status whether it found changes.
-type verdict struct {
-	status  int
-	message string
+func statusCommand(p *program) *cobra.Command {
+	flags := newChangeFlags()
+	var apps *appsFlags
+	var watch bool
+	cmd := p.command(&cobra.Command{
+		Use:   "status",
+		Short: "Say whether an app is healthy, and why not",
+		Long: `Say whether an app is healthy by the rules of a deploy, without any file: each unready object
+with its root cause, who holds the lock and what that run awaits, the last revision, and the drift.
+The exit status is 0 if every app is healthy, 3 if one is not, and 1 for an error.`,
+		Example: `
+			# Find out why an app is stuck
+			kapp status -a shop
+			# Keep an eye on every app of the cluster
+			kapp status -A --watch`,
+	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+		return s.reportStatus(ctx, watch, func(ctx context.Context) (statusReading, error) {
+			if apps.single() {
+				a, err := inspect.Open(ctx, client, opts.App)
+				if err != nil {
+					return statusReading{}, err
+				}
+				statuses := deploy.Statuses(ctx, client, opts, []*app.App{a}, true)
+				return statusReading{statuses: statuses}, statuses[0].Err
+			}
+			all, where, err := apps.list(ctx, client, opts.App)
+			return statusReading{"Status of the apps " + where, deploy.Statuses(ctx, client, opts, all, false)}, err
+		})
+	}))
+	fs := cmd.Flags()
+	apps = flags.addApps(fs)
+	fs.BoolVarP(&watch, "watch", "w", false, "Keep the status up to date until Ctrl-C")
+	fs.BoolVar(&flags.opts.Commit.Logs, "logs", true, "Show the end of a failing container's log")
+	fs.BoolVar(&flags.opts.Plan.WaitCustomResources, "wait-custom-resources", false, "Judge custom resources by their status conditions, as a deploy with this flag does")
+	flags.parseLater(func(s *session) error {
+		if watch && s.output.json {
+			return errors.New("--json prints nothing until the end, so it cannot be used with --watch")
+		}
+		return nil
+	})
+	decorateByDefault(cmd)
+	flags.add(fs, "Discovery", discoveryFlags)
+	return cmd
 }
 
-func newVerdict(outcomes []deploy.Outcome, activity, changes string) *verdict {
-	status := StatusChanges
-	if !slices.ContainsFunc(outcomes, deploy.Outcome.HasChanges) {
-		status, changes = StatusNoChanges, "no "+changes
+// statusReading is the status of several apps under a title, or without one that of a single app.
+type statusReading struct {
+	title    string
+	statuses []deploy.Status
+}
+
+func (r statusReading) print(c *view.Console, now time.Time) error {
+	if r.title == "" {
+		return view.PrintStatus(c, r.statuses[0], now)
 	}
-	return &verdict{status, fmt.Sprintf("Exiting after %s with %s (exit status %d)", activity, changes, status)}
+	return view.PrintStatuses(c, r.title, r.statuses, now)
+}
+
+// reportStatus prints one reading, or with watch the latest, and gives the exit status of the last.
+func (s *session) reportStatus(ctx context.Context, watch bool, read func(context.Context) (statusReading, error)) error {
+	reading, err := read(ctx)
+	switch {
+	case err != nil:
+	case watch:
+		reading, err = s.watchStatus(ctx, reading, read)
+	default:
+		err = reading.print(s.console, time.Now())
+	}
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, status := range reading.statuses {
+		if status.Err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", status.App, status.Err))
+		} else if status.Health != deploy.Healthy {
+			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with an app that is not healthy (exit status %d)", StatusChanges)}
+		}
+	}
+	return engine.Join(errs)
+}
+
+// watchStatus goes on through errors, as when the cluster is out of reach for a moment. It returns the last reading.
+func (s *session) watchStatus(ctx context.Context, reading statusReading, read func(context.Context) (statusReading, error)) (statusReading, error) {
+	ctx, stop := s.console.WhileRead(ctx)
+	defer stop()
+	watch := view.NewWatch(s.console)
+	defer watch.End()
+	var failure error
+	for pause := watchInterval; ; {
+		err := watch.Show(func(c *view.Console, now time.Time) error {
+			if failure != nil {
+				c.Warn("The status cannot be read: " + failure.Error())
+				return nil
+			}
+			return reading.print(c, now)
+		})
+		if err != nil || parallel.Sleep(ctx, pause) != nil {
+			return reading, cmp.Or(err, failure)
+		}
+		started := time.Now()
+		next, err := read(ctx)
+		if ctx.Err() != nil {
+			return reading, failure
+		}
+		// A large cluster is read less often.
+		reading, failure, pause = next, err, max(watchInterval, 4*time.Since(started))
+	}
 }

@@ -17,6 +17,7 @@ var theirCommands = map[string][]string{
 	"plan":    {"template"},
 	"inspect": {"get", "describe"},
 	"list":    {"get"},
+	"show":    {"get"},
 	"history": {"rollout"},
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
@@ -37,6 +39,17 @@ func (d Drift) Count() (count int) {
 		}
 	}
 	return count
+}
+
+// Objects returns the number of objects that those are in.
+func (d Drift) Objects() int {
+	objects := sets.New[object.Key]()
+	for _, difference := range d.Differences {
+		if difference.Kind != FieldKept {
+			objects.Insert(difference.Object.Key())
+		}
+	}
+	return len(objects)
 }
 
 // Found reports whether there is any.

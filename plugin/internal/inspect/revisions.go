@@ -5,12 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/config"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
@@ -106,4 +109,25 @@ func OtherDifferences(before, after Shipped) (notes []string) {
 		}
 	}
 	return notes
+}
+
+// ShowSaved shows a saved plan as its maker saw it, with what it takes along.
+func ShowSaved(ui report.UI, file *planfile.File, masker *diff.Masker) error {
+	p := file.Plan()
+	for _, change := range p.Changes {
+		masker.Learn(change.Live)
+	}
+	ui.ExpectReader()
+	if err := ui.ShowPlan(p, masker); err != nil {
+		return err
+	}
+	for _, note := range p.Notes {
+		ui.Note(masker.Redact(note.Text))
+	}
+	for _, container := range slices.Sorted(maps.Keys(file.Cascades)) {
+		if contents := file.Cascades[container]; len(contents) > 0 {
+			ui.Warn(fmt.Sprintf("Deleting %s also deletes %s", container, report.Abridge(contents, report.ListedAtMost)))
+		}
+	}
+	return nil
 }

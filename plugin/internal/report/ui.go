@@ -48,3 +48,9 @@ func (Silent) Progress(engine.Event) {}
 
 // Log does nothing.
 func (Silent) Log(kube.LogEvent) {}
+
+// Folds is false.
+func (Silent) Folds() bool { return false }
+
+// ExpectReader does nothing.
+func (Silent) ExpectReader() {}

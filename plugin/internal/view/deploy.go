@@ -96,6 +96,3 @@ func (d *Deploy) Log(event kube.LogEvent) {
 		printLog(d.Console, "logs | ", event, true)
 	}
 }
-
-// Folds is false for a review, whose document lists every remark.
-func (*Review) Folds() bool { return false }

@@ -3,6 +3,10 @@ package view
 import (
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
@@ -20,6 +24,36 @@ func DriftTable(drift deploy.Drift, fullValues bool) Table {
 	for _, d := range drift.Differences {
 		table.Rows = append(table.Rows, objectCells(d.Object,
 			string(d.Kind), d.Path, valueCell(d.Deployed, fullValues), valueCell(d.Live, fullValues), d.Writer, timeCell(d.Written)))
+	}
+	return table
+}
+
+// DriftsTable has a row for each app.
+func DriftsTable(title string, drifts []deploy.Drift, withKept bool) Table {
+	table := Table{
+		Title: title, Content: "apps", Repeat: true,
+		Columns: []Column{
+			column("Namespace"), column("Name"), column("Revision"),
+			{Key: "drift", Title: "Drift", styles: map[string]style{"found": red, "unknown": yellow}},
+			column("Differences"), column("Objects"), column("Kept").hiddenIf(!withKept), column("Writers"),
+		},
+	}
+	for _, d := range drifts {
+		if d.Err != nil {
+			table.Rows = append(table.Rows, []string{d.App.Namespace(), d.App.Name(), "", "unknown", "", "", "", ""})
+			continue
+		}
+		verdict, writers := "none", sets.New[string]()
+		if d.Found() {
+			verdict = "found"
+		}
+		for _, difference := range d.Differences {
+			writers.Insert(difference.Writer)
+		}
+		table.Rows = append(table.Rows, []string{
+			d.App.Namespace(), d.App.Name(), strconv.Itoa(d.Revision), verdict,
+			strconv.Itoa(d.Count()), strconv.Itoa(d.Objects()), strconv.Itoa(len(d.Differences) - d.Count()), strings.Join(sets.List(writers.Delete("")), ", "),
+		})
 	}
 	return table
 }

@@ -73,12 +73,5 @@ func findingsTable(findings check.Findings) Table {
 
 // Tally returns a sentence such as "Found 1 error and 2 warnings".
 func Tally(findings check.Findings) string {
-	count := func(severity check.Severity) string {
-		n := len(findings.Of(severity))
-		if n == 1 {
-			return "1 " + string(severity)
-		}
-		return fmt.Sprintf("%d %ss", n, severity)
-	}
-	return "Found " + count(check.Error) + " and " + count(check.Warning)
+	return "Found " + counted(len(findings.Of(check.Error)), "error") + " and " + counted(len(findings.Of(check.Warning)), "warning")
 }

@@ -134,7 +134,6 @@ func (f formatter) paintDiffLine(kind diff.LineKind, text string) string {
 }
 
 func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
-	operations, waits := p.Counts()
 	table := Table{
 		Title: "Changes",
 		Columns: objectColumns(
@@ -143,7 +142,7 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 			Column{Key: "op_strategy", Title: "Op st."},
 			column("Wait to"), stateColumn(), messageColumn(),
 		),
-		Notes: []string{"Op:      " + operations, "Wait to: " + waits},
+		Notes: countLines(p),
 	}
 	for _, change := range p.Listed() {
 		var age, op, wait string
@@ -169,4 +168,10 @@ func opColumn() Column {
 	return Column{Key: "op", Title: "Op", styles: map[string]style{
 		string(plan.Create): green, string(plan.Update): yellow, string(plan.Delete): red,
 	}}
+}
+
+// countLines are the two lines under a plan's table.
+func countLines(p *plan.Plan) []string {
+	operations, waits := p.Counts()
+	return []string{"Op:      " + operations, "Wait to: " + waits}
 }

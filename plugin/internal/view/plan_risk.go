@@ -46,10 +46,9 @@ func printComparison(c *Console, diffs comparison, format PlanFormat) {
 
 // riskTable has a row for each change. To stay narrow, it hides the columns that are empty or the same in every row.
 func riskTable(p *plan.Plan, changes []assessed, masker *diff.Masker, now time.Time) Table {
-	operations, waits := p.Counts()
 	table := Table{
 		Title: "Changes", Repeat: true,
-		Notes: []string{"Op:      " + operations, "Wait to: " + waits, "Risks:   " + riskSummary(changes)},
+		Notes: append(countLines(p), "Risks:   "+riskSummary(changes)),
 	}
 	namespaces, ages := map[string]bool{}, map[string]bool{}
 	var anyRisk, anyState bool

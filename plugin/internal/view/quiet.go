@@ -1,6 +1,8 @@
 package view
 
 import (
+	"strings"
+
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
@@ -33,7 +35,6 @@ func printCounts(c *Console, p *plan.Plan, masker *diff.Masker, format PlanForma
 	if err := PrintPlan(c, p, masker, format); err != nil {
 		return err
 	}
-	operations, waits := p.Counts()
-	c.Block("Op:      " + operations + "\nWait to: " + waits + "\n")
+	c.Block(strings.Join(countLines(p), "\n") + "\n")
 	return nil
 }

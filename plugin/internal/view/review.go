@@ -85,3 +85,6 @@ func (r *Review) JSON(ref app.Ref) error { return r.jsonBlock(r.AppPlan(ref).Doc
 func (r *Review) Markdown(ref app.Ref) {
 	r.rawBlock(Markdown([]AppPlan{r.AppPlan(ref)}, r.format.Context))
 }
+
+// Folds is false, since a review lists every remark.
+func (*Review) Folds() bool { return false }
