@@ -149,6 +149,7 @@ linters:
             - "**/plugin/internal/kube/**"
             - "**/plugin/internal/app/**"
             - "**/plugin/internal/preflight/**"
+            - "**/plugin/internal/projectfile/**"
           deny:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/cli, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/view, desc: imports point down}
@@ -201,6 +202,7 @@ linters:
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/app, desc: imports point down}
             - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight, desc: imports point down}
+            - {pkg: github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile, desc: imports point down}
             - {pkg: k8s.io/client-go/rest, desc: no cluster access}
             - {pkg: k8s.io/client-go/kubernetes$, desc: no cluster access}
             - {pkg: k8s.io/client-go/dynamic, desc: no cluster access}
