@@ -16,25 +16,30 @@ import (
 
 const referencePath = "../../../docs/commands.md"
 
-var update = flag.Bool("update", false, "write docs/commands.md")
+var update = flag.Bool("update", false, "write the generated files of docs/")
 
 func TestReferenceIsCurrent(t *testing.T) {
 	preface, err := os.ReadFile("testdata/reference-preface.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := string(preface) + reference((&program{name: pluginName}).root())
+	checkGenerated(t, referencePath, string(preface)+reference((&program{name: pluginName}).root()))
+}
+
+// checkGenerated compares a file with what the code makes of it, after writing it under -update.
+func checkGenerated(t *testing.T, path, want string) {
+	t.Helper()
 	if *update {
-		if err := os.WriteFile(referencePath, []byte(want), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	got, err := os.ReadFile(referencePath)
+	got, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if diff := gocmp.Diff(string(got), want); diff != "" {
-		t.Errorf("docs/commands.md is stale; run \"make docs\":\n%s", diff)
+		t.Errorf("%s is stale; run \"make docs\":\n%s", path, diff)
 	}
 }
 

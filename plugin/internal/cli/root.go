@@ -18,7 +18,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
-//go:generate go test -run TestReferenceIsCurrent . -update
+//go:generate go test -run IsCurrent . -update
 
 // The two names of the program.
 const (
