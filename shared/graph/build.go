@@ -18,7 +18,10 @@ func Build(nodes []Node, opts Options) (*Graph, []Problem) {
 	problems := g.read(opts)
 	b := builder{g.net, newRuleIndex(g.profiles)}
 
-	problems = append(problems, b.addRequired()...)
+	problems = append(problems, b.addRequired(append(b.required(), needLinks(opts.Needs, false)...))...)
+	for _, optional := range needLinks(opts.Needs, true) {
+		b.addOptional([]link{optional})
+	}
 	b.addByRank(g.net, b.nodeRules(func(rule *rankedRule) bool { return rule.rank >= rankFirstBinding }))
 	b.addStages(opts.EarlyPostHooks)
 
@@ -77,8 +80,7 @@ func (g *Graph) read(opts Options) []Problem {
 
 // addRequired adds the required rules and reports their cycles. A cycle is broken at a
 // settled node if it has one, so that the changes keep their order.
-func (b builder) addRequired() []Problem {
-	links := b.required()
+func (b builder) addRequired(links []link) []Problem {
 	firstJoin := b.add(links...)
 	cyclic := b.cyclicComponents(firstJoin, nil)
 	if cyclic == nil {

@@ -52,6 +52,9 @@ func (g *Graph) Before(node int) []Dependency {
 // Downstream marks every node that follows one of the given nodes, directly or not.
 func (g *Graph) Downstream(nodes ...int) []bool { return g.net.reach(g.net.out, nodes) }
 
+// Upstream marks every node that one of the given nodes follows, directly or not.
+func (g *Graph) Upstream(nodes ...int) []bool { return g.net.reach(g.in, nodes) }
+
 // Following marks every node that follows a pending node, directly or not.
 func (g *Graph) Following(pending func(node int) bool) []bool {
 	var nodes []int

@@ -58,6 +58,7 @@ type Binding struct {
 // Options holds what orders a deploy besides its objects.
 type Options struct {
 	Bindings []Binding
+	Needs    []Need
 	// PruneFirst puts deletions before upserts, where no rule says otherwise.
 	PruneFirst bool
 	// EarlyPostHooks lets post- hooks start before the objects are ready.

@@ -11,6 +11,7 @@ const (
 	FromBinding    Origin = "binding"
 	BuiltIn        Origin = "built-in"
 	Inferred       Origin = "inferred"
+	FromProject    Origin = "project file"
 	// FromSummary marks a rule read from a Summary, which does not keep origins.
 	FromSummary Origin = "summary"
 )

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -122,11 +123,23 @@ func load(ctx context.Context, s store, ref Ref) (*App, error) {
 	if a.stored == nil {
 		a.record = &record.Record{Spec: record.Spec{
 			LabelKey:   object.LabelApp,
-			LabelValue: strconv.FormatInt(time.Now().UnixNano(), 10),
+			LabelValue: newLabelValue(),
 			UsedGKs:    &[]schema.GroupKind{},
 		}}
 	}
 	return a, a.specError()
+}
+
+// lastLabelValue keeps apps that are opened at the same moment apart, where the clock is coarse.
+var lastLabelValue atomic.Int64
+
+func newLabelValue() string {
+	for {
+		last := lastLabelValue.Load()
+		if next := max(time.Now().UnixNano(), last+1); lastLabelValue.CompareAndSwap(last, next) {
+			return strconv.FormatInt(next, 10)
+		}
+	}
 }
 
 // with returns the app as it is with a given record.

@@ -15,8 +15,16 @@ import (
 // match a label selector. They are sorted by namespace and name. One whose
 // record cannot be read is included, and selects no object.
 func List(ctx context.Context, c *kube.Client, namespace, selector string) ([]*App, error) {
-	query := kube.Query{Namespace: namespace, Labels: object.LabelIsApp}
-	if selector != "" {
+	return list(ctx, c, kube.Query{Namespace: namespace}, selector)
+}
+
+// ListVisible is List for all namespaces, or for those that the user may read if they include the ones given.
+func ListVisible(ctx context.Context, c *kube.Client, namespaces []string, selector string) ([]*App, error) {
+	return list(ctx, c, kube.Query{Fallback: namespaces}, selector)
+}
+
+func list(ctx context.Context, c *kube.Client, query kube.Query, selector string) ([]*App, error) {
+	if query.Labels = object.LabelIsApp; selector != "" {
 		query.Labels += "," + selector
 	}
 	records, err := store{c}.list(ctx, kube.ConfigMaps, query)
@@ -52,4 +60,15 @@ func Owner(ctx context.Context, c *kube.Client, namespace string, label object.A
 		}
 	}
 	return nil, err
+}
+
+// SharingLists returns a view of a client that lists each kind once for all the apps, until stop is called.
+func SharingLists(c *kube.Client, apps []*App) (view *kube.Client, stop func()) {
+	var sharing kube.Sharing
+	for _, a := range apps {
+		sharing.Values = append(sharing.Values, a.Label().Value)
+		sharing.Namespaces = append(append(sharing.Namespaces, a.Namespace()), a.record.Spec.LastChange.Namespaces...)
+		sharing.Everywhere = sharing.Everywhere || a.Namespace() != apps[0].Namespace()
+	}
+	return c.SharingLists(sharing)
 }

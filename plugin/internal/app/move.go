@@ -26,6 +26,12 @@ import (
 // LabelGroup is the label by which a record names the app-group that it belongs to.
 const LabelGroup = object.Prefix + "app-group"
 
+// The labels by which a record names its project, and that project's environment if it has any.
+const (
+	LabelProject     = object.Prefix + "project"
+	LabelEnvironment = object.Prefix + "environment"
+)
+
 // movedRecord is an old record whose app now has another name.
 type movedRecord struct {
 	stored *object.Object
@@ -79,8 +85,10 @@ func (l *lease) takeMoved(ctx context.Context, prepare edit) (rival *object.Obje
 	if err = cmp.Or(a.History().copyFrom(ctx, move.From.Namespace, old.writeOptions()), ctx.Err()); err == nil {
 		rival, err = l.takeNew(ctx, from, func(cm *object.Object) error {
 			if refOf(move.From) != refOf(move.To) {
-				// A group knows its apps by name, and would delete one that it does not know.
-				delete(cm.Map("metadata", "labels"), LabelGroup)
+				// A group or a project knows its apps by name, and would delete one that it does not know.
+				for _, key := range []string{LabelGroup, LabelProject, LabelEnvironment} {
+					delete(cm.Map("metadata", "labels"), key)
+				}
 			}
 			cm.SetAnnotation(annotationChangesByLabel, "")
 			return errors.Join(prepare(cm), noteMove(cm, move))

@@ -31,6 +31,9 @@ func (a *App) Holder() string {
 	return describeHolder(a.stored)
 }
 
+// IsBusy reports whether a run holds the lock, or a rename away from the app's name has to be finished.
+func (a *App) IsBusy() bool { return a.Holder() != "" || a.movedAway != nil }
+
 // Lock is what one reading of the record tells of its lock.
 type Lock struct {
 	Holder string

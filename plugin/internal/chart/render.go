@@ -12,6 +12,7 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/crd"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -119,11 +120,11 @@ func (r *renderer) render(ctx context.Context) (*Rendering, check.Findings) {
 	// After an install the cluster most likely has the kinds of crds/, so the templates need not wait for them.
 	if r.release.Install || r.release.Offline {
 		crds, _ := readCRDs()
-		r.addAPIs(crds)
+		r.addAPIVersions(crd.APIs(crds))
 	}
 	objects, findings := r.templates(ctx)
 	crds, crdFindings := readCRDs()
-	if r.addAPIs(crds) {
+	if r.addAPIVersions(crd.APIs(crds)) {
 		objects, findings = r.templates(ctx)
 	}
 	for findings.Err() == nil && r.lookups.followEdits(objects) {

@@ -47,21 +47,6 @@ func addShippers(shippers map[*common.File]*chartv2.Metadata, chart *chartv2.Cha
 	}
 }
 
-// addAPIs shows templates what the CRDs will serve, and reports whether any of it is new.
-func (r *renderer) addAPIs(crds []*object.Object) bool {
-	var versions []string
-	for _, crd := range crds {
-		kind, defines := crd.DefinedKind()
-		for _, version := range crd.Maps("spec", "versions") {
-			if defines && object.Bool(version, "served") {
-				groupVersion := kind.Group + "/" + object.Text(version, "name")
-				versions = append(versions, groupVersion, groupVersion+"/"+kind.Kind)
-			}
-		}
-	}
-	return r.addAPIVersions(versions)
-}
-
 // withoutRepeats keeps the first of each object of crds/, unless a template gives it too.
 func withoutRepeats(crds, templated []*object.Object) []*object.Object {
 	seen := map[object.Key]bool{}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
 )
 
 func deployCommand(p *program) *cobra.Command {
@@ -24,19 +25,20 @@ the objects are ready, and delete those that the manifests no longer hold.`,
 			# Install or upgrade a Helm chart
 			kapp deploy -a db -n prod --chart oci://registry.example.com/charts/postgresql --chart-version 17.1.0 --values prod.yaml
 
-			# Deploy what another tool renders, without being asked
-			ytt -f config/ | kapp deploy -a shop -f - --yes
+			# Deploy every app of a project, to each cluster of an environment
+			kapp deploy --project platform.yaml -e prod
 
 			# Change nothing, and exit 3 if something is pending
 			kapp deploy -a shop -k overlays/prod --diff-run --diff-exit-status`,
-	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+	}, flags.orProject(flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		outcome, err := deploy.Deploy(ctx, client, flags.ui(s), opts)
 		return flags.finish(ctx, s, err, outcome)
-	}))
+	}), flags.changeProject(nil, nil, project.Deploy)))
 	fs := cmd.Flags()
 	flags.addAppAndFiles(fs)
 	fs.Bool("sort", true, "Accepted for kapp's scripts; the table of changes is always sorted")
 	decorateByDefault(cmd)
+	flags.add(fs, "Project", projectFileFlags, pruneAppsFlag, clustersFlag)
 	flags.addDeployFlags(fs)
 	return cmd
 }

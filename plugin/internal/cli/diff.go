@@ -13,6 +13,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
 )
 
 func diffCommand(p *program) *cobra.Command {
@@ -37,18 +38,24 @@ revisions. The riskiest changes come first, and secret values are masked. Nothin
 			kapp diff -a shop -f config/
 			# See what revision 5 changed
 			kapp diff -a shop --from 4 --to 5`,
-	}, func(ctx context.Context, s *session) error {
+	}, flags.orProject(func(ctx context.Context, s *session) error {
 		if from == 0 && to == 0 {
 			return againstCluster(ctx, s)
 		}
 		return diffRevisions(ctx, s, flags, &document, from, to)
-	})
+	}, func(ctx context.Context, s *session) error {
+		if err := s.refuseFlags("cannot be used with --project", "from", "to"); err != nil {
+			return err
+		}
+		return flags.changeProject(nil, &document, project.Deploy)(ctx, s)
+	}))
 	fs := cmd.Flags()
 	document.add(fs, flags)
 	flags.addAppAndFiles(fs)
 	countVar(fs, &from, "from", 0, 1, "Older of two revisions to compare; by default the one before --to")
 	countVar(fs, &to, "to", 0, 1, "Newer of two revisions to compare; by default the newest")
 	decorateByDefault(cmd)
+	flags.add(fs, "Project", projectFileFlags, pruneAppsFlag)
 	flags.addPlanFlags(fs, leadWithRisk)
 	return cmd
 }

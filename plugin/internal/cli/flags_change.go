@@ -39,8 +39,11 @@ type changeFlags struct {
 	discovery kube.Options
 	format    view.PlanFormat
 	metadata  metadataFile
+	project   projectFlags
 
 	diffExitStatus, applyExitStatus, web bool
+	// withoutInput is set for an app of a project whose files or chart the command does not read.
+	withoutInput bool
 	// parsers turn the texts of some flags into options, once all flags are set.
 	parsers []func(s *session) error
 }
@@ -100,7 +103,6 @@ func (f *changeFlags) action(run func(context.Context, *session, *kube.Client, d
 		if err := f.parse(s); err != nil {
 			return err
 		}
-		f.discovery.PollInterval = f.opts.Commit.Limits.WaitInterval
 		c, err := s.connect(ctx, f.discovery)
 		if err != nil {
 			return err
@@ -113,6 +115,7 @@ func (f *changeFlags) action(run func(context.Context, *session, *kube.Client, d
 func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	opts, limits := f.opts, f.opts.Commit.Limits
 	opts.App, opts.Input.Namespace, opts.Unmasked = f.app.ref(c), c.namespace, !f.format.Mask
+	opts.Search, opts.Search.PollInterval = f.discovery, limits.WaitInterval
 	opts.Plan.Concurrency, opts.Review.Concurrency = limits.Concurrency, limits.Concurrency
 	opts.Review.KeepGoing = !limits.ExitOnApplyError
 	opts.Review.Yes, opts.Review.Preview = s.output.yes, opts.Review.Preview || f.web
@@ -123,15 +126,16 @@ func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	return opts
 }
 
-func (f *changeFlags) ui(s *session) report.UI {
+func (f *changeFlags) ui(s *session) report.UI { return view.NewDeploy(s.console, f.planFormat(s)) }
+
+func (f *changeFlags) planFormat(s *session) view.PlanFormat {
 	format := f.format
 	format.ByRisk = format.ByRisk || printers.IsTerminal(s.streams.Out)
-	return view.NewDeploy(s.console, format)
+	return format
 }
 
 // finish ends a command: it writes the metadata file, and after a success serves the plans if asked, and decides the exit status.
 func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcomes ...deploy.Outcome) error {
-	changed := slices.ContainsFunc(outcomes, deploy.Outcome.HasChanges)
 	switch err := errors.Join(err, f.metadata.write(outcomes...)); {
 	case err != nil:
 		return err
@@ -143,18 +147,29 @@ func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcome
 			}
 		}
 		return view.ServePlans(ctx, s.console, plans)
+	}
+	f.setVerdict(s, slices.ContainsFunc(outcomes, deploy.Outcome.HasChanges))
+	return nil
+}
+
+func (f *changeFlags) setVerdict(s *session, changed bool) {
+	switch {
 	case f.opts.Review.Preview && f.diffExitStatus:
 		s.verdict = newVerdict(changed, "diffing", "pending changes")
 	case f.applyExitStatus:
 		s.verdict = newVerdict(changed, "applying", "changes")
 	}
-	return nil
 }
 
 // addApp adds the flags that name an app.
 func (f *changeFlags) addApp(fs *pflag.FlagSet) {
 	f.app.add(fs)
-	f.parseLater(func(*session) error { return f.app.validate() })
+	f.parseLater(func(*session) error {
+		if f.project.given() {
+			return nil
+		}
+		return f.app.validate()
+	})
 }
 
 // addAppAndFiles adds the flags that name an app, and its manifests or its chart.
@@ -169,6 +184,9 @@ func (f *changeFlags) addAppAndFiles(fs *pflag.FlagSet) {
 		choiceVar(fs, &render, "render", "Whether the same chart and values keep their random values and time, or get new ones", "stable", "fresh")
 	})
 	f.parseLater(func(s *session) error {
+		if f.project.given() || f.withoutInput {
+			return nil
+		}
 		in := &f.opts.Input
 		f.opts.Files, f.opts.Chart, in.HookMode = files.options(s), chart.options(s), chart.hookMode(in.HookMode)
 		in.FreshRender, in.SkipCRDs = render == "fresh", chart.crds == plan.SkipCRDs

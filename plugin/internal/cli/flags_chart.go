@@ -107,10 +107,15 @@ func (f *offlineFlags) given() bool {
 
 // options renders a chart as the install of a release, which has a name of Helm's choosing unless one is given.
 func (f *offlineFlags) options(s *session, name string) (lint.Options, error) {
-	release := f.release
-	release.Name, release.Namespace = cmp.Or(name, "release-name"), s.offlineNamespace()
-	release.Revision, release.Install, release.Offline, release.SkipCRDs = 1, true, true, f.chart.crds == plan.SkipCRDs
+	release := f.install(cmp.Or(name, "release-name"), s.offlineNamespace(), f.chart.crds == plan.SkipCRDs)
 	return lint.Options{
 		Files: f.files.options(s), Chart: f.chart.options(s), Release: release, HookMode: f.chart.hookMode(f.hooks), Namespace: release.Namespace,
 	}, f.chart.validate(f.files)
+}
+
+func (f *offlineFlags) install(name, namespace string, skipCRDs bool) chart.Release {
+	release := f.release
+	release.Name, release.Namespace, release.SkipCRDs = name, namespace, skipCRDs
+	release.Revision, release.Install, release.Offline = 1, true, true
+	return release
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -16,6 +18,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/shared/version"
 )
 
@@ -47,13 +50,21 @@ func (f *connectionFlags) add(flags *pflag.FlagSet) {
 }
 
 // open returns a client for the cluster that the flags and the environment name. It makes no request.
-func (f *connectionFlags) open(opts kube.Options) (cluster, error) {
+func (f *connectionFlags) open(opts kube.Options) (cluster, error) { return f.openContext("", opts) }
+
+// openContext is open for a context that a project names, if that is not empty.
+func (f *connectionFlags) openContext(name string, opts kube.Options) (cluster, error) {
 	if math.IsNaN(float64(f.qps)) {
 		return cluster{}, errors.New("invalid --kube-api-qps: expected a number")
 	}
 	loader, err := f.loader()
 	if err != nil {
 		return cluster{}, err
+	}
+	if name != "" {
+		if loader, err = f.inContext(loader, name); err != nil {
+			return cluster{}, err
+		}
 	}
 	config, err := loader.ClientConfig()
 	if err != nil {
@@ -93,13 +104,40 @@ func (f *connectionFlags) inlineLoader(content string) (clientcmd.ClientConfig, 
 	if err != nil {
 		return nil, fmt.Errorf("reading --kubeconfig-yaml: %w", err)
 	}
+	return clientcmd.NewDefaultClientConfig(*config, f.overrides()), nil
+}
+
+func (f *connectionFlags) inContext(loader clientcmd.ClientConfig, name string) (clientcmd.ClientConfig, error) {
+	config, err := loader.RawConfig()
+	if err != nil {
+		return nil, fmt.Errorf("Building Kubernetes config: %w", err)
+	}
+	if config.Contexts[name] == nil {
+		return nil, fmt.Errorf("the kubeconfig has no such context; it has %s", cmp.Or(report.Abridge(slices.Sorted(maps.Keys(config.Contexts)), 10), "none"))
+	}
+	overrides := f.overrides()
+	overrides.CurrentContext = name
+	return clientcmd.NewNonInteractiveClientConfig(config, name, overrides, loader.ConfigAccess()), nil
+}
+
+// contextName returns that of the context which the flags, the environment or the kubeconfig choose.
+func (f *connectionFlags) contextName() string {
+	loader, err := f.loader()
+	if err != nil {
+		return ""
+	}
+	config, _ := loader.RawConfig()
+	return cmp.Or(*f.kubectl.Context, config.CurrentContext)
+}
+
+func (f *connectionFlags) overrides() *clientcmd.ConfigOverrides {
 	k := f.kubectl
 	extras := map[string][]string{}
 	for _, extra := range *k.ImpersonateUserExtra {
 		key, value, _ := strings.Cut(extra, "=")
 		extras[key] = append(extras[key], value)
 	}
-	return clientcmd.NewDefaultClientConfig(*config, &clientcmd.ConfigOverrides{
+	return &clientcmd.ConfigOverrides{
 		CurrentContext: *k.Context,
 		Timeout:        *k.Timeout,
 		Context:        clientcmdapi.Context{Cluster: *k.ClusterName, AuthInfo: *k.AuthInfoName, Namespace: *k.Namespace},
@@ -112,5 +150,5 @@ func (f *connectionFlags) inlineLoader(content string) (clientcmd.ClientConfig, 
 			Impersonate: *k.Impersonate, ImpersonateUID: *k.ImpersonateUID,
 			ImpersonateGroups: *k.ImpersonateGroup, ImpersonateUserExtra: extras,
 		},
-	}), nil
+	}
 }

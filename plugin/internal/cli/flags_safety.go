@@ -24,15 +24,15 @@ func checkFlags(fs *pflag.FlagSet, f *changeFlags) {
 	validate.Value = synonyms{validate.Value, map[string]string{"true": "strict", "false": "none", "ignore": "none"}}
 	maxDeletes := fs.String("max-deletes", "", "Refuse a plan that deletes more than N objects, or N% of the app ($KAPP_MAX_DELETES)")
 	checks := fs.StringSlice("preflight", nil, "Checks to run before asking, in place of the Config's: "+strings.Join(preflight.Names(), ", "))
-	f.parseLater(func(s *session) (err error) {
-		if s.cmd.Flags().Changed("preflight") {
+	f.parseLater(func(*session) (err error) {
+		if fs.Changed("preflight") {
 			f.opts.Input.Preflight = append([]string{}, *checks...)
 			if _, err := preflight.Select(*checks, true, nil); err != nil {
 				return err
 			}
 		}
 		limit, origin := *maxDeletes, "--max-deletes"
-		if !s.cmd.Flags().Changed("max-deletes") {
+		if !fs.Changed("max-deletes") {
 			limit, origin = os.Getenv("KAPP_MAX_DELETES"), "KAPP_MAX_DELETES"
 		}
 		if f.opts.Review.MaxDeletes, err = review.ParseDeleteLimit(limit); err != nil {

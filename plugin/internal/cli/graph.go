@@ -30,12 +30,41 @@ func (f *orderFlags) add(fs *pflag.FlagSet) {
 	fs.BoolVar(&f.ofDelete, "deleting", false, "Use the order of a delete rather than of a deploy")
 }
 
+// action returns what is ordered, and the start of a title for that.
+func (f *orderFlags) action() (graph.Action, string) {
+	if f.ofDelete {
+		return graph.Delete, "Order of deleting "
+	}
+	return graph.Upsert, "Order of deploying "
+}
+
+// loadProject is load for the apps of a project, or for the manifests of one of them.
+func (f *orderFlags) loadProject(ctx context.Context, s *session, flags projectFlags) (*graph.Graph, string, error) {
+	action, title := f.action()
+	apps, err := f.input.readOffline(ctx, s, flags, f.app.name)
+	if err != nil {
+		return nil, "", err
+	}
+	if f.app.name == "" {
+		g, findings := apps.Order(action)
+		return g, title + "the apps of " + flags.path, s.report(findings)
+	}
+	g, err := s.orderOf(ctx, apps.Options(f.app.name), action)
+	return g, fmt.Sprintf("%sapp '%s'", title, f.app.name), err
+}
+
+func (s *session) orderOf(ctx context.Context, opts lint.Options, action graph.Action) (*graph.Graph, error) {
+	in, findings := lint.Read(ctx, opts)
+	if err := s.report(findings); err != nil {
+		return nil, err
+	}
+	g, findings := in.Order(action)
+	return g, s.report(findings)
+}
+
 // load returns the order, and a title for it.
 func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string, error) {
-	action, title := graph.Upsert, "Order of deploying "
-	if f.ofDelete {
-		action, title = graph.Delete, "Order of deleting "
-	}
+	action, title := f.action()
 	if f.input.given() == (f.app.name != "" && !f.input.chart.opts.Given() || f.app.namespace != "") {
 		return nil, "", errors.New("Expected either manifests (-f, -k) or a deployed app (-a)")
 	}
@@ -44,12 +73,8 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 		if err != nil {
 			return nil, "", err
 		}
-		in, findings := lint.Read(ctx, opts)
-		if err := s.report(findings); err != nil {
-			return nil, "", err
-		}
-		g, findings := in.Order(action)
-		return g, title + "the manifests", s.report(findings)
+		g, err := s.orderOf(ctx, opts, action)
+		return g, title + "the manifests", err
 	}
 	if err := cmp.Or(f.input.chart.checkUnused(), f.input.files.checkUnused()); err != nil {
 		return nil, "", err
@@ -67,6 +92,7 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 
 func graphCommand(p *program) *cobra.Command {
 	var flags orderFlags
+	ofProject := newChangeFlags()
 	var format string
 	cmd := p.command(&cobra.Command{
 		Use:   "graph",
@@ -82,29 +108,40 @@ An app is read from the cluster, with the Config of its last deploy.`,
 
 			# Draw the order of a delete
 			kapp graph -f config/ --deleting -o dot | dot -Tsvg > delete.svg`,
-	}, func(ctx context.Context, s *session) error {
+	}, ofProject.orProject(func(ctx context.Context, s *session) error {
 		g, title, err := flags.load(ctx, s)
 		if err != nil {
 			return err
 		}
-		var drawing string
-		switch format {
-		case "dot":
-			drawing = diagram.DOT(g)
-		case "mermaid":
-			drawing = diagram.Mermaid(g)
-		case "html":
-			drawing, err = diagram.HTML(g, title)
-		default:
-			drawing = diagram.Text(g)
+		return s.draw(g, title, format)
+	}, func(ctx context.Context, s *session) error {
+		g, title, err := flags.loadProject(ctx, s, ofProject.project)
+		if err != nil {
+			return err
 		}
-		s.silent = format != "text"
-		s.console.Block(drawing)
-		return err
-	})
+		return s.draw(g, title, format)
+	}))
 	flags.add(cmd.Flags())
 	outputVar(cmd.Flags(), &format, "text", "dot", "mermaid", "html")
+	ofProject.add(cmd.Flags(), "Project", projectFileFlags)
 	return cmd
+}
+
+func (s *session) draw(g *graph.Graph, title, format string) (err error) {
+	var drawing string
+	switch format {
+	case "dot":
+		drawing = diagram.DOT(g)
+	case "mermaid":
+		drawing = diagram.Mermaid(g)
+	case "html":
+		drawing, err = diagram.HTML(g, title)
+	default:
+		drawing = diagram.Text(g)
+	}
+	s.silent = format != "text"
+	s.console.Block(drawing)
+	return err
 }
 
 func whyCommand(p *program) *cobra.Command {

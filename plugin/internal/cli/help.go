@@ -28,7 +28,8 @@ var mainFlags = []string{
 	"diff-run", "diff-changes", "changes", "exit-status",
 	"rollback-on-failure", "wait", "wait-timeout",
 	"tree", "status", "raw", "all",
-	"message", "interrupt", "from", "revision", "notes",
+	"message", "interrupt", "from", "revision", "notes", "watch", "all-namespaces",
+	"project", "environment",
 }
 
 // addHelp gives every command --help and --help-all.

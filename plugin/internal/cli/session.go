@@ -114,12 +114,7 @@ type cluster struct {
 // connect prepares a client and prints the opening line, without waiting for the server.
 // opts holds what the command's own flags say.
 func (s *session) connect(ctx context.Context, opts kube.Options) (cluster, error) {
-	opts.OnWarning = s.console.ServerWarning
-	opts.OnRetry = func(what string, err error) { s.console.Note(fmt.Sprintf("%s: %v; trying again", what, err)) }
-	if s.output.debug {
-		opts.Debug = s.console.Debug
-	}
-	c, err := s.connection.open(opts)
+	c, err := s.connection.open(s.reporting(opts))
 	if err != nil {
 		return cluster{}, err
 	}
@@ -127,6 +122,16 @@ func (s *session) connect(ctx context.Context, opts kube.Options) (cluster, erro
 		s.console.Target(func() string { return describeTarget(ctx, c.Client) })
 	}
 	return c, nil
+}
+
+// reporting adds to a client's options where its warnings, retries and requests are printed.
+func (s *session) reporting(opts kube.Options) kube.Options {
+	opts.OnWarning = s.console.ServerWarning
+	opts.OnRetry = func(what string, err error) { s.console.Note(fmt.Sprintf("%s: %v; trying again", what, err)) }
+	if s.output.debug {
+		opts.Debug = s.console.Debug
+	}
+	return opts
 }
 
 func describeTarget(ctx context.Context, c *kube.Client) string {

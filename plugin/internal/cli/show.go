@@ -12,6 +12,8 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
@@ -111,17 +113,16 @@ func (f showFlags) showChart(s *session, shipped inspect.Shipped) error {
 }
 
 func (f showFlags) showPlan(s *session, path string) error {
-	file, err := readPlan(path)
-	if err != nil {
+	file, ofProject, err := readPlan(path)
+	switch {
+	case err != nil:
 		return err
+	case ofProject != nil:
+		return f.showProjectPlan(s, ofProject)
 	}
 	shipped := inspect.Shipped{Content: &file.Input, Name: "the plan"}
 	if f.values || f.notes {
 		return f.showChart(s, shipped)
-	}
-	masker, err := inspect.NewMasker(nil, shipped)
-	if err != nil {
-		return err
 	}
 	if f.document.format == "" {
 		s.decorate(true)
@@ -129,8 +130,19 @@ func (f showFlags) showPlan(s *session, path string) error {
 	ui := f.document.ui(s, f.changeFlags)
 	ui.Say(fmt.Sprintf("Plan for app '%s' (namespace: %s) on cluster '%s', made at %s",
 		file.App.Name, file.App.Namespace, file.Cluster.URL, file.Created.Format(time.RFC3339)))
-	if err := inspect.ShowSaved(ui, file, masker); err != nil {
+	if err := inspect.ShowSaved(ui, file); err != nil {
 		return err
 	}
 	return f.document.print(app.Ref{Name: file.App.Name, Namespace: file.App.Namespace})
+}
+
+func (f showFlags) showProjectPlan(s *session, file *planfile.Project) error {
+	if err := s.refuseFlags("is for one app, and this is the plan of a project", "values", "notes"); err != nil {
+		return err
+	}
+	if f.document.format == "" {
+		s.decorate(true)
+	}
+	s.console.Say("Made at " + file.Created.Format(time.RFC3339))
+	return project.Show(file, view.NewProject(s.console, f.format, f.document.format))
 }

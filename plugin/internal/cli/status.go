@@ -15,6 +15,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/inspect"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view"
 )
 
@@ -36,19 +37,25 @@ The exit status is 0 if every app is healthy, 3 if one is not, and 1 for an erro
 			kapp status -a shop
 			# Keep an eye on every app of the cluster
 			kapp status -A --watch`,
-	}, flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
+	}, flags.orProject(flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		return s.reportStatus(ctx, watch, func(ctx context.Context) (statusReading, error) {
 			if apps.single() {
 				a, err := inspect.Open(ctx, client, opts.App)
 				if err != nil {
 					return statusReading{}, err
 				}
-				statuses := deploy.Statuses(ctx, client, opts, []*app.App{a}, true)
+				statuses := deploy.Statuses(ctx, client, []*app.App{a}, opts.ForAll, true)
 				return statusReading{statuses: statuses}, statuses[0].Err
 			}
 			all, where, err := apps.list(ctx, client, opts.App)
-			return statusReading{"Status of the apps " + where, deploy.Statuses(ctx, client, opts, all, false)}, err
+			return statusReading{title: "Status of the apps " + where, statuses: deploy.Statuses(ctx, client, all, opts.ForAll, false)}, err
 		})
+	}), func(ctx context.Context, s *session) error {
+		p, err := s.openProject(ctx, flags, s.ownKeys)
+		if err != nil {
+			return err
+		}
+		return s.reportStatus(ctx, watch, func(ctx context.Context) (statusReading, error) { return readProjectStatus(ctx, p, flags.app.name) })
 	}))
 	fs := cmd.Flags()
 	apps = flags.addApps(fs)
@@ -62,21 +69,49 @@ The exit status is 0 if every app is healthy, 3 if one is not, and 1 for an erro
 		return nil
 	})
 	decorateByDefault(cmd)
+	flags.add(fs, "Project", projectFileFlags)
 	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }
 
-// statusReading is the status of several apps under a title, or without one that of a single app.
+// statusReading is the status of several apps under a title, or without one that of a single app on each of its clusters.
 type statusReading struct {
 	title    string
 	statuses []deploy.Status
+	warnings []string
+}
+
+func readProjectStatus(ctx context.Context, p *project.Project, only string) (reading statusReading, _ error) {
+	deployed, err := project.Open(ctx, p, only)
+	if err != nil {
+		return reading, err
+	}
+	if only == "" {
+		reading.title = "Status of the apps of " + p.String()
+	}
+	for _, d := range deployed {
+		for _, status := range deploy.Statuses(ctx, d.Client, d.Records, d.OptionsOf, only != "") {
+			status.Cluster = d.Name
+			reading.statuses = append(reading.statuses, status)
+		}
+		reading.warnings = append(reading.warnings, project.DroppedWarnings(d.Name, d.Dropped)...)
+	}
+	return reading, nil
 }
 
 func (r statusReading) print(c *view.Console, now time.Time) error {
-	if r.title == "" {
-		return view.PrintStatus(c, r.statuses[0], now)
+	for _, warning := range r.warnings {
+		c.Warn(warning)
 	}
-	return view.PrintStatuses(c, r.title, r.statuses, now)
+	if r.title != "" {
+		return view.PrintStatuses(c, r.title, r.statuses, now)
+	}
+	for _, status := range r.statuses {
+		if err := view.PrintStatus(c, status, now); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // reportStatus prints one reading, or with watch the latest, and gives the exit status of the last.

@@ -24,6 +24,7 @@ var theirCommands = map[string][]string{
 // ourFlags holds our spelling of Helm's and kubectl's flags. A key that starts with a command holds only for that one.
 var ourFlags = map[string]string{
 	"atomic":       "rollback-on-failure",
+	"description":  "message",
 	"dry-run":      "diff-run",
 	"filename":     "file",
 	"history-max":  "revisions-max-to-keep",

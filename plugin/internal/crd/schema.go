@@ -31,3 +31,17 @@ func declares(schema map[string]any, path []string) bool {
 	}
 	return true
 }
+
+// APIs returns what some CRDs serve, as "GROUP/VERSION" and as "GROUP/VERSION/Kind". Other objects are passed over.
+func APIs(crds []*object.Object) (apis []string) {
+	for _, crd := range crds {
+		kind, defines := crd.DefinedKind()
+		for _, version := range crd.Maps("spec", "versions") {
+			if defines && object.Bool(version, "served") {
+				groupVersion := kind.Group + "/" + object.Text(version, "name")
+				apis = append(apis, groupVersion, groupVersion+"/"+kind.Kind)
+			}
+		}
+	}
+	return apis
+}

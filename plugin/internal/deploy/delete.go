@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
@@ -31,12 +32,17 @@ func (c command) planDeletion(ctx context.Context, a *app.App) (*propose.Proposa
 		c.out.Say(a.NotFound(ctx).Error())
 		return nil, nil
 	}
-	if err := app.CheckSoleOwner(ctx, a); err != nil {
-		return nil, err
-	}
-	nothing, err := c.reader().Nothing(ctx, a)
+	nothing, err := c.nothing(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	return c.plan(ctx, a, nothing)
+}
+
+// nothing is the source of a delete.
+func (c command) nothing(ctx context.Context, a *app.App) (*input.Desired, error) {
+	if err := app.CheckSoleOwner(ctx, a); err != nil {
+		return nil, err
+	}
+	return c.reader().Nothing(ctx, a)
 }

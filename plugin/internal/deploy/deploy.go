@@ -40,19 +40,27 @@ func Deploy(ctx context.Context, client *kube.Client, ui report.UI, opts Options
 }
 
 // readInput fetches the record while the files, or the chart, are read.
-func (c command) readInput(ctx context.Context) (a *app.App, source input.Source, err error) {
+func (c command) readInput(ctx context.Context) (a *app.App, _ input.Source, _ error) {
 	var opening errgroup.Group
 	opening.Go(func() (err error) {
 		a, err = c.open(ctx)
 		return err
 	})
+	parse, err := c.parser(ctx)
+	source := parse.Source(nil, nil)
 	if !c.opts.Chart.Given() {
-		source, err = c.reader().Files(ctx, c.opts.Files)
-	} else {
-		source, err = c.reader().Chart(ctx, c.opts.Chart, c.opts.Files)
+		// Files do not depend on the app, so their kinds are looked up meanwhile too.
+		_, err = source(ctx, nil)
 	}
 	err = cmp.Or(err, opening.Wait())
 	return a, source, err
+}
+
+func (c command) parser(ctx context.Context) (input.Parser, error) {
+	if c.opts.Chart.Given() {
+		return c.reader().Chart(ctx, c.opts.Chart, c.opts.Files)
+	}
+	return c.reader().Files(ctx, c.opts.Files), nil
 }
 
 func (c command) planTo(source input.Source) planner {
@@ -61,10 +69,14 @@ func (c command) planTo(source input.Source) planner {
 		if err != nil {
 			return nil, err
 		}
-		if c.commit != nil && (c.opts.Commit.KeepRevisions == 0 || !a.Recorded()) && desired.NeedsRevision() {
-			c.out.Warn("This stores no revision, so a chart's random values, and the hooks for a delete, a rollback or a test, are not kept for later commands")
-		}
+		c.warnOfNoRevision(a, desired)
 		return c.plan(ctx, a, desired)
+	}
+}
+
+func (c command) warnOfNoRevision(a *app.App, desired *input.Desired) {
+	if !c.opts.Review.Preview && (c.opts.Commit.KeepRevisions == 0 || !a.Recorded()) && desired.NeedsRevision() {
+		c.out.Warn("This stores no revision, so a chart's random values, and the hooks for a delete, a rollback or a test, are not kept for later commands")
 	}
 }
 

@@ -21,7 +21,9 @@ import (
 
 // Drift is how the cluster differs from an app's revision.
 type Drift struct {
-	App         *app.App
+	App *app.App
+	// Cluster is set only for an app of a project.
+	Cluster     string
 	Revision    int
 	Differences []Difference
 	// Err is set if the app is one of several, and could not be compared.
@@ -68,9 +70,9 @@ func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Opti
 }
 
 // FindDrifts is FindDrift for several apps.
-func FindDrifts(ctx context.Context, client *kube.Client, ui report.UI, opts Options, apps []*app.App, withKept bool) []Drift {
+func FindDrifts(ctx context.Context, client *kube.Client, ui report.UI, apps []*app.App, optionsOf OptionsOf, withKept bool) []Drift {
 	return readEach(client, apps, func(client *kube.Client, a *app.App) Drift {
-		return newCommand(client, report.Prefixed(ui, a.String()), opts.forDrift(), nil).findDrift(ctx, a, withKept)
+		return newCommand(client, report.Prefixed(ui, a.String()), optionsOf(a).forDrift(), nil).findDrift(ctx, a, withKept)
 	})
 }
 

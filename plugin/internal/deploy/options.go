@@ -11,11 +11,13 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // Options name an app and its files, and hold the policy of each stage. Each command
@@ -29,6 +31,7 @@ type Options struct {
 	// Chart is rendered if it names one, and Files are then added to it.
 	Chart chart.Options
 
+	Search kube.Options
 	Input  input.Options
 	Gather gather.Options
 	Plan   propose.Options
@@ -38,6 +41,9 @@ type Options struct {
 	// Unmasked is --diff-mask=false.
 	Unmasked          bool
 	RollbackOnFailure bool
+
+	// definitions are the CRDs that the other apps of a project bring.
+	definitions []*object.Object
 }
 
 // anyApp lets a delete through whatever it takes from other apps, as kapp's scripts expect. That still gets a warning.
@@ -50,7 +56,7 @@ func (o Options) forDelete(override propose.Override, limit review.DeleteLimit) 
 	whole := !o.Review.Preview && !partial
 	return Options{
 		// The record is not moved to its preferred name only to be removed.
-		App: app.Ref{Name: o.App.Name, Namespace: o.App.Namespace}, PreviousApp: o.PreviousApp, NoRename: true,
+		App: app.Ref{Name: o.App.Name, Namespace: o.App.Namespace}, PreviousApp: o.PreviousApp, NoRename: true, Search: o.Search,
 		Input:  input.Options{Namespace: o.Input.Namespace, Filter: o.Input.Filter, SkipHooks: o.Input.SkipHooks || partial, Preflight: []string{}},
 		Gather: gather.Options{AllKinds: true, FailUnconvertible: true},
 		Plan: propose.Options{
@@ -77,7 +83,7 @@ func (o Options) forSavedPlan(file *planfile.File) Options {
 	o.Input.Namespace, o.Input.Labels = file.Namespace, settings.Labels
 	o.Plan.PruneFirst, o.Plan.EarlyPostHooks, o.Plan.WaitCustomResources = settings.PruneFirst, settings.EarlyPostHooks, settings.WaitCustomResources
 	o.Gather.AllKinds, o.Gather.CheckExisting = settings.AllKinds, !settings.SkipExistingCheck
-	o.Review.Ask = review.AskNever
+	o.Search.IgnoreFailingAPIServices, o.Review.Ask = settings.IgnoreFailingAPIServices, review.AskNever
 	return o
 }
 
@@ -96,6 +102,13 @@ func (o Options) forUndo() Options {
 func (o Options) forGroupMember(group, name, directory string) Options {
 	o.App.Name, o.Files = name, source.Options{Files: []string{directory}}
 	o.Input.Labels = labels.Merge(o.Input.Labels, labels.Set{app.LabelGroup: group})
+	return o
+}
+
+// among is for one app of several.
+func (o Options) among(others Among) Options {
+	o.Plan.Siblings, o.Plan.DeletedFirst = others.Siblings, others.DeletedFirst
+	o.Review.Tentative, o.Review.AskAgain = others.Tentative, true
 	return o
 }
 

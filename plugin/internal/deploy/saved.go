@@ -110,15 +110,13 @@ func identifyCluster(ctx context.Context, client *kube.Client, a *app.App) (plan
 // Apply carries out a saved plan without asking, or refuses it before any write.
 func Apply(ctx context.Context, client *kube.Client, ui report.UI, opts Options, file *planfile.File) (outcome Outcome, err error) {
 	c := newCommand(client, ui, opts.forSavedPlan(file), commit.Deploy)
-	defer func() { err = c.out.Conclude(ctx, err) }()
-	a, err := c.open(ctx)
+	outcome, err = c.apply(ctx, file, outcome)
+	return outcome, c.out.Conclude(ctx, err)
+}
+
+func (c command) apply(ctx context.Context, file *planfile.File, outcome Outcome) (Outcome, error) {
+	a, err := c.openSaved(ctx, file)
 	if err != nil {
-		return outcome, err
-	}
-	if err := c.checkCluster(ctx, a, file); err != nil {
-		return outcome, err
-	}
-	if a, err = c.awaitTurn(ctx, a); err != nil {
 		return outcome, err
 	}
 	outcome, err = c.attempt(ctx, a.WithLabel(file.App.Label), c.planFrom(file), outcome)
@@ -129,6 +127,18 @@ func Apply(ctx context.Context, client *kube.Client, ui report.UI, opts Options,
 		return outcome, err
 	}
 	return outcome, cmp.Or(c.checkRecord(a, file), propose.StaleError(a.String()+" was changed by another run"))
+}
+
+// openSaved reads the record of a saved plan's app, once it is sure of the cluster and no deploy is under way.
+func (c command) openSaved(ctx context.Context, file *planfile.File) (*app.App, error) {
+	a, err := c.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkCluster(ctx, a, file); err != nil {
+		return nil, err
+	}
+	return c.awaitTurn(ctx, a)
 }
 
 func (c command) planFrom(file *planfile.File) planner {

@@ -10,7 +10,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/gather"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
@@ -23,7 +22,7 @@ type Outcome struct {
 	Proposal *propose.Proposal
 	commit.Result
 	// approved is set once the user has agreed to the proposal.
-	approved *plan.Plan
+	approved *propose.Proposal
 }
 
 // HasChanges reports whether the plan had a row.
@@ -43,11 +42,11 @@ type committer func(context.Context, *report.Reporter, *propose.Proposal, review
 
 func newCommand(client *kube.Client, ui report.UI, opts Options, commit committer) command {
 	out := report.New(ui, report.Options{Unmasked: opts.Unmasked, Strict: opts.Review.Validate == review.ValidateStrict})
-	return command{client.Redacting(out.Redact), out, opts, commit}
+	return command{client.Searching(opts.Search).Redacting(out.Redact), out, opts, commit}
 }
 
 func (c command) reader() input.Reader {
-	return input.Reader{Client: c.client, Out: c.out, Options: c.opts.Input}
+	return input.Reader{Client: c.client, Out: c.out, Options: c.opts.Input, Definitions: c.opts.definitions}
 }
 
 // planner makes a plan for the app as it now is. If it returns none, there is nothing to do.
@@ -63,7 +62,12 @@ func (c command) plan(ctx context.Context, a *app.App, desired *input.Desired) (
 }
 
 // converge plans, reviews and commits, and starts again if another run gets in between.
-func (c command) converge(ctx context.Context, a *app.App, makePlan planner) (outcome Outcome, err error) {
+func (c command) converge(ctx context.Context, a *app.App, makePlan planner) (Outcome, error) {
+	return c.convergeAfter(ctx, a, makePlan, Outcome{})
+}
+
+// convergeAfter is converge for a command that has a plan behind it, which the user may have approved.
+func (c command) convergeAfter(ctx context.Context, a *app.App, makePlan planner, outcome Outcome) (_ Outcome, err error) {
 	for {
 		if a, err = c.awaitTurn(ctx, a); err != nil {
 			return outcome, err
@@ -78,7 +82,7 @@ func (c command) converge(ctx context.Context, a *app.App, makePlan planner) (ou
 	}
 }
 
-// attempt takes one plan through the stages. It adds to the outcome of any earlier attempt, and asks no second time.
+// attempt takes one plan through the stages. It adds to the outcome of any earlier attempt.
 func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, outcome Outcome) (Outcome, error) {
 	p, err := makePlan(ctx, a)
 	if err != nil || p == nil {
@@ -87,7 +91,8 @@ func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, outc
 	outcome.Proposal = p
 
 	r := review.New(c.out, p, c.opts.Review)
-	if err := r.Show(ctx, outcome.approved); err != nil {
+	unapproved, err := r.Show(ctx, outcome.approved)
+	if err != nil {
 		return outcome, err
 	}
 	checked, err := r.Check(ctx)
@@ -97,13 +102,13 @@ func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, outc
 	if outcome.Spec = &a.Record().Spec; c.opts.Review.Preview {
 		return outcome, nil
 	}
-	if outcome.approved == nil {
+	if unapproved {
 		if err := r.Confirm(ctx); err != nil {
 			return outcome, err
 		}
 	}
 	if r.NeedsConsent() {
-		outcome.approved = p.Plan
+		outcome.approved = p
 	}
 
 	result, err := c.commit(ctx, c.out, p, checked, c.opts.Commit)

@@ -1,8 +1,6 @@
 package deploy
 
 import (
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
@@ -11,16 +9,16 @@ import (
 // appsAtOnce bounds how many apps are read at the same time.
 const appsAtOnce = 16
 
+// OptionsOf gives each of several apps its options.
+type OptionsOf func(a *app.App) Options
+
+// ForAll gives every app the same.
+func (o Options) ForAll(*app.App) Options { return o }
+
 // readEach reads several apps of one cluster, with one list of each kind for all of them.
 func readEach[T any](client *kube.Client, apps []*app.App, read func(client *kube.Client, a *app.App) T) []T {
-	if len(apps) > 1 {
-		records, namespaces := sets.New[string](), sets.New[string]()
-		for _, a := range apps {
-			records.Insert(a.Namespace())
-			namespaces.Insert(a.Namespace()).Insert(a.Record().Spec.LastChange.Namespaces...)
-		}
-		client = client.SharingLists(sets.List(namespaces), len(records) > 1)
-	}
+	client, stop := app.SharingLists(client, apps)
+	defer stop()
 	results := make([]T, len(apps))
 	_ = parallel.Each(apps, appsAtOnce, func(i int, a *app.App) error {
 		results[i] = read(client, a.Through(client))

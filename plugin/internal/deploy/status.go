@@ -38,8 +38,10 @@ const (
 
 // Status is how an app stands. Its texts hold no secret value.
 type Status struct {
-	App    *app.App
-	Health Health
+	App *app.App
+	// Cluster is set only for an app of a project.
+	Cluster string
+	Health  Health
 	// Lock is nil unless the app is locked.
 	Lock *app.Lock
 	// Revision is the newest, or nil if none can be read. Drift is nil without it.
@@ -54,9 +56,9 @@ type Status struct {
 }
 
 // Statuses reads the status of some apps. With explain, it also looks for the root cause of each unready object. It writes nothing.
-func Statuses(ctx context.Context, client *kube.Client, opts Options, apps []*app.App, explain bool) []Status {
+func Statuses(ctx context.Context, client *kube.Client, apps []*app.App, optionsOf OptionsOf, explain bool) []Status {
 	return readEach(client, apps, func(client *kube.Client, a *app.App) Status {
-		c, s := newCommand(client, report.Silent{}, opts.forStatus(), nil), Status{App: a, Lock: a.Lock()}
+		c, s := newCommand(client, report.Silent{}, optionsOf(a).forStatus(), nil), Status{App: a, Lock: a.Lock()}
 		if !a.Exists() {
 			s.Health = Missing
 		} else if s.Err = c.out.Conclude(ctx, cmp.Or(a.Err(), c.readStatus(ctx, &s))); s.Err != nil {

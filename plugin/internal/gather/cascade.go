@@ -52,17 +52,22 @@ func (c Cascade) Announce(out *report.Reporter) {
 	}
 }
 
-// CascadeOf looks into a Namespace or CRD.
-func (s *State) CascadeOf(ctx context.Context, container *object.Object) Cascade {
+// CascadeOf looks into a Namespace or CRD. It leaves out what the deletion of some other apps will have taken by then.
+func (s *State) CascadeOf(ctx context.Context, container *object.Object, deletedFirst ...*State) Cascade {
+	apps := append([]*State{s}, deletedFirst...)
 	planned := sets.New[string]()
-	for _, o := range s.Members {
-		// A claim that a StatefulSet made has the app's label, but is no row of the plan.
-		if o.HasOwnIdentity() || !plan.HoldsData(o) {
-			planned.Insert(o.UID())
+	for _, a := range apps {
+		for _, o := range a.Members {
+			// A claim that a StatefulSet made has the app's label, but is no row of the plan.
+			if o.HasOwnIdentity() && (a == s || plan.DeleteStrategy(o) != plan.Orphan) || !o.HasOwnIdentity() && !plan.HoldsData(o) {
+				planned.Insert(o.UID())
+			}
 		}
 	}
 	contents, _, err := s.Client.Contents(ctx, container, s.Query.Fallback)
-	contents = slices.DeleteFunc(contents, func(o *object.Object) bool { return planned.Has(o.UID()) || s.isDisposable(o) })
+	contents = slices.DeleteFunc(contents, func(o *object.Object) bool {
+		return planned.Has(o.UID()) || slices.ContainsFunc(apps, func(a *State) bool { return a.isDisposable(o) })
+	})
 	return Cascade{container, contents, err}
 }
 

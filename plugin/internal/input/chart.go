@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,28 +23,39 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Chart fetches a chart, and reads its values and any files beside it. Its source renders it for the app as that then is.
-func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Options) (Source, error) {
-	var capabilities chart.Release
-	var asking errgroup.Group
-	asking.Go(func() (err error) {
-		capabilities.KubeVersion, capabilities.APIVersions, err = r.Client.Capabilities(ctx)
+// Chart fetches a chart, and reads its values and any files beside it. Its parser renders it for the app and the cluster as they then are.
+func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Options) (Parser, error) {
+	var cluster chart.Release
+	ask := func(ctx context.Context) (err error) {
+		cluster.KubeVersion, cluster.APIVersions, err = r.Client.Capabilities(ctx)
 		return err
-	})
+	}
+	var asking errgroup.Group
+	asking.Go(func() error { return ask(ctx) })
 	loaded, values, findings := chart.Open(ctx, opts)
 	beside, unread := source.Load(ctx, files)
 	if err := cmp.Or(ctx.Err(), r.Out.Findings(append(findings, unread...)), asking.Wait()); err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, a *app.App) (*Desired, error) {
-		release, newest, err := r.releaseOf(ctx, a, capabilities)
+	// A later rendering repeats the random values of the one that the user has seen.
+	var shown *revision.Chart
+	nonce := newNonce()
+	return func(ctx context.Context, a *app.App, apis []string) (*Parsed, error) {
+		if shown != nil {
+			if err := ask(ctx); err != nil {
+				return nil, err
+			}
+		}
+		release, newest, err := r.releaseOf(ctx, a, cluster)
 		if err != nil {
 			return nil, err
 		}
+		release.APIVersions, release.Earlier = slices.Concat(release.APIVersions, apis), append(release.Earlier, shown)
 		rendering, findings := loaded.Render(ctx, values, release)
 		if rendering == nil {
 			return nil, cmp.Or(ctx.Err(), r.Out.Findings(findings))
 		}
+		shown = rendering.Chart
 		previous, reader := cmp.Or(newest, &revision.Content{}).Chart, r
 		// A chart that its values turn off is no mistake, unless that would delete something.
 		reader.Options.AllowEmpty = r.Options.AllowEmpty || !a.Exists() || previous != nil && len(newest.Items) == 0
@@ -51,10 +63,10 @@ func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Opti
 			r.Out.Warn("The last deploy had values, and this one has none, so the chart's defaults replace them; values are never carried over")
 		}
 		documents, problems := manifest.Parse(beside)
-		return reader.documents(ctx, Desired{
+		return &Parsed{Documents: append(rendering.Objects, documents...), reader: reader, findings: append(findings, problems...), desired: Desired{
 			Chart: rendering.Chart, RandomKeys: rendering.RandomKeys, ChartIsStored: rendering.Chart.Equal(previous),
-			paths: []string{"chart " + rendering.Chart.Name},
-		}, append(rendering.Objects, documents...), append(findings, problems...))
+			Nonce: nonce, paths: []string{"chart " + rendering.Chart.Name},
+		}}, nil
 	}, nil
 }
 

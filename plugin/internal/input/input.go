@@ -25,7 +25,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -102,6 +101,8 @@ type Reader struct {
 	Client  *kube.Client
 	Out     *report.Reporter
 	Options Options
+	// Definitions are the CRDs that other apps will bring, whose kinds count as known.
+	Definitions []*object.Object
 }
 
 // Source returns what an app should be. That of a chart depends on the app as it is.
@@ -110,13 +111,6 @@ type Source func(ctx context.Context, a *app.App) (*Desired, error)
 // Constant returns the source that gives d for any app.
 func (d *Desired) Constant() Source {
 	return func(context.Context, *app.App) (*Desired, error) { return d, nil }
-}
-
-// Files reads manifests and their Config from files, URLs, stdin and kustomizations.
-func (r Reader) Files(ctx context.Context, files source.Options) (Source, error) {
-	documents, findings := source.Read(ctx, files)
-	d, err := r.documents(ctx, Desired{paths: slices.Concat(files.Files, files.Kustomizations)}, documents, findings)
-	return d.Constant(), err
 }
 
 // documents sorts what has been parsed into Config, hooks and manifests, for a deploy.
@@ -142,13 +136,13 @@ func (r Reader) documents(ctx context.Context, d Desired, documents []*object.Ob
 
 // complete places what a source has read, and reports every problem that shows without the live objects.
 func (r Reader) complete(ctx context.Context, d Desired, findings check.Findings) (_ *Desired, err error) {
-	d.Nonce = strconv.FormatInt(time.Now().UnixNano(), 10)
+	d.Nonce = cmp.Or(d.Nonce, newNonce())
 	r.Out.Masker.AddRules(d.Config)
 	if d.SkipHooks {
 		d.Action = ""
 	}
 	r.Out.Masker.Learn(d.All()...)
-	if d.Resources, err = resolveKinds(ctx, r.Client, d.All()); err != nil {
+	if d.Resources, err = resolveKinds(ctx, r.Client, d.All(), r.Definitions); err != nil {
 		// What is wrong with the input is wrong whatever the cluster would have said.
 		return nil, cmp.Or(r.Out.Findings(findings), err)
 	}
@@ -183,6 +177,8 @@ func (r Reader) complete(ctx context.Context, d Desired, findings check.Findings
 	}
 	return &d, r.Out.Findings(d.Checks.Warnings)
 }
+
+func newNonce() string { return strconv.FormatInt(time.Now().UnixNano(), 10) }
 
 func (d *Desired) checkNotEmpty() check.Findings {
 	if d.AllowEmpty || d.Patch || slices.ContainsFunc(d.All(), d.Filter.Matches) {

@@ -15,9 +15,13 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// resolveKinds finds the resource of each manifest. A CRD in the input wins over discovery.
-func resolveKinds(ctx context.Context, c *kube.Client, manifests []*object.Object) (map[schema.GroupVersionKind]kube.Resource, error) {
+// resolveKinds finds the resource of each manifest. A CRD in the input wins over one that another app brings, and that over discovery.
+func resolveKinds(ctx context.Context, c *kube.Client, manifests, brought []*object.Object) (map[schema.GroupVersionKind]kube.Resource, error) {
 	definitions := map[schema.GroupKind]*object.Object{}
+	for _, crd := range brought {
+		kind, _ := crd.DefinedKind()
+		definitions[kind] = crd
+	}
 	kinds := map[schema.GroupVersionKind]bool{}
 	for _, manifest := range manifests {
 		kinds[manifest.GroupVersionKind()] = true

@@ -112,7 +112,11 @@ func OtherDifferences(before, after Shipped) (notes []string) {
 }
 
 // ShowSaved shows a saved plan as its maker saw it, with what it takes along.
-func ShowSaved(ui report.UI, file *planfile.File, masker *diff.Masker) error {
+func ShowSaved(ui report.UI, file *planfile.File) error {
+	masker, err := NewMasker(nil, Shipped{Content: &file.Input})
+	if err != nil {
+		return err
+	}
 	p := file.Plan()
 	for _, change := range p.Changes {
 		masker.Learn(change.Live)

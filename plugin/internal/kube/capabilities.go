@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -12,18 +11,16 @@ import (
 
 // Capabilities returns the server's version, and each API that it serves, as "GROUP/VERSION" and as "GROUP/VERSION/Kind".
 func (c *Client) Capabilities(ctx context.Context) (version string, apis []string, err error) {
-	var info struct {
-		GitVersion string `json:"gitVersion"`
-	}
 	var group errgroup.Group
-	group.Go(func() error {
-		const what = "Reading the cluster's version"
-		if err := c.fetch(ctx, &request{method: http.MethodGet, prefix: "/version"}, c.reading(what), &info); err != nil {
-			return failed(what, err)
+	group.Go(func() (err error) {
+		if c.shared.active() {
+			version, err = c.shared.version.Get(struct{}{}, func() (string, error) { return c.version(ctx) })
+		} else {
+			version, err = c.version(ctx)
 		}
-		return nil
+		return err
 	})
-	s, err := c.snapshotSince(ctx, time.Now())
+	s, err := c.snapshotSince(ctx, c.freshSince())
 	if err := cmp.Or(err, group.Wait()); err != nil {
 		return "", nil, err
 	}
@@ -38,5 +35,14 @@ func (c *Client) Capabilities(ctx context.Context) (version string, apis []strin
 			served.Insert(gv.String() + "/" + resource.Kind)
 		}
 	}
-	return info.GitVersion, sets.List(served), nil
+	return version, sets.List(served), nil
+}
+
+func (c *Client) version(ctx context.Context) (string, error) {
+	const what = "Reading the cluster's version"
+	var info struct {
+		GitVersion string `json:"gitVersion"`
+	}
+	err := c.fetch(ctx, &request{method: http.MethodGet, prefix: "/version"}, c.reading(what), &info)
+	return info.GitVersion, failed(what, err)
 }

@@ -118,6 +118,14 @@ func (c *Client) Urgent(answerTimeout time.Duration) *Client {
 	return &urgent
 }
 
+// Searching returns a view of the client with the options of one app: those that say where and how often to look.
+func (c *Client) Searching(opts Options) *Client {
+	view := *c
+	view.opts.PollInterval = cmp.Or(max(opts.PollInterval, 0), c.opts.PollInterval)
+	view.opts.IgnoreFailingAPIServices, view.opts.ScopeToFallbackNamespaces = opts.IgnoreFailingAPIServices, opts.ScopeToFallbackNamespaces
+	return &view
+}
+
 // Redacting returns a view of the client that passes what the server says of a write through redact, before it reports that.
 func (c *Client) Redacting(redact func(string) string) *Client {
 	redacting := *c

@@ -84,7 +84,7 @@ func (c *Client) Resources(ctx context.Context) ([]Resource, map[schema.GroupVer
 
 // freshSince returns the time after which an answer must have been fetched in order to be up to date.
 func (c *Client) freshSince() time.Time {
-	if c.shared != nil {
+	if c.shared.active() {
 		return c.shared.since
 	}
 	return time.Now()

@@ -66,10 +66,8 @@ type scope struct{ namespace, resourceVersion string }
 // List lists a kind page by page. Being forbidden is not an error, but is noted
 // in the listing. A kind that the cluster does not serve has no objects.
 func (c *Client) List(ctx context.Context, r Resource, q Query) (*Listing, error) {
-	if c.shared != nil {
-		if key, value, shared := sharedLabel(q); shared {
-			return c.listShared(ctx, r, q, key, value)
-		}
+	if key, value, shared := c.shared.label(q); shared {
+		return c.listShared(ctx, r, q, key, value)
 	}
 	return c.list(ctx, r, q)
 }

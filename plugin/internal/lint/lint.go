@@ -43,8 +43,8 @@ type Options struct {
 	Namespace string
 }
 
-// all returns the manifests and the hooks.
-func (in Input) all() []*object.Object { return slices.Concat(in.Manifests, hook.Manifests(in.Hooks)) }
+// All returns the manifests and the hooks.
+func (in Input) All() []*object.Object { return slices.Concat(in.Manifests, hook.Manifests(in.Hooks)) }
 
 // load returns the documents of the chart and of the files.
 func (opts Options) load(ctx context.Context) ([]*object.Object, check.Findings) {
@@ -95,8 +95,8 @@ func Read(ctx context.Context, opts Options) (Input, check.Findings) {
 func Files(ctx context.Context, opts Options) check.Findings {
 	in, findings := Read(ctx, opts)
 	complete := findings.Err() == nil
-	findings = slices.Concat(findings, in.Objects(), unknownFields(in.all()), in.preflightRules(), in.references())
-	for _, manifest := range in.all() {
+	findings = slices.Concat(findings, in.Objects(), unknownFields(in.All()), in.preflightRules(), in.references())
+	for _, manifest := range in.All() {
 		findings = append(findings, check.Strategies(manifest)...)
 	}
 	g, ordering := in.Order(graph.Upsert)
@@ -118,7 +118,7 @@ func Files(ctx context.Context, opts Options) check.Findings {
 // Objects checks each manifest by itself.
 func (in Input) Objects() check.Findings {
 	var findings check.Findings
-	for _, manifest := range in.all() {
+	for _, manifest := range in.All() {
 		findings = append(findings, slices.Concat(check.Manifest(manifest), ready.Validate(manifest), check.Spelling(manifest))...)
 	}
 	return findings

@@ -33,6 +33,10 @@ func chartOf(o *object.Object) (name, version string) {
 // holdsCRD reports whether a manifest is from a chart's crds/, and its live object must stay as it is.
 func holdsCRD(d *draft, manifest *object.Object) bool {
 	live := d.current(manifest)
+	if kind, _ := manifest.DefinedKind(); live == nil && manifest.HasAnnotation(object.AnnotationChartCRD) && d.Siblings.Defines(kind) {
+		d.plan.Notes = append(d.plan.Notes, fold.About("Leaving ", manifest, " as it is: it belongs to another app"))
+		return true
+	}
 	if live == nil || live.Terminating() {
 		return false
 	}
@@ -47,14 +51,15 @@ func holdsCRD(d *draft, manifest *object.Object) bool {
 		return liveName != "" && d.Replay.KeepCRDs
 	}
 	var reason string
+	arriving := d.Siblings.Arriving[live.Key()] != nil
 	switch manager := merge.Manager(live); {
 	case d.CRDs == CreateCRDs, d.Replay.KeepCRDs:
 		return true
-	case !d.member[live] && (live.HasLabel(d.Labeller.App.Key) || live.HasLabel(object.LabelApp)):
+	case !d.member[live] && !arriving && (live.HasLabel(d.Labeller.App.Key) || live.HasLabel(object.LabelApp)):
 		reason = "it belongs to another app"
 	case liveName == name && isNewer(liveVersion, version):
 		reason = fmt.Sprintf("the newer version %s of chart %s wrote it", liveVersion, name)
-	case d.member[live], liveName == name && merge.Rival(live) == "":
+	case d.member[live], arriving, liveName == name && merge.Rival(live) == "":
 		return false
 	case liveName != "" && liveName != name:
 		reason = "chart " + liveName + " wrote it"

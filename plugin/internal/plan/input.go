@@ -56,10 +56,11 @@ type Input struct {
 	// Manifests are placed in their namespaces but not yet labelled.
 	Manifests []*object.Object
 	// Filter and Patch say that the manifests cover only a part of the app.
-	Filter *prepare.Filter
-	Patch  bool
-	Replay Replay
-	Hooks  Hooks
+	Filter   *prepare.Filter
+	Patch    bool
+	Replay   Replay
+	Hooks    Hooks
+	Siblings Siblings
 	// ChartName and ChartVersion are empty unless the manifests come from a chart.
 	ChartName, ChartVersion string
 	// ImportedVersion is that of the chart with which Helm last deployed the app, if it did.
@@ -110,7 +111,7 @@ func newSnapshot(in Input) *snapshot {
 		terminating: containers{},
 		children:    map[string][]*object.Object{},
 	}
-	for _, o := range slices.Concat(in.Others, in.Members) {
+	for _, o := range slices.Concat(in.Siblings.objects(), in.Others, in.Members) {
 		s.live[o.Key()] = o
 		if o.Terminating() {
 			s.terminating.add(o)

@@ -29,6 +29,7 @@ func (p *pruner) pruneDropped() {
 	dropped, made := p.unclaimed((*object.Object).HasOwnIdentity)
 	for _, o := range dropped {
 		switch {
+		case p.handOver(o):
 		case p.Patch, IsLeftByHook(o) && !p.isSpentHook(o):
 			p.leave(o)
 		case (o.HasLabel(object.LabelSeries) || IsLeftByHook(o) && p.Replay.KeepData) && p.Checker.Running(o):
@@ -85,7 +86,7 @@ func (p *pruner) releaseClaims() {
 // pruneAll plans the deletion of the app, and says what is left or taken against its wishes.
 func (p *pruner) pruneAll() {
 	owned, made := p.unclaimed(OwnedForDeletion)
-	for _, o := range owned {
+	for _, o := range slices.DeleteFunc(owned, p.handOver) {
 		switch change := p.remove(o); {
 		case change == nil:
 		case IsLeftByHook(o) && staysAfterDelete(o):

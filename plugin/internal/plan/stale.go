@@ -55,7 +55,7 @@ func (c *Change) Reconcile(current *object.Object, opts merge.Options) (*object.
 func (c *Change) Refresh(current *object.Object, label string, opts merge.Options) (happened string, _ error) {
 	recreated := current != nil && (c.Live == nil || c.Live.UID() != current.UID())
 	switch {
-	case c.Op == Create && recreated:
+	case c.Op == Create && recreated && (c.Strategy != FallbackOnUpdate || !ComesWithNamespace(current)):
 		if manager := merge.Manager(current); manager != "" {
 			return "was created by " + manager, nil
 		}
@@ -99,13 +99,13 @@ type Divergence struct{ Approved, Fresh *Change }
 func (p *Plan) Diverges(approved *Plan) []Divergence {
 	unmatched := map[changeID]*Change{}
 	for _, change := range approved.Changes {
-		if change.Op != Noop {
+		if change.Op != Noop && change.Op != Exists {
 			unmatched[change.id()] = change
 		}
 	}
 	var divergences []Divergence
 	for _, change := range p.Changes {
-		if change.Op == Noop {
+		if change.Op == Noop || change.Op == Exists {
 			continue
 		}
 		key := change.id()

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,7 +122,9 @@ func (v *versioning) name() string {
 
 // planVersions plans the versioned manifests, and returns an upserter that knows their names.
 func planVersions(d *draft, selected, skipped []*object.Object) (*upserter, []*Change) {
-	live := versionsByManifest(d.Members)
+	// An object that has arrived by now is among the members.
+	arriving := slices.DeleteFunc(slices.Collect(maps.Values(d.Siblings.Arriving)), func(o *object.Object) bool { return d.member[d.live[o.Key()]] })
+	live := versionsByManifest(slices.Concat(d.Members, arriving))
 	var decisions []*versioning
 	for _, manifest := range selected {
 		if isVersioned(manifest) {
@@ -135,7 +138,7 @@ func planVersions(d *draft, selected, skipped []*object.Object) (*upserter, []*C
 	untouched := untouchedVersions(d, live, slices.Concat(selected, skipped))
 
 	// A new version changes the objects that refer to it, which may be versioned too.
-	c := comparer{draft: d, definitions: definitionsAmong(selected)}
+	c := comparer{draft: d, definitions: definitionsAmong(slices.Concat(d.Siblings.crds(), selected))}
 	var u *upserter
 	for again := true; again; {
 		again = false
@@ -150,8 +153,13 @@ func planVersions(d *draft, selected, skipped []*object.Object) (*upserter, []*C
 		}
 		for _, decision := range decisions {
 			if !decision.renewed {
+				newest := decision.versions[0].Object
 				decision.attempt = u.asVersion(decision)
-				decision.result = c.compare(decision.attempt, decision.versions[0].Object, nil)
+				if label, _ := newest.Label(d.Labeller.App.Key); !d.member[newest] {
+					// Moving to this app is no reason for a new version.
+					decision.attempt.SetLabel(d.Labeller.App.Key, label)
+				}
+				decision.result = c.compare(decision.attempt, newest, nil)
 				decision.renewed = decision.result.Changed
 				again = again || decision.renewed
 			}
@@ -209,6 +217,8 @@ func (u *upserter) planVersion(decision *versioning) *Change {
 		if change.Op == Create && decision.result.Result != nil {
 			change.Before, change.After = decision.result.Before, decision.result.After
 		}
+	case !u.member[earlier[0].Object]:
+		change = u.upsert(u.asVersion(decision), nil)
 	case decision.result.Noop:
 		change = &Change{Op: Noop, Wait: WaitNothing, Desired: decision.attempt, Live: earlier[0].Object}
 		earlier = earlier[1:]
@@ -218,7 +228,7 @@ func (u *upserter) planVersion(decision *versioning) *Change {
 	}
 	u.claimed[change.Desired.Key()] = true
 
-	for i, version := range earlier {
+	for i, version := range slices.DeleteFunc(slices.Clone(earlier), func(v version) bool { return !u.member[v.Object] }) {
 		u.claimed[version.Key()] = true
 		if i+1 < kept(decision.manifest) {
 			u.leave(version.Object)

@@ -3,11 +3,7 @@
 package planfile
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -153,45 +149,17 @@ func restored(changes []Change) (result []*plan.Change) {
 	return result
 }
 
-// envelope is the same in every version. The checksum finds accidents; it is no signature.
-type envelope struct {
-	Kind    string          `json:"kind"`
-	Version int             `json:"version"`
-	SHA256  string          `json:"sha256"`
-	Plan    json.RawMessage `json:"plan"`
-}
-
-func checksum(body []byte) string { return fmt.Sprintf("%x", sha256.Sum256(body)) }
-
 // Encode returns the file's bytes.
-func (f *File) Encode() ([]byte, error) {
-	body, err := json.Marshal(f)
-	if err != nil {
-		return nil, err
-	}
-	return seal(body, f.Input.Version()), nil
-}
-
-func seal(body []byte, version int) []byte {
-	return fmt.Appendf(nil, `{"kind":%q,"version":%d,"sha256":%q,"plan":%s}`+"\n", kind, version, checksum(body), body)
-}
+func (f *File) Encode() ([]byte, error) { return seal(kind, f.Input.Version(), f) }
 
 // Decode reads a file's bytes. Its errors quote nothing of them.
 func Decode(data []byte) (*File, error) {
-	var sealed envelope
-	switch err := json.Unmarshal(data, &sealed); {
-	case err != nil && bytes.Contains(data[:min(len(data), 64)], []byte(kind)):
-		return nil, fmt.Errorf("%w: it is cut short or garbled", ErrDamaged)
-	case err != nil || sealed.Kind != kind:
-		return nil, ErrDamaged
-	case sealed.Version < 1 || sealed.Version > Version:
-		return nil, fmt.Errorf("%w, %d, where this release reads %d", ErrUnknownVersion, sealed.Version, Version)
-	case sealed.SHA256 != checksum(sealed.Plan):
-		return nil, fmt.Errorf("%w: its checksum does not match", ErrDamaged)
-	}
 	var f File
-	if json.Unmarshal(sealed.Plan, &f) != nil || !f.isWhole() {
-		return nil, fmt.Errorf("%w: a part is missing or malformed", ErrDamaged)
+	if err := unseal(data, kind, Version, &f); err != nil {
+		return nil, err
+	}
+	if !f.isWhole() {
+		return nil, errMalformed
 	}
 	return &f, nil
 }

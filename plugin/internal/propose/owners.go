@@ -35,7 +35,9 @@ type OtherApps struct {
 	live      *gather.State
 	override  Override
 	importing bool
-	answers   parallel.Memo[ownerQuestion, *app.App]
+	// arriving is as in plan.Siblings.
+	arriving map[object.Key]*object.Object
+	answers  parallel.Memo[ownerQuestion, *app.App]
 }
 
 type ownerQuestion struct {
@@ -88,7 +90,7 @@ func (o *OtherApps) CheckAdoptions(ctx context.Context, changes ...*plan.Change)
 			continue
 		}
 		label, taken := o.appLabel(live)
-		if !taken || o.override.All {
+		if arriving := o.arriving[live.Key()]; !taken || o.override.All || arriving != nil && label.Marks(arriving) {
 			continue
 		}
 		owner := o.findBeside(ctx, label)

@@ -36,6 +36,10 @@ type Options struct {
 	FailUnlisted bool
 	// Concurrency is the number of dry runs in flight.
 	Concurrency int
+
+	Siblings plan.Siblings
+	// DeletedFirst are the apps that will be gone by this plan's turn, so that no cascade holds their objects.
+	DeletedFirst []*gather.State
 }
 
 // Proposal is a plan, with all that it was made from.
@@ -45,6 +49,7 @@ type Proposal struct {
 	Desired   *input.Desired
 	Live      *gather.State
 	Policy    plan.Policy
+	Siblings  plan.Siblings
 	OtherApps *OtherApps
 	// Cascades is indexed by the key of each Namespace and CRD that the plan deletes, or is sure to replace.
 	Cascades map[object.Key]gather.Cascade
@@ -88,9 +93,9 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 	if err != nil {
 		return nil, err
 	}
-	rules, owners := newRules(desired, live, opts), &OtherApps{live: live, override: opts.Override, importing: opts.AdoptOnly}
+	rules, owners := newRules(desired, live, opts), &OtherApps{live: live, override: opts.Override, arriving: opts.Siblings.Arriving, importing: opts.AdoptOnly}
 	in := planInput(desired, live, opts.Policy, rules)
-	in.Hooks = hooksOf(ctx, desired, live)
+	in.Hooks, in.Siblings = hooksOf(ctx, desired, live), opts.Siblings
 	p, findings, err := build(ctx, in, live, owners, opts.Concurrency)
 	if err != nil {
 		return nil, err
@@ -103,13 +108,13 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 	if err := reportUnconvertible(out, p, live); err != nil {
 		return nil, err
 	}
-	cascades := findCascades(ctx, p, live)
+	cascades := findCascades(ctx, p, live, opts.DeletedFirst)
 	for _, key := range slices.SortedFunc(maps.Keys(cascades), object.Key.Compare) {
 		if err := owners.CheckCascade(ctx, cascades[key]); err != nil {
 			return nil, err
 		}
 	}
-	return &Proposal{p, rules, desired, live, opts.Policy, owners, cascades}, nil
+	return &Proposal{p, rules, desired, live, opts.Policy, opts.Siblings, owners, cascades}, nil
 }
 
 func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, rules plan.Rules) plan.Input {
@@ -131,11 +136,11 @@ func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, r
 	return in
 }
 
-func findCascades(ctx context.Context, p *plan.Plan, live *gather.State) map[object.Key]gather.Cascade {
+func findCascades(ctx context.Context, p *plan.Plan, live *gather.State, deletedFirst []*gather.State) map[object.Key]gather.Cascade {
 	cascades := map[object.Key]gather.Cascade{}
 	for _, change := range p.Changes {
 		if (change.Destroys() || change.Strategy == plan.AlwaysReplace) && plan.IsNamespaceOrCRD(change.Live) {
-			cascades[change.Live.Key()] = live.CascadeOf(ctx, change.Live)
+			cascades[change.Live.Key()] = live.CascadeOf(ctx, change.Live, deletedFirst...)
 		}
 	}
 	return cascades

@@ -72,7 +72,7 @@ func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desir
 			happened = append(happened, fmt.Sprintf("%s %s", target, became))
 		}
 	}
-	cascades := findCascades(ctx, p, live)
+	cascades := findCascades(ctx, p, live, nil)
 	if happened = append(happened, grownSince(file, cascades)...); len(happened) > 0 {
 		return nil, StaleError(happened...)
 	}
@@ -82,7 +82,29 @@ func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desir
 	if err := cmp.Or(p.FitHooks(current, rules), p.Order(desired.Config.Bindings(), opts.Policy).Err()); err != nil {
 		return nil, err
 	}
-	return &Proposal{p, rules, desired, live, opts.Policy, &OtherApps{live: live, override: opts.Override}, cascades}, nil
+	return &Proposal{p, rules, desired, live, opts.Policy, opts.Siblings, &OtherApps{live: live, override: opts.Override}, cascades}, nil
+}
+
+// CheckSavedDeletion refuses a fresh plan for deleting an app if it does anything that the saved one does not.
+func CheckSavedDeletion(file *planfile.File, p *Proposal) error {
+	saved := map[object.Key][]*plan.Change{}
+	for _, change := range file.Plan().Changes {
+		saved[change.Object().Key()] = append(saved[change.Object().Key()], change)
+	}
+	happened := grownSince(file, p.Cascades)
+	for _, change := range p.Changes {
+		same := func(earlier *plan.Change) bool {
+			return earlier.Hook != nil || earlier.Op == change.Op && earlier.Strategy == change.Strategy && earlier.Live.UID() == cmp.Or(change.Live, &object.Object{}).UID()
+		}
+		// What the app's hooks leave is deleted with it.
+		if change.Writes() && !slices.ContainsFunc(saved[change.Object().Key()], same) && !slices.ContainsFunc(saved[plan.ManifestKey(change.Object())], same) {
+			happened = append(happened, fmt.Sprintf("%s was created or changed", change.Object()))
+		}
+	}
+	if len(happened) > 0 {
+		return StaleError(happened...)
+	}
+	return nil
 }
 
 // shows reports whether a plan has a live object as it is now.

@@ -118,8 +118,7 @@ func (d dryRunner) try(ctx context.Context, node int) error {
 			warnings = append(warnings, text)
 		}
 	}})
-	if d.pending.Definition(node) != nil {
-		// The server judged it by a schema that is about to change.
+	if d.isRedefined(node) {
 		return nil
 	}
 	if d.opts.Validate == ValidateStrict && len(warnings) > 0 {
@@ -137,10 +136,17 @@ func (d dryRunner) try(ctx context.Context, node int) error {
 	case d.opts.Preview && apierrors.IsForbidden(err) && !rejection.IsAdmissionDenial(err):
 		// Whoever previews a deploy need not be whoever runs it.
 		return nil
+	case d.opts.Tentative && !rejection.IsMalformed(err):
+		return nil
 	case !d.pending.IsFinal(node, err, d.Policy.PruneFirst), change.Target().Namespace() == a.Namespace() && a.History().CanMakeRoom(ctx, err):
 		return nil
 	}
 	return err
+}
+
+// isRedefined reports whether the server judges a change by a schema that this app or an earlier one is about to change.
+func (d dryRunner) isRedefined(node int) bool {
+	return d.pending.Definition(node) != nil || d.Siblings.Defines(d.Changes[node].Target().GroupKind())
 }
 
 func (d dryRunner) send(ctx context.Context, node int, options kube.WriteOptions) (err error) {
@@ -190,7 +196,7 @@ func (d dryRunner) update(ctx context.Context, node int, options kube.WriteOptio
 		// A true conflict is for the write itself to report.
 		return nil, conflict
 	})
-	if err == nil && d.pending.Definition(node) == nil {
+	if err == nil && !d.isRedefined(node) {
 		if warning, found := change.Unmade(answer); found {
 			d.out.WarnFolded(warning)
 		}

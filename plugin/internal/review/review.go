@@ -33,6 +33,10 @@ type Options struct {
 	// Yes is --yes.
 	Yes bool
 	Ask Ask
+	// AskAgain shows a plan that is no longer the approved one, and asks about it, rather than refuse it.
+	AskAgain bool
+	// Tentative says that other apps will change the cluster before this plan's turn, which may cure a refusal.
+	Tentative bool
 }
 
 // Validation says how much the server checks before the first write.

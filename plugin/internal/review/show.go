@@ -12,22 +12,43 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// Show prints the plan, and what its table cannot say. If the user has approved an earlier plan, one that
-// does the same is not shown again, and one that does anything else is refused, except under --yes.
-func (r Review) Show(ctx context.Context, approved *plan.Plan) error {
+// Show prints the plan, and what its table cannot say, and reports whether it is yet to be approved. If the user has approved an earlier
+// plan, one that does the same is not shown again. One that does anything else is refused, except under --yes or AskAgain.
+func (r Review) Show(ctx context.Context, approved *propose.Proposal) (unapproved bool, _ error) {
 	if approved != nil {
-		divergences := r.Diverges(approved)
-		if len(divergences) == 0 {
-			return nil
+		divergences := r.Diverges(approved.Plan)
+		if r.opts.AskAgain {
+			// Doing less needs no new consent.
+			divergences = slices.DeleteFunc(divergences, func(d plan.Divergence) bool { return d.Fresh == nil })
 		}
-		if !r.opts.Yes && r.HasChanges() {
-			return r.conflict(divergences)
+		switch {
+		case len(divergences) == 0 && !r.cascadesBeyond(approved):
+			return false, nil
+		case r.opts.AskAgain:
+			r.out.Say("Its plan has changed since it was shown")
+		case !r.opts.Yes && r.HasChanges() && len(divergences) > 0:
+			return false, r.conflict(divergences)
 		}
 	}
+	return true, r.show(ctx)
+}
+
+// cascadesBeyond reports whether a deletion takes more along than it did in an earlier plan.
+func (r Review) cascadesBeyond(earlier *propose.Proposal) bool {
+	for key, cascade := range r.Cascades {
+		if len(cascade.Without(earlier.Cascades[key].Keys()).Contents) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (r Review) show(ctx context.Context) error {
 	if r.opts.Preview || r.asks() && !r.opts.Yes {
 		r.out.ExpectReader()
 	}

@@ -39,6 +39,13 @@ type Options struct {
 // Console is one command's output. Its methods may be called concurrently and,
 // except for logs and prompts, never wait for whoever reads the output.
 type Console struct {
+	*output
+	// cluster and app are set on a view that For returned.
+	cluster, app string
+}
+
+// output is what all views of a console share.
+type output struct {
 	opts   Options
 	text   formatter
 	writer *asyncWriter
@@ -67,11 +74,22 @@ const (
 // New returns a console, which must be closed.
 func New(opts Options) *Console {
 	writer := newAsyncWriter(opts.Out, opts.Err)
-	return &Console{
+	return &Console{output: &output{
 		opts: opts, writer: writer, warned: map[string]bool{}, muted: opts.Quiet,
 		text:   formatter{color: opts.Color && !opts.JSON, json: opts.JSON},
 		prompt: prompt{writer: writer, open: opts.Answers},
+	}}
+}
+
+// For returns a view of the console whose lines and rows name one of several apps.
+func (c *Console) For(cluster, app string) *Console { return &Console{c.output, cluster, app} }
+
+// named puts the name of the view's app, if it has one, before a line.
+func (c *Console) named(line string) string {
+	if c.app == "" {
+		return line
 	}
+	return c.cluster + "/" + c.app + " | " + line
 }
 
 // ShowsLines reports whether messages are printed at all, so that a caller can skip the work behind one.
@@ -106,6 +124,7 @@ func (c *Console) printTarget(describe func() string) {
 
 // Say prints a message that stands alone. Plain output drops it.
 func (c *Console) Say(line string) {
+	line = c.named(line)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
@@ -127,6 +146,7 @@ func (c *Console) Note(text string) {
 func (c *Console) Warn(text string) { c.labelled(yellow, "Warning:", text) }
 
 func (c *Console) labelled(color style, label, text string) {
+	text = c.named(text)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.JSON {
@@ -158,7 +178,7 @@ func (c *Console) lineOrStderr(line string) {
 		c.lines(line)
 		return
 	}
-	c.writer.write(stderr, printable(line)+"\n")
+	c.writer.write(stderr, printable(c.named(line))+"\n")
 }
 
 // lines prints continuous lines, such as progress. Plain output drops them.
@@ -166,7 +186,7 @@ func (c *Console) lines(lines ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, line := range lines {
-		switch {
+		switch line = c.named(line); {
 		case c.opts.JSON:
 			c.document.Lines = append(c.document.Lines, line+"\n")
 		case c.opts.Decorated:

@@ -33,14 +33,14 @@ func DriftsTable(title string, drifts []deploy.Drift, withKept bool) Table {
 	table := Table{
 		Title: title, Content: "apps", Repeat: true,
 		Columns: []Column{
-			column("Namespace"), column("Name"), column("Revision"),
+			column("Cluster").hiddenIf(len(drifts) == 0 || drifts[0].Cluster == ""), column("Namespace"), column("Name"), column("Revision"),
 			{Key: "drift", Title: "Drift", styles: map[string]style{"found": red, "unknown": yellow}},
 			column("Differences"), column("Objects"), column("Kept").hiddenIf(!withKept), column("Writers"),
 		},
 	}
 	for _, d := range drifts {
 		if d.Err != nil {
-			table.Rows = append(table.Rows, []string{d.App.Namespace(), d.App.Name(), "", "unknown", "", "", "", ""})
+			table.Rows = append(table.Rows, []string{d.Cluster, d.App.Namespace(), d.App.Name(), "", "unknown", "", "", "", ""})
 			continue
 		}
 		verdict, writers := "none", sets.New[string]()
@@ -51,7 +51,7 @@ func DriftsTable(title string, drifts []deploy.Drift, withKept bool) Table {
 			writers.Insert(difference.Writer)
 		}
 		table.Rows = append(table.Rows, []string{
-			d.App.Namespace(), d.App.Name(), strconv.Itoa(d.Revision), verdict,
+			d.Cluster, d.App.Namespace(), d.App.Name(), strconv.Itoa(d.Revision), verdict,
 			strconv.Itoa(d.Count()), strconv.Itoa(d.Objects()), strconv.Itoa(len(d.Differences) - d.Count()), strings.Join(sets.List(writers.Delete("")), ", "),
 		})
 	}

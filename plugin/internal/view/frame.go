@@ -77,8 +77,7 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	if len(steps) > room {
 		shown = shown[:min(len(shown), max(room-1, 1))]
 	}
-	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	mark := span{cyan, string(spinner[int(max(now.Sub(l.started), 0)/frameInterval)%len(spinner)])}
+	mark := spinner(now.Sub(l.started))
 	var rows []row
 	spare := room - min(len(steps), len(shown)+1) // One row counts those that are not shown.
 	for _, s := range shown {
@@ -91,6 +90,11 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 		rows = append(rows, row{{faint, fmt.Sprintf("          and %d more", len(steps)-len(shown))}})
 	}
 	return rows
+}
+
+func spinner(elapsed time.Duration) span {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	return span{cyan, string(frames[int(max(elapsed, 0)/frameInterval)%len(frames)])}
 }
 
 // unreadyChild describes the newest pod or other object that a step waits for, if there is one.

@@ -1,8 +1,6 @@
 package view
 
-import (
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
-)
+import "github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 
 // PrintLog prints a line of a container's log, or a change in the log's state. With tagged, the line names its pod and container.
 func PrintLog(c *Console, event kube.LogEvent, tagged bool) { printLog(c, "", event, tagged) }
@@ -15,7 +13,7 @@ func printLog(c *Console, prefix string, event kube.LogEvent, tagged bool) {
 			prefix += tag + " | "
 		}
 		c.writer.throttle()
-		c.Block(prefix + event.Text + "\n")
+		c.Block(c.named(prefix+event.Text) + "\n")
 	case kube.Waiting:
 		c.lines(prefix + "# waiting for '" + tag + "' logs to become available...")
 	case kube.Starting:

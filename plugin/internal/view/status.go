@@ -29,7 +29,7 @@ func statusTable(c *Console, title string, statuses []deploy.Status, now time.Ti
 	table := Table{
 		Title: title, Content: "apps",
 		Columns: []Column{
-			column("Namespace"), column("Name"), healthColumn(), column("Ready"), column("Revision"), column("Age"), column("Drift"), column("Problem"),
+			column("Cluster").hiddenIf(len(statuses) == 0 || statuses[0].Cluster == ""), column("Namespace"), column("Name"), healthColumn(), column("Ready"), column("Revision"), column("Age"), column("Drift"), column("Problem"),
 			detail("Outcome"), detail("Started At"), detail("User"), detail("Chart"), detail("Chart Version"), detail("Message"), detail("Lock Holder"), detail("Lock State"), detail("Awaiting"),
 		},
 		Repeat: true,
@@ -47,7 +47,7 @@ func statusTable(c *Console, title string, statuses []deploy.Status, now time.Ti
 			drift = strconv.Itoa(s.Drift.Count())
 		}
 		table.Rows = append(table.Rows, []string{
-			s.App.Namespace(), s.App.Name(), string(s.Health), readiness, number, ageCell(r.StartedAt, now), drift, mainProblem(s),
+			s.Cluster, s.App.Namespace(), s.App.Name(), string(s.Health), readiness, number, ageCell(r.StartedAt, now), drift, mainProblem(s),
 			lastOutcome(s), timeCell(r.StartedAt), cmp.Or(r.User, r.Client), r.Chart, r.ChartVersion, r.Message, lock.Holder, lockState(s.Lock), awaited(s),
 		})
 	}

@@ -30,9 +30,7 @@ func PrintStatus(c *Console, s deploy.Status, now time.Time) error {
 		table.Rows = append(table.Rows, objectCells(u.Object, string(u.State.Phase), u.State.Message, strings.Join(u.Cause, "\n")))
 	}
 	all, _ := selectColumns(table.Columns, nil)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.document.addTable(table, all)
+	c.printTable(table, all)
 	return nil
 }
 
@@ -46,6 +44,7 @@ func (f formatter) statusReport(s deploy.Status, now time.Time) string {
 		}
 	}
 	r := lastRevision(s)
+	fact("Cluster", s.Cluster)
 	fact("Objects", fmt.Sprintf("%d of %d ready", s.Objects-len(s.Unready), s.Objects))
 	fact("Revision", describeRevision(s, now))
 	fact("Chart", strings.TrimSpace(r.Chart+" "+r.ChartVersion))

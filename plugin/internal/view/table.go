@@ -55,10 +55,22 @@ func keyOf(title string) string {
 
 // Table prints a table. It fails if --column names a column that the table lacks.
 func (c *Console) Table(t Table) error {
+	switch {
+	case c.app == "":
+	case c.opts.Width > 0 && !c.opts.JSON && len(c.opts.Columns) == 0:
+		t.Title = c.named(t.Title)
+	default:
+		t = t.prefixed([]Column{column("Cluster"), column("App")}, c.cluster, c.app)
+	}
 	shown, err := selectColumns(t.Columns, c.opts.Columns)
 	if err != nil {
 		return err
 	}
+	c.printTable(t, shown)
+	return nil
+}
+
+func (c *Console) printTable(t Table, shown []int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.opts.JSON {
@@ -66,7 +78,15 @@ func (c *Console) Table(t Table) error {
 	} else {
 		c.print(standalone, tableLayout{c.text, c.opts.Decorated, c.opts.Width}.render(t, shown))
 	}
-	return nil
+}
+
+// prefixed returns the table with more columns at its start, which are the same in every row.
+func (t Table) prefixed(columns []Column, cells ...string) Table {
+	t.Columns, t.Rows, t.Repeat = slices.Concat(columns, t.Columns), slices.Clone(t.Rows), true
+	for i, row := range t.Rows {
+		t.Rows[i] = slices.Concat(cells, row)
+	}
+	return t
 }
 
 // selectColumns returns the indexes of the columns to show, in the table's order.

@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
+)
+
+// keyFilter says which of an app's keys, by their flags' names, a command goes by. A nil one takes all, and so needs the app's input.
+type keyFilter func(flag string) bool
+
+// ownKeys takes the keys for which the running command has flags.
+func (s *session) ownKeys(flag string) bool { return s.cmd.Flags().Lookup(flag) != nil }
+
+// deleteKeys leaves out those that would make a delete partial or hasty, since they were written for a deploy.
+func deleteKeys(flag string) bool {
+	return strings.HasSuffix(flag, "-timeout") || strings.HasSuffix(flag, "-concurrency") || strings.HasPrefix(flag, "dangerous-")
+}
+
+// readEnvironment reads the project file. only is -a.
+func (s *session) readEnvironment(ctx context.Context, f projectFlags, only string) (*projectfile.Environment, error) {
+	file, findings := projectfile.Read(ctx, f.path, projectKeys())
+	if err := s.report(findings); err != nil {
+		return nil, err
+	}
+	environment, findings := file.Environment(f.environment)
+	if err := s.report(findings); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, a := range environment.Apps {
+		names = append(names, a.Name)
+	}
+	if only != "" && !slices.Contains(names, only) {
+		return nil, fmt.Errorf("%s has no app '%s' to deploy here; choose from %s", f.path, only, strings.Join(names, ", "))
+	}
+	return environment, nil
+}
+
+// openProject reads the project file, and prepares a client for each of its clusters.
+func (s *session) openProject(ctx context.Context, f *changeFlags, takes keyFilter) (*project.Project, error) {
+	environment, err := s.readEnvironment(ctx, f.project, f.app.name)
+	if err != nil {
+		return nil, err
+	}
+	if s.cmd.Flags().Changed("namespace") && !slices.ContainsFunc(environment.Apps, func(a projectfile.App) bool { return a.Namespace == "" }) {
+		s.console.Note("--namespace has no effect, since every app of the project names its own")
+	}
+	p := &project.Project{Name: environment.Project, Environment: environment.Name}
+	p.Clusters, err = s.connectAll(environment.Contexts, func(_ string, c cluster) ([]project.App, error) {
+		return s.projectApps(environment.Apps, f, c, takes)
+	})
+	return p, err
+}
+
+// connectAll returns the clusters of some contexts, or with none the current one. No flag can choose another, but --context picks one of them.
+func (s *session) connectAll(contexts []projectfile.Named, apps func(context string, c cluster) ([]project.App, error)) (clusters []project.Cluster, _ error) {
+	if len(contexts) == 0 {
+		contexts = []projectfile.Named{{}}
+	} else if err := s.refuseFlags("cannot send an environment to another cluster than its contexts have", "server", "cluster"); err != nil {
+		return nil, err
+	} else if chosen := cmp.Or(*s.connection.kubectl.Context, s.connection.context); chosen != "" {
+		i := slices.IndexFunc(contexts, func(c projectfile.Named) bool { return c.Name == chosen })
+		if i < 0 {
+			return nil, fmt.Errorf("The context '%s' is not one of the environment's, and nothing was changed; leave out --context, or choose among them", chosen)
+		}
+		contexts = contexts[i : i+1]
+	}
+	var errs []error
+	for _, named := range contexts {
+		target := project.Cluster{Context: named, Name: named.Name}
+		c, err := s.connection.openContext(named.Name, s.reporting(kube.Options{}))
+		if err != nil {
+			errs = append(errs, target.Fail(err))
+			continue
+		}
+		if target.Client = c.Client; named.Name == "" {
+			target.Name = cmp.Or(s.connection.contextName(), "cluster")
+		}
+		if target.Apps, err = apps(named.Name, c); err != nil {
+			return nil, err
+		}
+		clusters = append(clusters, target)
+	}
+	return clusters, engine.Join(errs)
+}
+
+func (s *session) projectApps(specs []projectfile.App, command *changeFlags, c cluster, takes keyFilter) ([]project.App, error) {
+	apply, _, _ := s.cmd.Root().Find([]string{"apply"})
+	apps := make([]project.App, len(specs))
+	var errs []error
+	for i, spec := range specs {
+		f, err := s.flagsOf(spec, command.app.name, takes)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		f.opts.Review.Preview, f.format.Mask = command.opts.Review.Preview, command.format.Mask
+		apps[i] = project.App{App: spec, Options: f.options(s, cluster{c.Client, cmp.Or(spec.Namespace, c.namespace)}), SavedFlags: map[string][]string{}}
+		for _, flag := range spec.Flags {
+			if apply.Flags().Lookup(flag.Name) != nil {
+				apps[i].SavedFlags[flag.Name] = flag.Values
+			}
+		}
+	}
+	return apps, engine.Join(errs)
+}
+
+// flagsOf returns what a deploy would be told of one app: its keys, and then the command line.
+func (s *session) flagsOf(spec projectfile.App, only string, takes keyFilter) (*changeFlags, error) {
+	fs, f := newAppFlagSet()
+	f.app.name, f.opts.Gather.CreateNamespace = spec.Name, true
+	f.withoutInput = takes != nil
+	for _, flag := range spec.Flags {
+		if takes == nil || takes(flag.Name) {
+			if err := setFlag(fs, flag.Name, flag.Values); err != nil {
+				return nil, fmt.Errorf("%s: app '%s': %w", flag.Position, spec.Name, err)
+			}
+		}
+	}
+	var errs []error
+	s.cmd.Flags().VisitAll(func(given *pflag.Flag) {
+		own := fs.Lookup(given.Name)
+		switch list, isList := given.Value.(pflag.SliceValue); {
+		case own == nil, given.Name == "app", only != spec.Name && slices.Contains(appInputFlags, given.Name):
+		case isList && given.Changed:
+			errs = append(errs, setFlag(fs, given.Name, list.GetSlice()))
+		case given.Changed, given.Value.Type() == "bool" && given.DefValue != own.DefValue:
+			errs = append(errs, fs.Set(given.Name, given.Value.String()))
+		}
+	})
+	if err := cmp.Or(errors.Join(errs...), f.parse(s)); err != nil {
+		return nil, fmt.Errorf("%s: app '%s': %w", spec.Position, spec.Name, err)
+	}
+	return f, nil
+}
+
+// setFlag adds to a list, whose items may hold commas, and replaces any other value.
+func setFlag(fs *pflag.FlagSet, name string, values []string) error {
+	flag := fs.Lookup(name)
+	if flag == nil {
+		return fmt.Errorf("this release has no flag --%s", name)
+	}
+	if list, isList := flag.Value.(pflag.SliceValue); isList {
+		flag.Changed = true
+		return list.Replace(append(list.GetSlice(), values...))
+	}
+	return fs.Set(name, strings.Join(values, ","))
+}

@@ -1,0 +1,72 @@
+package project
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
+)
+
+// findNamespaces looks which namespaces the apps use that neither the cluster nor any app has.
+// One that the user may not read is taken to exist.
+func (p *clusterPlan) findNamespaces(ctx context.Context, claims map[object.Key]claim) error {
+	users, known := map[string][]*node{}, sets.New("")
+	for _, n := range p.nodes {
+		if n.record.ConfigMap() != nil {
+			known.Insert(n.record.ConfigMap().Namespace())
+		}
+		known.Insert(workload.Namespaces(n.staged.Live.Members)...)
+		if n.skipped || n.deletes || !n.Options.Gather.CreateNamespace {
+			continue
+		}
+		own := slices.DeleteFunc(n.staged.Desired.All(), (*object.Object).IsReference)
+		for _, name := range append(workload.Namespaces(own), n.target.Namespace) {
+			users[name] = append(users[name], n)
+		}
+	}
+	for _, c := range claims {
+		if c.manifest.IsNamespace() {
+			known.Insert(c.manifest.Name())
+		}
+	}
+	names := sets.List(sets.KeySet(users).Difference(known))
+	missing := make([]bool, len(names))
+	err := parallel.Each(names, appsAtOnce, func(i int, name string) error {
+		namespace, err := p.Client.Get(ctx, kube.Namespaces, "", name)
+		switch missing[i] = namespace == nil && err == nil; {
+		case apierrors.IsForbidden(err):
+			return nil
+		case namespace != nil && namespace.Terminating():
+			return fmt.Errorf("Namespace '%s' is being deleted; deploy again once it is gone", name)
+		}
+		return err
+	})
+	for i, name := range names {
+		if missing[i] {
+			p.namespaces = append(p.namespaces, name)
+			for _, n := range users[name] {
+				n.inNewNamespace = true
+			}
+		}
+	}
+	return p.Fail(err)
+}
+
+// createNamespaces needs no lock: the namespaces join no app, and another run may make them just as well.
+func (p *clusterPlan) createNamespaces(ctx context.Context) error {
+	return parallel.Each(p.namespaces, appsAtOnce, func(_ int, name string) error {
+		namespace := object.New(map[string]any{"apiVersion": "v1", "kind": object.Namespace.Kind})
+		namespace.SetName(name)
+		if _, err := p.Client.Create(ctx, kube.Namespaces, namespace, kube.WriteOptions{AwaitWebhook: true}); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+		return nil
+	})
+}
