@@ -128,7 +128,8 @@ func (w *world) wantDeployed(a *sequenceApp, r release) {
 			w.violated(historyIsTrue, "the same deploy would now %s %s:\n%s", change.Op, change.Name, again.Stdout)
 		}
 	}
-	if history := a.noteRevisions(knownRevision{release: r}); len(history) == 0 || !history[0].succeeded {
+	history := a.noteRevisions(knownRevision{release: r})
+	if len(history) == 0 || !history[0].succeeded {
 		w.violated(historyIsTrue, "the newest revision has not succeeded: %v", history)
 	} else if stored := a.revisions[history[0].number]; !stored.partial && !maps.Equal(stored.release, r) {
 		w.violated(historyIsTrue, "the newest revision is still that of %v", stored.release)
@@ -136,6 +137,11 @@ func (w *world) wantDeployed(a *sequenceApp, r release) {
 	if drift := w.Run(a.args("drift")...); drift.Code != 0 {
 		w.violated(historyIsTrue, "drift exits %d:\n%s", drift.Code, drift.Output)
 	}
+	if status := w.read(a.args("status")...); status.Code != 0 {
+		w.violated(historyIsTrue, "status exits %d:\n%s", status.Code, status.Output)
+	}
+	w.wantShown(a, r)
+	w.wantDiffs(a, r, history)
 }
 
 // wantRolledBack checks the outcome of a rollback, which may have kept some items that its target lacks.

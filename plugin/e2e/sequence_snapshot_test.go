@@ -50,6 +50,7 @@ func (w *world) snapshot() snapshot {
 	resources := []schema.GroupVersionResource{
 		resourceOf("v1", "ConfigMap"), resourceOf("v1", "Secret"), resourceOf("v1", "Service"),
 		resourceOf("apps/v1", "Deployment"), resourceOf("batch/v1", "Job"), resourceOf("rbac.authorization.k8s.io/v1", "Role"),
+		resourceOf("apps/v1", "ReplicaSet"),
 	}
 	for _, name := range w.definitions() {
 		if plural, group, _ := strings.Cut(name, "."); get(definitionResource, name) {
@@ -67,7 +68,9 @@ func (w *world) snapshot() snapshot {
 			}
 			w.Must(err)
 			for i := range list.Items {
-				all = append(all, &list.Items[i])
+				if o := &list.Items[i]; metav1.GetControllerOf(o) == nil {
+					all = append(all, o)
+				}
 			}
 		}
 	}

@@ -19,7 +19,7 @@ type release map[string]int
 // items are what a release can have. Both apps may want "shared". With "chart", it is deployed as one.
 var items = []string{
 	"settings", "plain", "login", "web", "service", "reader", "migrate", "kept",
-	"given", "ignored", "widget", "gadget", "shared", "guest", "hook", "chart",
+	"given", "ignored", "widget", "gadget", "shared", "guest", "hook", "chart", "bare",
 }
 
 // step is drawn without regard to what came before. One that makes no sense by then is left out.
@@ -47,7 +47,7 @@ func (s step) String() string {
 var actionWeights = map[string]int{
 	"deploy": 8, "deploy again": 4, "take over": 1, "patch": 2, "filter": 2, "fail": 2, "fail and roll back": 2, "rollback": 4,
 	"plan and apply": 2, "under a quota": 2, "rename": 1, "move": 1, "group deploy": 2, "group delete": 1, "delete": 1, "drift": 1,
-	"test": 1, "import": 2,
+	"test": 1, "import": 2, "interrupt": 2,
 	"edit": 5, "undo": 2, "delete by hand": 1, "create by hand": 2, "extend CRD": 1,
 }
 
@@ -107,7 +107,9 @@ func (a *sequenceApp) manifests(item string, r release) []string {
 	case "login":
 		text = header("v1", "Secret", name, nil) + fmt.Sprintf("stringData: {password: %s%d, %s: x}\n", sequencePassword, variant, only)
 	case "web", "shared":
-		text = sequenceDeployment(name, variant, item == "web" && r["settings"] > 0, a.objectName("settings"))
+		text = sequenceWorkload("Deployment", name, variant, item == "web" && r["settings"] > 0, a.objectName("settings"))
+	case "bare":
+		text = sequenceWorkload("ReplicaSet", name, variant, false, "")
 	case "service":
 		text = header("v1", "Service", name, nil) + fmt.Sprintf("spec: {selector: {app: %s}, ports: [{name: %s, port: 8%d}]}\n", a.objectName("web"), only, variant)
 	case "reader":
@@ -116,6 +118,8 @@ func (a *sequenceApp) manifests(item string, r release) []string {
 		text = jobYAML(name+"-", fmt.Sprint("migrate:", variant))
 	case "check":
 		text = jobYAML(fmt.Sprint(name, "-", variant), "fail")
+	case "slow":
+		text = jobYAML(fmt.Sprint(name, "-", variant), "hold")
 	case "hook":
 		image := fmt.Sprint("hook:", variant)
 		return []string{
@@ -144,15 +148,15 @@ func (a *sequenceApp) manifests(item string, r release) []string {
 
 const sequencePassword = "canary-password-"
 
-func sequenceDeployment(name string, variant int, hasSettings bool, settings string) string {
+func sequenceWorkload(kind, name string, variant int, hasSettings bool, settings string) string {
 	more, envFrom := "", ""
-	if variant == 2 {
+	if variant == 2 && kind == "Deployment" {
 		more = "\n  strategy: {type: Recreate}"
 	}
 	if hasSettings {
 		envFrom = "\n        envFrom: [{configMapRef: {name: " + settings + "}}]"
 	}
-	return header("apps/v1", "Deployment", name, nil) + fmt.Sprintf(`  labels: {only-in-%[2]d: x}
+	return header("apps/v1", kind, name, nil) + fmt.Sprintf(`  labels: {only-in-%[2]d: x}
 spec:
   replicas: %[3]d%[4]s
   selector: {matchLabels: {app: %[1]s}}

@@ -34,6 +34,7 @@ func TestSoakSequences(t *testing.T) {
 				w.step = i + 1
 				t.Logf("step %d: %s", w.step, s)
 				w.perform(s)
+				w.wantStatus(w.apps[s.App])
 			}
 		})
 	}
@@ -182,6 +183,10 @@ func (w *world) perform(s step) {
 		}
 	case "fail", "fail and roll back":
 		a.failDeploy(s, r)
+	case "interrupt":
+		if !before.isContested(a, r) {
+			a.interruptDeploy(s, r)
+		}
 	case "rollback":
 		if exists {
 			a.rollBack(s)
@@ -218,7 +223,10 @@ func (w *world) perform(s step) {
 	}
 }
 
-const overrideOwnership = "--dangerous-override-ownership-of-existing-resources"
+const (
+	overrideOwnership = "--dangerous-override-ownership-of-existing-resources"
+	quiet             = "--progress=quiet"
+)
 
 // run runs a command for some apps, cuts it short if the step says so, and then runs it again unless it has finished.
 func (w *world) run(s step, acting []*sequenceApp, finished func() bool, args ...string) Result {
@@ -234,14 +242,23 @@ func (w *world) run(s step, acting []*sequenceApp, finished func() bool, args ..
 	if s.CutAt > 0 {
 		w.proxy.Add(testcluster.Rule{Match: testcluster.Call.IsWrite, Nth: s.CutAt, After: func(testcluster.Call) { process().Signal(signal) }})
 	}
+	var preview string
+	if slices.Contains(args, quiet) {
+		// Quiet output only counts the changes.
+		preview = w.Run(append(slices.Clone(args), "--diff-run")...).Output
+	}
 	started <- w.Command(args...).Start()
 	result := process().Wait()
+	result.Output = preview + result.Output
 	w.T.Logf("%s: exit %d\n%s", strings.Join(args, " "), result.Code, result.Output)
 	calls := w.proxy.Calls()
 	w.wantLockFirst(calls)
 
 	if wasCut := slices.ContainsFunc(calls, func(call testcluster.Call) bool { return call.Broken }); wasCut && result.Code != 0 {
 		w.proxy.Reset()
+		if overview := w.read("status"); overview.Code == 1 {
+			w.violated(historyIsTrue, "status fails after a command was cut short:\n%s", overview.Output)
+		}
 		if finished != nil && finished() {
 			result.Code = 0
 		} else {
@@ -271,9 +288,36 @@ func (w *world) runDeploy(s step, a *sequenceApp, r release, finished func() boo
 }
 
 func (a *sequenceApp) deploy(s step, r release, flags ...string) {
-	w := a.world
-	if result, went := w.runDeploy(s, a, r, nil, a.args("deploy", slices.Concat(a.file(r), flags, []string{"-y"})...)...); went {
+	w, message, known := a.world, fmt.Sprint("step ", a.world.step), len(a.revisions)
+	if s.CutAt == 0 && s.Choice%4 == 0 {
+		flags = append(flags, quiet)
+	}
+	if result, went := w.runDeploy(s, a, r, nil, a.args("deploy", slices.Concat(a.file(r), flags, []string{"-y", "--message", message})...)...); went {
 		w.wantSuccess(result)
+		w.wantDeployed(a, r)
+		if len(a.revisions) > known && a.history()[0].message != message {
+			w.violated(historyIsTrue, "the new revision lacks its message: %v", a.history())
+		}
+	}
+}
+
+// interruptDeploy starts a deploy that hangs, and stops it with a rollback or with another deploy.
+func (a *sequenceApp) interruptDeploy(s step, r release) {
+	w, hanging := a.world, maps.Clone(r)
+	hanging["slow"] = w.step
+	good, found := a.lastGood(a.history())
+	rollsBack := s.Choice%2 == 0 && found && !good.partial && !a.hasGap && w.snapshot().allows(a, good.release)
+	holder := w.Command(a.args("deploy", append(a.file(hanging), "-y")...)...).Start().Await(fmt.Sprint("reconcile job/", a.objectName("slow")))
+	args := a.args("rollback", "-y", "--interrupt")
+	if !rollsBack {
+		args = a.args("deploy", append(a.file(r), "-y", "--interrupt")...)
+	}
+	w.wantSuccess(w.Run(args...))
+	holder.Wait().Exits(1).Contains("Interrupted at the request of " + args[0])
+	if rollsBack {
+		w.wantRolledBack(a, good)
+		a.noteRevisions(good)
+	} else {
 		w.wantDeployed(a, r)
 	}
 }
@@ -419,11 +463,12 @@ func (w *world) changeGroup(s step, first *sequenceApp, releases ...release) {
 type historyRow struct {
 	number    int
 	succeeded bool
+	message   string
 }
 
 // history returns the app's revisions, newest first.
 func (a *sequenceApp) history() []historyRow {
-	result := a.world.Run(a.args("history", "--json")...)
+	result := a.world.Run(a.args("history", "--json", "--column", "revision,outcome,message")...)
 	if result.Code != 0 {
 		return nil
 	}
@@ -431,7 +476,7 @@ func (a *sequenceApp) history() []historyRow {
 	for _, row := range rowsIn(a.world.Env, result) {
 		number, err := strconv.Atoi(row["revision"])
 		a.world.Must(err)
-		rows = append(rows, historyRow{number, row["outcome"] == "succeeded"})
+		rows = append(rows, historyRow{number, row["outcome"] == "succeeded", row["message"]})
 	}
 	return rows
 }
