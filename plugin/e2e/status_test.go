@@ -127,6 +127,32 @@ func TestStatusPassesOverWhatNoDeployAwaits(t *testing.T) {
 	e.Kapp("status", "-a", "app").Contains("is healthy", "rollback to 1")
 }
 
+func TestStatusOfALabelJudgesWhatOthersWrote(t *testing.T) {
+	e := New(t)
+	e.Run("status", "-a", "label:of=$NS").Exits(3).Contains("is missing")
+	e.Apply(runningYAML("Deployment", "web", "crash"))
+	e.Kubectl("label", "deployments,replicasets,pods", "--all", e.Expand("of=$NS"))
+	e.Run("status", "-a", "label:of=$NS").Exits(3).Contains("is unhealthy", "0 of 1 ready", "deployment/web")
+}
+
+func TestStatusJudgesAnObjectThatLostItsIdentity(t *testing.T) {
+	e := New(t)
+	e.Deploy(runningYAML("ReplicaSet", "web", "crash"), "--wait=false").Run().Exits(0)
+	e.Kubectl("annotate", "replicaset/web", "kapp.k14s.io/identity-")
+	e.Run("status", "-a", "app").Exits(3).Contains("0 of 1 ready", "replicaset/web")
+}
+
+func TestStatusOfAStuckDelete(t *testing.T) {
+	e := New(t)
+	e.Deploy("{apiVersion: v1, kind: ConfigMap, metadata: {name: stuck, finalizers: [example.com/hold]}}").Run().Exits(0)
+	deleting := e.Command("delete", "-a", "app", "-y").Start().Await("Waiting on finalizers")
+	e.Run("status", "-a", "app").Exits(3).Contains("is deleting", "example.com/hold").Lacks("has not finished")
+
+	deleting.Signal(os.Interrupt).Wait()
+	e.Run("status", "-a", "app").Exits(3).Contains("is unhealthy", "Problem:  its deletion has not finished", "example.com/hold")
+	e.Run("status").Exits(3).Contains("its deletion has not finished")
+}
+
 func TestStatusWatch(t *testing.T) {
 	e := New(t)
 	e.Deploy(jobYAML("slow", "hold"), "--wait=false").Run().Exits(0)

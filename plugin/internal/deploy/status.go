@@ -30,7 +30,7 @@ const (
 	Deploying   Health = "deploying"
 	Deleting    Health = "deleting"
 	Interrupted Health = "interrupted"
-	// Missing is that of an app that was expected, and has no record.
+	// Missing is that of an app that was expected and has no record, or of a label that no object has.
 	Missing Health = "missing"
 	// Unknown goes with an error.
 	Unknown Health = "unknown"
@@ -98,7 +98,7 @@ func (c command) readStatus(ctx context.Context, s *Status) error {
 	if unlisted := p.Live.UnlistedOwn; len(unlisted) > 0 {
 		names := strings.Join(report.Names(unlisted), ", ")
 		runsPods := func(kind schema.GroupKind) bool { return kind == object.Pod || slices.Contains(workload.Kinds, kind) }
-		if s.Health == Healthy && slices.ContainsFunc(unlisted, runsPods) {
+		if (s.Health == Healthy || s.Health == Missing) && slices.ContainsFunc(unlisted, runsPods) {
 			return fmt.Errorf("The health of %s is not known, since these kinds could not be listed: %s", a, names)
 		}
 		s.Notes = append(s.Notes, "These kinds could not be listed, and are left out: "+names)
@@ -132,6 +132,8 @@ func (s *Status) sumUp() Health {
 	rec := s.App.Record()
 	last := rec.Spec.LastChange
 	switch running := s.Lock != nil && !s.Lock.Abandoned; {
+	case !s.App.Recorded() && s.Objects == 0:
+		return Missing
 	case last.IsOpen() && running && last.Description == app.DeleteDescription:
 		return Deleting
 	case last.IsOpen() && running:

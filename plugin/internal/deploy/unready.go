@@ -36,7 +36,7 @@ func (c command) judgeObjects(ctx context.Context, s *Status, p *propose.Proposa
 		}
 	}
 	manifests := map[*object.Object]*object.Object{}
-	live := awaitedMembers(s.App, p.Live.Members, content)
+	var references []*object.Object
 	for _, change := range p.Changes {
 		switch {
 		case change.Op == plan.Exists, change.Op == plan.Create && change.Live == nil && !plan.Expires(change.Desired):
@@ -45,11 +45,12 @@ func (c command) judgeObjects(ctx context.Context, s *Status, p *propose.Proposa
 		case change.Adopts:
 			judge(change.Live, ready.State{Phase: ready.Failed, Message: "It does not belong to the app"})
 		default:
-			if manifests[change.Live] = change.Desired; change.Desired.IsReference() && !slices.Contains(live, change.Live) {
-				live = append(live, change.Live)
+			if manifests[change.Live] = change.Desired; change.Desired.IsReference() && !slices.Contains(p.Live.Members, change.Live) {
+				references = append(references, change.Live)
 			}
 		}
 	}
+	live := append(awaitedMembers(s.App, p.Live.Members, manifests, content), references...)
 	needing := slices.DeleteFunc(slices.Clone(live), func(o *object.Object) bool { return len(ready.NeedsChildren(o)) == 0 })
 	children, err := c.client.Children(ctx, needing, object.ReplicaSet)
 	now := c.client.ServerTime()
@@ -67,13 +68,15 @@ func (c command) judgeObjects(ctx context.Context, s *Status, p *propose.Proposa
 
 // awaitedMembers leaves out what no deploy waits for: what the cluster made, old versions and instances,
 // what finished runs of hooks have left, and the Jobs that a rollback passed over.
-func awaitedMembers(a *app.App, members []*object.Object, content *revision.Content) []*object.Object {
+func awaitedMembers(a *app.App, members []*object.Object, manifests map[*object.Object]*object.Object, content *revision.Content) []*object.Object {
 	superseded, held := plan.Superseded(members), map[object.Key]bool{}
 	for _, item := range content.Items {
 		held[item.Manifest.Key()] = item.Held
 	}
 	return slices.DeleteFunc(slices.Clone(members), func(o *object.Object) bool {
-		return !o.HasOwnIdentity() || superseded[o] || held[plan.ManifestKey(o)] || plan.IsLeftByHook(o) && !plan.IsOfRun(o, a.Record().Hooks.Run)
+		// Another writer may have removed an object's identity, and those of a label: app may never have had one.
+		deployed := o.HasOwnIdentity() || manifests[o] != nil || !a.Recorded() && len(o.Owners()) == 0
+		return !deployed || superseded[o] || held[plan.ManifestKey(o)] || plan.IsLeftByHook(o) && !plan.IsOfRun(o, a.Record().Hooks.Run)
 	})
 }
 

@@ -102,12 +102,20 @@ func awaited(s deploy.Status) string {
 	return report.Abridge(names, 5)
 }
 
+// isHalfDeleted reports whether the last run was a delete that failed or was killed. That leaves no revision to tell of it.
+func isHalfDeleted(s deploy.Status) bool {
+	last := s.App.Record().Spec.LastChange
+	return last.Description == app.DeleteDescription && last.Unsuccessful() && s.Health != deploy.Deleting && s.Health != deploy.Healthy
+}
+
 func mainProblem(s deploy.Status) string {
 	switch {
 	case s.Err != nil:
 		return "see the error below"
 	case s.Health == deploy.Missing:
 		return "it is not deployed"
+	case isHalfDeleted(s):
+		return "its deletion has not finished; run delete again"
 	case s.Health == deploy.Interrupted:
 		return "its last run was killed"
 	case s.Health != deploy.Unhealthy && s.Health != deploy.Healthy && s.Lock.Awaiting != "":

@@ -52,7 +52,7 @@ func (f formatter) statusReport(s deploy.Status, now time.Time) string {
 	fact("Lock", describeLock(s.Lock, now))
 	fact("Awaiting", awaited(s))
 	fact("Drift", describeDrift(s))
-	if len(s.Unready) == 0 {
+	if len(s.Unready) == 0 || isHalfDeleted(s) {
 		fact("Problem", mainProblem(s))
 	}
 	var missing []string
