@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
@@ -26,6 +27,9 @@ func HistoryTable(a *app.App, history revision.History, terminal bool) Table {
 	}
 	for _, r := range history {
 		outcome, description := string(r.Outcome), r.Description
+		if terminal {
+			description = withoutZeros(description)
+		}
 		switch running := a.Holder() != "" && !a.Lock().Abandoned && r.Change.Equal(a.Record().Spec.LastChange.StartedAt); {
 		case r.Outcome == revision.Unfinished && running:
 			outcome = "running"
@@ -40,4 +44,10 @@ func HistoryTable(a *app.App, history revision.History, terminal bool) Table {
 		})
 	}
 	return table
+}
+
+// withoutZeros shortens "0 create, 2 update" to "2 update".
+func withoutZeros(counts string) string {
+	isZero := func(count string) bool { return strings.HasPrefix(count, "0 ") }
+	return strings.Join(slices.DeleteFunc(strings.Split(counts, ", "), isZero), ", ")
 }
