@@ -2,7 +2,11 @@
 
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
+)
 
 const interruptPath = `.metadata.annotations.kapp\.k14s\.io/interrupt`
 
@@ -21,6 +25,21 @@ func TestRollbackInterruptsADeployThatHangs(t *testing.T) {
 	e.WantField("configmap/app", interruptPath, "")
 	e.Kapp("history", "-a", "app", "--column", "outcome").InOrder("succeeded", "failed", "succeeded")
 	e.Kapp("status", "-a", "app")
+}
+
+func TestRollbackInterruptsADeployWhoseWriteIsNotAnswered(t *testing.T) {
+	e := New(t)
+	e.Deploy(lockContender("a")).Run().Exits(0)
+	proxied, proxy := e.Proxied()
+	proxy.Add(testcluster.Rule{Match: testcluster.Matching("create", "jobs", ""), After: func(testcluster.Call) { <-t.Context().Done() }})
+	holder := proxied.Deploy(documents(lockContender("b"), jobYAML("slow", "hold"))).Start()
+	e.Eventually("the Job is stored", func() bool { return e.Exists("job/slow") })
+
+	e.Kapp("rollback", "-a", "app", "-y", "--interrupt")
+	holder.Wait().Exits(1).Contains("Interrupted at the request of rollback by ")
+	if side := lockWinner(e); side != "a" || e.Exists("job/slow") {
+		t.Errorf("side %s is live, and the interrupted deploy's Job: %t", side, e.Exists("job/slow"))
+	}
 }
 
 func TestInterruptHasOneWinner(t *testing.T) {
