@@ -7,25 +7,31 @@ import (
 	"strings"
 )
 
-//go:embed all:monitoring
-var monitoring embed.FS
+//go:embed all:monitoring all:service
+var charts embed.FS
 
-// Chart is a Helm chart of a monitoring stack: 130 objects and no hooks. Ten are CRDs in crds/, which
-// come to 4 MB. Revision N is version N.0.0, which labels every object, and adds a field to each CRD.
-func Chart(revision int) Files {
-	version := fmt.Sprintf("%d.0.0", revision)
-	files := Files{"Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: monitoring\nversion: %s\n", version)}
-	err := fs.WalkDir(monitoring, "monitoring", func(path string, entry fs.DirEntry, err error) error {
+// embeddedChart returns a folder of charts, with a Chart.yaml.
+func embeddedChart(dir, name, version string) Files {
+	files := Files{"Chart.yaml": fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\nappVersion: %[2]s\n", name, version)}
+	err := fs.WalkDir(charts, dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		content, err := monitoring.ReadFile(path)
-		files[strings.TrimPrefix(path, "monitoring/")] = string(content)
+		content, err := charts.ReadFile(path)
+		files[strings.TrimPrefix(path, dir+"/")] = string(content)
 		return err
 	})
 	if err != nil {
 		panic(err) // Embedded files can always be read.
 	}
+	return files
+}
+
+// Chart is a Helm chart of a monitoring stack: 130 objects and no hooks. Ten are CRDs in crds/, which
+// come to 4 MB. Revision N is version N.0.0, which labels every object, and adds a field to each CRD.
+func Chart(revision int) Files {
+	version := fmt.Sprintf("%d.0.0", revision)
+	files := embeddedChart("monitoring", "monitoring", version)
 	// A few kinds hold most of the bytes, as do those that embed a pod's spec in real charts.
 	for kind, settings := range map[string]int{
 		"MetricStore": 1300, "MetricAgent": 1100, "AlertRouter": 1000, "RuleEvaluator": 950, "AlertRoute": 850,

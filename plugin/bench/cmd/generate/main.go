@@ -1,7 +1,8 @@
-// Generate prints a benchmark workload, or writes the benchmark's Helm chart to a folder.
+// Generate prints a benchmark workload, or writes the benchmark's Helm chart or project to a folder.
 //
 //	generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]
 //	generate chart DIR [--rev N]
+//	generate project DIR
 package main
 
 import (
@@ -19,8 +20,12 @@ func main() {
 	revision := pflag.Int("rev", 1, "the app's revision")
 	asJSON := pflag.Bool("json", false, "print one JSON object a line, not YAML")
 	pflag.Parse()
-	if pflag.Arg(0) == "chart" && pflag.NArg() == 2 {
-		if err := workload.Chart(*revision).Write(pflag.Arg(1)); err != nil {
+	folders := map[string]func() workload.Files{
+		"chart":   func() workload.Files { return workload.Chart(*revision) },
+		"project": func() workload.Files { return workload.Project("shop-", 10) },
+	}
+	if files := folders[pflag.Arg(0)]; files != nil && pflag.NArg() == 2 {
+		if err := files().Write(pflag.Arg(1)); err != nil {
 			log.Fatal(err)
 		}
 		return
@@ -46,7 +51,7 @@ func main() {
 	case "large":
 		w = workload.Large(size, *revision)
 	default:
-		log.Fatal("usage: generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]\n       generate chart DIR [--rev N]")
+		log.Fatal("usage: generate release|chain|wide|groups|large [SIZE] [--rev N] [--json]\n       generate chart DIR [--rev N]\n       generate project DIR")
 	}
 	if *asJSON {
 		fmt.Print(w.JSONLines())

@@ -1,0 +1,5 @@
+---
+apiVersion: v1
+kind: ServiceAccount
+{{ include "service.metadata" . }}
+automountServiceAccountToken: false
