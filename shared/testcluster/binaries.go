@@ -23,6 +23,7 @@ const (
 	Scheduler         Program = "kube-scheduler"
 	Kubectl           Program = "kubectl"
 	Helm              Program = "helm"
+	Helmfile          Program = "helmfile"
 	Sops              Program = "sops"
 )
 
@@ -42,6 +43,8 @@ func (p Program) origin() origin {
 		return origin{module: "go.etcd.io/etcd/server/v3", version: "v3.6.17"}
 	case Helm:
 		return origin{conda: "kubernetes-helm=4.2.0", module: "helm.sh/helm/v4", version: "v4.2.0", command: "/cmd/helm"}
+	case Helmfile:
+		return origin{conda: "helmfile=1.5.2", module: "github.com/helmfile/helmfile", version: "v1.5.2"}
 	case Sops:
 		return origin{conda: "go-sops=3.13.1", module: "github.com/getsops/sops/v3", version: "v3.13.1", command: "/cmd/sops"}
 	case Kubectl:

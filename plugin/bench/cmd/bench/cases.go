@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ type step string
 
 const (
 	create    step = "create"
+	install   step = "install" // create a project's apps
 	unchanged step = "unchanged"
 	diff      step = "diff"    // show the second revision's changes, and apply none
 	changed   step = "changed" // deploy the second revision
@@ -21,6 +23,21 @@ const (
 	version   step = "version"
 )
 
+// needsApp reports whether the app must be there before the step.
+func (st step) needsApp() bool {
+	return st == unchanged || st == diff || st == changed || st == remove
+}
+
+// deployable is what a scenario deploys: [manifests], a [helmChart] or a [project].
+type deployable interface {
+	// files returns a revision's files.
+	files(revision int) workload.Files
+	// arguments returns the command line for a step on the files in dir, or nil if the trial's contender has none.
+	arguments(t trial, st step, dir string) []string
+	// finish follows a trial's last step, untimed. It removes whatever lies outside the trial's namespace.
+	finish(ctx context.Context, t trial) error
+}
+
 // remote is the round trip from a laptop or a CI runner to its cluster.
 const remote = 30 * time.Millisecond
 
@@ -28,8 +45,7 @@ const remote = 30 * time.Millisecond
 // A case is one step of a scenario.
 type scenario struct {
 	name       string
-	app        func(revision int) workload.Workload
-	chart      *helmChart // in place of app
+	app        deployable
 	steps      []step
 	contenders []string // nil for all
 	remote     bool
@@ -49,24 +65,29 @@ func (s scenario) selected(cases *regexp.Regexp) []step {
 	return slices.DeleteFunc(slices.Clone(s.steps), func(st step) bool { return !cases.MatchString(s.caseName(st)) })
 }
 
+// admits reports whether a contender takes part in a step.
+func (s scenario) admits(c contender, st step) bool {
+	return (s.contenders == nil || slices.Contains(s.contenders, c.name)) && s.app.arguments(trial{contender: c}, st, "") != nil
+}
+
 // scenarios returns the given chart's or, without one, all of our own.
 func scenarios(given helmChart) []scenario {
 	if given.path != "" {
 		return []scenario{given.scenario(given.name())}
 	}
-	chain := func(int) workload.Workload { return workload.Chain(10) }
-	wide := func(size int) func(int) workload.Workload {
+	chain := manifests(func(int) workload.Workload { return workload.Chain(10) })
+	wide := func(size int) manifests {
 		return func(revision int) workload.Workload { return workload.Wide(size, revision) }
 	}
-	groups := func(size int) func(int) workload.Workload {
+	groups := func(size int) manifests {
 		return func(int) workload.Workload { return workload.Groups(size) }
 	}
-	large := func(bytes int) func(int) workload.Workload {
+	large := func(bytes int) manifests {
 		return func(revision int) workload.Workload { return workload.Large(bytes, revision) }
 	}
 	var all []scenario
 	for _, s := range []scenario{
-		{name: "release", app: workload.Release, steps: []step{create, unchanged}},
+		{name: "release", app: manifests(workload.Release), steps: []step{create, unchanged}},
 		{name: "chain-10", app: chain, steps: []step{create}},
 		{name: "wide-1000", app: wide(1000), steps: []step{create, unchanged, changed, remove}, large: true},
 	} {
@@ -76,16 +97,17 @@ func scenarios(given helmChart) []scenario {
 	}
 	alone := []string{ours}
 	return append(all,
-		scenario{name: "start-up", app: func(int) workload.Workload { return nil }, steps: []step{version}},
+		scenario{name: "start-up", app: manifests(func(int) workload.Workload { return nil }), steps: []step{version}},
 		scenario{name: "chain-10", app: chain, steps: []step{reaction}, contenders: []string{ours, floor, kapp}},
 		scenario{name: "large-100k", app: large(100_000), steps: []step{diff}, contenders: alone},
 		scenario{name: "large-1m", app: large(1_000_000), steps: []step{diff}, contenders: alone},
 		scenario{name: "groups-500", app: groups(500), steps: []step{create, unchanged}, contenders: alone},
 		scenario{name: "groups-5000", app: groups(5000), steps: []step{create, unchanged}, contenders: alone},
 		scenario{name: "wide-10000", app: wide(10000), steps: []step{create, unchanged, changed, remove}, contenders: alone},
-		helmChart{files: workload.Chart}.scenario("130"),
+		helmChart{generate: workload.Chart}.scenario("130"),
+		scenario{name: "project-30", app: &project{width: 10}, steps: []step{install, unchanged}, contenders: []string{ours, helmfile}},
 		// Through the proxy, which counts what is downloaded.
-		scenario{name: "crowded", app: workload.Release, steps: []step{unchanged}, contenders: alone, remote: true, crowded: true},
+		scenario{name: "crowded", app: manifests(workload.Release), steps: []step{unchanged}, contenders: alone, remote: true, crowded: true},
 	)
 }
 
@@ -113,6 +135,10 @@ func targets() []target {
 		against(kubectl, "start-up/version", 1),
 		against(helm, "chart-130/create", 1.0/2),
 		against(helm, "chart-130/unchanged", 1.0/8),
+		against(helmfile, "project-30/install", 1.0/3),
+		against(helmfile, "project-30/unchanged", 1.0/20),
+		{"project-30/install", memory, nil, 200},
+		{"project-30/unchanged", memory, nil, 200},
 		{"wide-1000/unchanged", writes, nil, 0},
 		{"wide-1000/unchanged", requests, nil, 20},
 		{"chain-10/reaction", reactionTime, nil, 5},

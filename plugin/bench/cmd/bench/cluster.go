@@ -55,6 +55,21 @@ func (r *runner) empty(ctx context.Context, namespace string) error {
 	return group.Wait()
 }
 
+// deleteNamespaces deletes namespaces, and waits until they are gone.
+func (r *runner) deleteNamespaces(ctx context.Context, names []string) error {
+	return wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+		gone := true
+		for _, name := range names {
+			err := r.cluster.Client.CoreV1().Namespaces().Delete(ctx, name, metav1.DeleteOptions{})
+			if err != nil && !apierrors.IsNotFound(err) {
+				return false, err
+			}
+			gone = gone && err != nil
+		}
+		return gone, nil
+	})
+}
+
 // deleteDefinitions deletes every CRD, and waits until they are gone.
 func (r *runner) deleteDefinitions(ctx context.Context) error {
 	return wait.PollUntilContextTimeout(ctx, 300*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {

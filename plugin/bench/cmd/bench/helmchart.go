@@ -8,15 +8,15 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/bench/workload"
 )
 
-// helmChart is an app that the contenders render themselves. It has either files or a path.
+// helmChart is an app that the contenders render themselves. It has either a generator or a path.
 type helmChart struct {
-	files func(revision int) workload.Files
-	path  string   // an archive or a folder
-	set   []string // KEY=VALUE
+	generate func(revision int) workload.Files
+	path     string   // an archive or a folder
+	set      []string // KEY=VALUE
 }
 
 func (h helmChart) scenario(name string) scenario {
-	return scenario{name: "chart-" + name, chart: &h, steps: []step{create, unchanged}, contenders: []string{ours, helm}}
+	return scenario{name: "chart-" + name, app: h, steps: []step{create, unchanged}, contenders: []string{ours, helm}}
 }
 
 // name is that of the archive or folder.
@@ -24,14 +24,23 @@ func (h helmChart) name() string {
 	return strings.TrimSuffix(filepath.Base(h.path), ".tgz")
 }
 
-// deploy returns a contender's command line. The files, if there are any, are in dir.
-func (h helmChart) deploy(c contender, namespace, dir string) []string {
+func (h helmChart) files(revision int) workload.Files {
+	if h.generate == nil {
+		return nil
+	}
+	return h.generate(revision)
+}
+
+func (h helmChart) arguments(t trial, st step, dir string) []string {
+	if st == remove {
+		return manifests(nil).arguments(t, st, dir)
+	}
 	if h.path != "" {
 		dir = h.path
 	}
-	args := []string{"deploy", "-a", "app", "-n", namespace, "--chart", dir, "--yes"}
-	if c.name == helm {
-		args = []string{"upgrade", "--install", "app", dir, "-n", namespace, "--wait"}
+	args := []string{"deploy", "-a", "app", "-n", t.access.Namespace, "--chart", dir, "--yes"}
+	if t.contender.name == helm {
+		args = []string{"upgrade", "--install", "app", dir, "-n", t.access.Namespace, "--wait"}
 	}
 	for _, value := range h.set {
 		args = append(args, "--set", value)
@@ -39,8 +48,8 @@ func (h helmChart) deploy(c contender, namespace, dir string) []string {
 	return args
 }
 
-// uninstall removes what a chart has outside its namespace, so that the next trial installs all of it again.
-func (t trial) uninstall(ctx context.Context) error {
+// finish removes what a chart has outside its namespace, so that the next trial installs all of it again.
+func (helmChart) finish(ctx context.Context, t trial) error {
 	if _, err := t.execute(ctx, remove); err != nil {
 		return err
 	}

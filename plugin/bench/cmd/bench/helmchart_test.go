@@ -17,8 +17,9 @@ func TestGivenChartIsTimedAlone(t *testing.T) {
 		ours: "deploy -a app -n ns --chart charts/web-1.2.3.tgz --yes --set a=1 --set b=2",
 		helm: "upgrade --install app charts/web-1.2.3.tgz -n ns --wait --set a=1 --set b=2",
 	} {
+		in.contender.name = name
 		for _, st := range all[0].steps {
-			if got := strings.Join(contender{name: name}.arguments(st, in, "unused"), " "); got != want {
+			if got := strings.Join(all[0].app.arguments(in, st, "unused"), " "); got != want {
 				t.Errorf("%s, %s: got %q, want %q", name, st, got, want)
 			}
 		}

@@ -1,4 +1,4 @@
-// Bench times the plugin against the floor, kubectl, Helm and kapp on a cluster of its own.
+// Bench times the plugin against the floor, kubectl, Helm, Helmfile and kapp on a cluster of its own.
 // "make bench" builds and runs it; the programs floor and measure must lie beside it.
 package main
 
@@ -52,7 +52,7 @@ func run(ctx context.Context) error {
 		opts.given.set = append(opts.given.set, value)
 		return nil
 	})
-	contenders := flag.String("contenders", "ours,floor,kubectl,helm,kapp", "whom to time; kapp only if it is on PATH")
+	contenders := flag.String("contenders", "ours,floor,kubectl,helm,helmfile,kapp", "whom to time; kapp only if it is on PATH")
 	list := flag.Bool("list", false, "print the cases' names and run nothing")
 	from := flag.String("from", "", "report the results in this `file` and run nothing")
 	jsonPath := flag.String("json", "", "write the results to this `file`")

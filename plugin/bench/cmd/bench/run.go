@@ -14,12 +14,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
-// Files of one revision of an app, which together are also a Helm chart.
-const (
-	yamlFile = "templates/app.yaml"
-	jsonFile = "app.jsonl"
-)
-
 // runner holds what all trials share.
 type runner struct {
 	options
@@ -73,12 +67,19 @@ func benchmark(ctx context.Context, opts options) (_ report, err error) {
 
 // warmUp fills each contender's caches, as on any day but its user's first.
 func (r *runner) warmUp(ctx context.Context, contenders []contender) error {
-	for _, far := range []bool{false, true} {
-		s := scenario{name: "warm-up", app: func(int) workload.Workload { return workload.Wide(10, 1) }, remote: far}
+	small := manifests(func(int) workload.Workload { return workload.Wide(10, 1) })
+	for _, s := range []scenario{
+		{name: "warm-up", app: small},
+		{name: "warm-up", app: small, remote: true},
+		{name: "warm-up-project", app: &project{width: 1}, contenders: []string{helmfile}},
+	} {
 		if err := r.writeApp(s); err != nil {
 			return err
 		}
 		for _, c := range contenders {
+			if !s.admits(c, create) {
+				continue
+			}
 			if _, err := r.try(ctx, s, c, []step{create}); err != nil {
 				return err
 			}
@@ -90,7 +91,7 @@ func (r *runner) warmUp(ctx context.Context, contenders []contender) error {
 // play runs a scenario's rounds. The contenders take turns, and a different one leads each round.
 func (r *runner) play(ctx context.Context, s scenario, contenders []contender) error {
 	contenders = slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool {
-		return s.contenders != nil && !slices.Contains(s.contenders, c.name)
+		return !slices.ContainsFunc(s.steps, func(st step) bool { return s.admits(c, st) })
 	})
 	if len(contenders) == 0 {
 		return nil
@@ -107,7 +108,7 @@ func (r *runner) play(ctx context.Context, s scenario, contenders []contender) e
 		for i := range contenders {
 			c := contenders[(round+i)%len(contenders)]
 			steps := slices.DeleteFunc(s.selected(r.cases), func(st step) bool {
-				return c.arguments(st, trial{scenario: s}, "") == nil || s.large && !r.slow && c.takesMinutes(st)
+				return !s.admits(c, st) || s.large && !r.slow && c.takesMinutes(st)
 			})
 			samples, err := r.try(ctx, s, c, steps)
 			if err != nil {
@@ -128,24 +129,9 @@ func (r *runner) appDir(s scenario, revision int) string {
 
 func (r *runner) writeApp(s scenario) error {
 	for revision := 1; revision <= 2; revision++ {
-		if err := s.files(revision).Write(r.appDir(s, revision)); err != nil {
+		if err := s.app.files(revision).Write(r.appDir(s, revision)); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// files returns a revision of the app. A chart that lies elsewhere has none.
-func (s scenario) files(revision int) workload.Files {
-	switch {
-	case s.chart == nil:
-		app := s.app(revision)
-		return workload.Files{
-			"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", ".helmignore": jsonFile,
-			yamlFile: app.YAML(), jsonFile: app.JSONLines(),
-		}
-	case s.chart.files != nil:
-		return s.chart.files(revision)
 	}
 	return nil
 }

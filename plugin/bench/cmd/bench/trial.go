@@ -30,7 +30,7 @@ func (r *runner) try(ctx context.Context, s scenario, c contender, steps []step)
 	if err != nil {
 		return nil, err
 	}
-	if first := steps[0]; first != create && first != reaction && first != version {
+	if steps[0].needsApp() {
 		if _, err := t.execute(ctx, create); err != nil {
 			return nil, err
 		}
@@ -43,10 +43,8 @@ func (r *runner) try(ctx context.Context, s scenario, c contender, steps []step)
 		}
 		samples = append(samples, result{entry{s.caseName(st), c.name}, measured})
 	}
-	if s.chart != nil {
-		if err := t.uninstall(ctx); err != nil {
-			return nil, err
-		}
+	if err := s.app.finish(ctx, t); err != nil {
+		return nil, fmt.Errorf("%s, %s: %w", s.name, c.name, err)
 	}
 	return samples, r.empty(ctx, t.access.Namespace)
 }
@@ -118,7 +116,7 @@ func (t trial) execute(ctx context.Context, st step) (figures, error) {
 		dir = t.appDir(t.scenario, 2)
 	}
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, filepath.Join(t.tools, "measure"), append([]string{t.contender.path}, t.contender.arguments(st, t, dir)...)...)
+	cmd := exec.CommandContext(ctx, filepath.Join(t.tools, "measure"), append([]string{t.contender.path}, t.scenario.app.arguments(t, st, dir)...)...)
 	cmd.Stderr = &output
 	if t.contender.name == floor {
 		objects, err := os.Open(filepath.Join(dir, jsonFile))
@@ -128,8 +126,8 @@ func (t trial) execute(ctx context.Context, st step) (figures, error) {
 		defer objects.Close()
 		cmd.Stdin = objects
 	}
-	// Nothing is inherited, so the user's HELM_* and KAPP_* settings have no say.
-	cmd.Env = []string{"HOME=" + filepath.Join(t.dir, "home-"+t.contender.name), "KUBECONFIG=" + t.kubeconfig, "KUBECTL_APPLYSET=true"}
+	// Nothing is inherited, so the user's HELM_*, HELMFILE_* and KAPP_* settings have no say.
+	cmd.Env = append([]string{"HOME=" + filepath.Join(t.dir, "home-"+t.contender.name), "KUBECONFIG=" + t.kubeconfig}, t.contender.env...)
 	line, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%s, %s: %w\n%s", t.scenario.caseName(st), t.contender.name, err, output.Bytes()[max(0, output.Len()-2000):])
