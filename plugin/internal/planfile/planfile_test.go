@@ -105,7 +105,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"id":"x","app":{"name":"a","label":{"key":"k","value":"v"}},"changes":[{"op":"noop","wait":"noop","live":{}}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = Decode(data)
-		file, err := Decode(seal(data, Version))
+		file, err := Decode(wrap(kind, Version, data))
 		if err != nil {
 			return
 		}
