@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 )
 
 func diffCommand(p *program) *cobra.Command {
@@ -39,6 +41,9 @@ revisions. The riskiest changes come first, and secret values are masked. Nothin
 			# See what revision 5 changed
 			kapp diff -a shop --from 4 --to 5`,
 	}, flags.orProject(func(ctx context.Context, s *session) error {
+		if !slices.ContainsFunc([]string{"file", "kustomize", "chart", "from", "to"}, s.cmd.Flags().Changed) {
+			return errors.New("Expected something to compare: --file (-f), --kustomize (-k), --chart, or revisions with --from and --to")
+		}
 		if from == 0 && to == 0 {
 			return againstCluster(ctx, s)
 		}
@@ -83,6 +88,9 @@ func diffRevisions(ctx context.Context, s *session, flags *changeFlags, document
 		return err
 	}
 	ui, changes := document.ui(s, flags), plan.Compare(after.Objects(), before.Objects(), nil)
+	for _, change := range changes.Changes {
+		change.State = ready.State{} // Neither side is live.
+	}
 	ui.ExpectReader()
 	ui.Say(fmt.Sprintf("From %s to %s", before.Name, after.Name))
 	if err := ui.ShowPlan(changes, masker); err != nil {

@@ -76,7 +76,7 @@ func (s *session) reportDrifts(title string, drifts []deploy.Drift, withKept boo
 		case errors.Is(drift.Err, deploy.ErrNoRevision):
 			uncompared = append(uncompared, drift.App.Namespace()+"/"+drift.App.Name())
 		case drift.Err != nil:
-			errs = append(errs, fmt.Errorf("%s: %w", drift.App, drift.Err))
+			errs = append(errs, naming(drift.App, drift.Err))
 		case drift.Found():
 			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with drift (exit status %d)", StatusChanges)}
 		}

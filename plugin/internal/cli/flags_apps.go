@@ -45,3 +45,11 @@ func (f *appsFlags) list(ctx context.Context, client *kube.Client, ref app.Ref) 
 	apps, err = app.List(ctx, client, namespace, "")
 	return apps, where, err
 }
+
+// naming puts an app's name before its error, for a list of several. That of a broken record has it already.
+func naming(a *app.App, err error) error {
+	if a.Err() != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", a, err)
+}

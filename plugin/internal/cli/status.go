@@ -61,7 +61,7 @@ The exit status is 0 if every app is healthy, 3 if one is not, and 1 for an erro
 	apps = flags.addApps(fs)
 	fs.BoolVarP(&watch, "watch", "w", false, "Keep the status up to date until Ctrl-C")
 	fs.BoolVar(&flags.opts.Commit.Logs, "logs", true, "Show the end of a failing container's log")
-	fs.BoolVar(&flags.opts.Plan.WaitCustomResources, "wait-custom-resources", false, "Judge custom resources by their status conditions, as a deploy with this flag does")
+	fs.BoolVar(&flags.opts.Plan.WaitCustomResources, "wait-custom-resources", false, "Judge custom resources by their status conditions, even if the last deploy did not")
 	flags.parseLater(func(s *session) error {
 		if watch && s.output.json {
 			return errors.New("--json prints nothing until the end, so it cannot be used with --watch")
@@ -130,7 +130,7 @@ func (s *session) reportStatus(ctx context.Context, watch bool, read func(contex
 	var errs []error
 	for _, status := range reading.statuses {
 		if status.Err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", status.App, status.Err))
+			errs = append(errs, naming(status.App, status.Err))
 		} else if status.Health != deploy.Healthy {
 			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with an app that is not healthy (exit status %d)", StatusChanges)}
 		}

@@ -29,11 +29,13 @@ const (
 // With prunesLast, the deletions were waiting for everything else to be ready.
 func (c committer) explain(ctx context.Context, result *engine.Result, err error, prunesLast bool, lastLines ...string) error {
 	if cause := context.Cause(ctx); errors.Is(cause, app.ErrInterrupted) {
-		err = cause
+		if !errors.Is(err, cause) {
+			err = fmt.Errorf("%w: %w", cause, err)
+		}
 	} else if cause != nil && errors.Is(err, cause) {
 		err = report.ErrInterrupted
 	}
-	var unfinished, undeleted, held, heldDeletions []string
+	var unfinished, undeleted, unanswered, held, heldDeletions []string
 	for _, outcome := range result.With(engine.Unfinished) {
 		if goesWithAnother(outcome) {
 			undeleted = append(undeleted, outcome.Change.Target().String())
@@ -50,6 +52,8 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 		line := fmt.Sprintf("%s %s%s", outcome.Change.Op, outcome.Change.Object(), blocked[outcome.Change])
 		switch {
 		case outcome.Change.Op == plan.Noop, outcome.Status == engine.WriteFailed && ctx.Err() == nil:
+		case outcome.Status == engine.WriteFailed:
+			unanswered = append(unanswered, line)
 		case outcome.Change.Op == plan.Delete && outcome.Change.Hook == nil && prunesLast && (len(unfinished) > 0 || rejection.IsInTheWay(c.Plan, err)) && ctx.Err() == nil:
 			heldDeletions = append(heldDeletions, line)
 		default:
@@ -60,6 +64,7 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 	sections := slices.Concat(
 		report.Section("Not finished:", unfinished),
 		c.rootCauses(ctx, result, err),
+		report.Section("Cut short, and may have taken effect:", unanswered),
 		report.Section("Held back, and left for the next run:", held),
 		report.Section("Not deleted yet, since they go with another object:", undeleted),
 		report.Section("Deletions held until the rest is ready (if one of them is in the way, pass --prune=first):", heldDeletions),

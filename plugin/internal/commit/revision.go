@@ -23,6 +23,7 @@ func (r release) draft() *app.Draft {
 	}
 	operations, _ := r.Counts()
 	draft := &app.Draft{Summary: revision.Summary{Action: r.Desired.Origin.Action, Description: operations, Message: r.opts.Message}, Keep: r.opts.KeepRevisions}
+	draft.AwaitedCustomResources = r.Checker.CustomResources
 	if chart := r.Desired.Chart; chart != nil {
 		draft.Chart, draft.ChartVersion, draft.AppVersion = chart.Name, chart.Version, chart.AppVersion
 	}

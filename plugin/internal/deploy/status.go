@@ -91,6 +91,7 @@ func (c command) readStatus(ctx context.Context, s *Status) error {
 			return err
 		}
 	}
+	p.Checker.CustomResources = p.Checker.CustomResources || s.Revision != nil && s.Revision.AwaitedCustomResources
 	if err := c.judgeObjects(ctx, s, p, content); err != nil {
 		return err
 	}

@@ -48,6 +48,9 @@ type Summary struct {
 	// Message is --message.
 	Message string `json:"message,omitempty"`
 
+	// AwaitedCustomResources is --wait-custom-resources, which status then goes by too.
+	AwaitedCustomResources bool `json:"awaitedCustomResources,omitempty"`
+
 	Chart        string `json:"chart,omitempty"`
 	ChartVersion string `json:"chartVersion,omitempty"`
 	AppVersion   string `json:"appVersion,omitempty"`
