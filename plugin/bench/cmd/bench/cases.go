@@ -16,8 +16,10 @@ const (
 	create    step = "create"
 	install   step = "install" // create a project's apps
 	unchanged step = "unchanged"
-	diff      step = "diff"    // show the second revision's changes, and apply none
-	changed   step = "changed" // deploy the second revision
+	diff      step = "diff"         // show the second revision's changes, and apply none
+	changed   step = "changed"      // deploy the second revision
+	planNew   step = "plan"         // save the plan of an install
+	planNext  step = "plan-upgrade" // save that of the second revision
 	remove    step = "delete"
 	reaction  step = "reaction" // create a chain, and time each link
 	version   step = "version"
@@ -25,7 +27,15 @@ const (
 
 // needsApp reports whether the app must be there before the step.
 func (st step) needsApp() bool {
-	return st == unchanged || st == diff || st == changed || st == remove
+	return st == unchanged || st == diff || st == changed || st == planNext || st == remove
+}
+
+// revision returns that of the files which the step is given.
+func (st step) revision() int {
+	if st == changed || st == diff || st == planNext {
+		return 2
+	}
+	return 1
 }
 
 // deployable is what a scenario deploys: [manifests], a [helmChart] or a [project].
@@ -73,7 +83,7 @@ func (s scenario) admits(c contender, st step) bool {
 // scenarios returns the given chart's or, without one, all of our own.
 func scenarios(given helmChart) []scenario {
 	if given.path != "" {
-		return []scenario{given.scenario(given.name())}
+		return []scenario{given.scenario(given.name(), create, unchanged)}
 	}
 	chain := manifests(func(int) workload.Workload { return workload.Chain(10) })
 	wide := func(size int) manifests {
@@ -104,7 +114,7 @@ func scenarios(given helmChart) []scenario {
 		scenario{name: "groups-500", app: groups(500), steps: []step{create, unchanged}, contenders: alone},
 		scenario{name: "groups-5000", app: groups(5000), steps: []step{create, unchanged}, contenders: alone},
 		scenario{name: "wide-10000", app: wide(10000), steps: []step{create, unchanged, changed, remove}, contenders: alone},
-		helmChart{generate: workload.Chart}.scenario("130"),
+		helmChart{generate: workload.Chart}.scenario("130", planNew, create, unchanged, planNext),
 		scenario{name: "project-30", app: &project{width: 10}, steps: []step{install, unchanged}, contenders: []string{ours, helmfile}},
 		// Through the proxy, which counts what is downloaded.
 		scenario{name: "crowded", app: manifests(workload.Release), steps: []step{unchanged}, contenders: alone, remote: true, crowded: true},
@@ -124,14 +134,15 @@ func targets() []target {
 		return target{name, wall, &entry{name, contender}, atMost}
 	}
 	all := []target{
-		against(floor, "release/create", 1.15),
-		against(floor, "chain-10/create", 1.4),
-		against(floor, "wide-1000/create", 1.4),
-		against(floor, "wide-1000/delete", 1.4),
+		against(floor, "release/create", 1.1),
+		against(floor, "chain-10/create", 1.15),
+		against(floor, "wide-1000/create", 1.3),
+		against(floor, "wide-1000/delete", 1.15),
+		against(floor, "wide-1000/unchanged", 3),
 		against(kubectl, "wide-1000/unchanged", 1.0/15),
-		against(kubectl, "wide-1000/changed", 1.0/12),
+		against(kubectl, "wide-1000/changed", 1.0/25),
 		against(kubectl, "release/unchanged", 1.0/5),
-		against(kubectl, "release/unchanged@30ms", 1.0/3),
+		against(kubectl, "release/unchanged@30ms", 1.0/5),
 		against(kubectl, "start-up/version", 1),
 		against(helm, "chart-130/create", 1.0/2),
 		against(helm, "chart-130/unchanged", 1.0/8),
@@ -155,7 +166,10 @@ func targets() []target {
 	}
 	life := []step{create, unchanged, changed, remove}
 	for _, st := range life {
-		all = append(all, target{"wide-1000/" + string(st), memory, nil, 100})
+		all = append(all, target{"wide-1000/" + string(st), memory, nil, 100}, target{"wide-10000/" + string(st), memory, nil, 250})
+	}
+	for _, st := range []step{planNew, planNext} {
+		all = append(all, target{"chart-130/" + string(st), memory, nil, 150}, target{"chart-130/" + string(st), planShare, nil, 1})
 	}
 	grows("wide-1000", "wide-10000", life...)
 	grows("groups-500", "groups-5000", create, unchanged)

@@ -28,6 +28,10 @@ func (r report) chart() string {
 		{"wide-1000/create", "1,000 objects, created", false},
 		{"wide-1000/unchanged", "1,000 objects, unchanged", false},
 		{"wide-1000/changed", "1,000 objects, one changed", false},
+		{"chart-130/create", "A chart of 130 objects with 4 MB of CRDs, installed", false},
+		{"chart-130/unchanged", "That chart, unchanged", false},
+		{"project-30/install", "30 charts in three layers, installed", false},
+		{"project-30/unchanged", "30 charts, unchanged", false},
 	} {
 		// A tool that keeps no order does not do an ordered case's job.
 		rows := slices.DeleteFunc(slices.Clone(r.Results), func(row result) bool {
@@ -63,6 +67,7 @@ func (r report) chart() string {
 <title>Wall time of a deploy; shorter is better</title>
 <rect width="100%%" height="100%%" rx="6" fill="#fff"/>
 %[3]s<text x="16" y="%[4]d" font-size="11" fill="#59636e">Wall time; shorter is better. Medians of %[5]d rounds on %[6]s, with simulated pods.</text>
+<text x="16" y="%[7]d" font-size="11" fill="#59636e">%[8]s</text>
 </svg>
-`, chartWidth, y+14, body.String(), y, r.Rounds, html.EscapeString(r.Machine))
+`, chartWidth, y+30, body.String(), y, r.Rounds, html.EscapeString(r.Machine), y+16, html.EscapeString(strings.Join(r.Peers, ", ")))
 }

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
@@ -65,6 +66,26 @@ func findContenders(ctx context.Context, opts options, tools string) ([]contende
 }
 
 // takesMinutes reports whether a step on a large app is run only on request.
-func (c contender) takesMinutes(st step) bool {
-	return c.name == helm || c.name == kubectl && st == remove
+func (c contender) takesMinutes(s scenario, st step) bool {
+	return c.name == kubectl && st == remove || (c.name == kubectl || c.name == helm) && s.remote
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// versions asks each peer for its own.
+func (r *runner) versions(ctx context.Context, contenders []contender) (peers []string, _ error) {
+	arguments := map[string][]string{kubectl: {"version", "--client"}, helm: {"version", "--short"}, helmfile: {"--version"}, kapp: {"version"}}
+	for _, c := range contenders {
+		if arguments[c.name] == nil {
+			continue
+		}
+		cmd := exec.CommandContext(ctx, c.path, arguments[c.name]...)
+		cmd.Env = append([]string{"HOME=" + filepath.Join(r.dir, "home-"+c.name)}, c.env...)
+		output, err := cmd.Output()
+		if err != nil {
+			return nil, fmt.Errorf("asking %s for its version: %w", c.name, err)
+		}
+		peers = append(peers, c.name+" "+string(versionNumber.Find(output)))
+	}
+	return peers, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,8 +16,8 @@ type helmChart struct {
 	set      []string // KEY=VALUE
 }
 
-func (h helmChart) scenario(name string) scenario {
-	return scenario{name: "chart-" + name, app: h, steps: []step{create, unchanged}, contenders: []string{ours, helm}}
+func (h helmChart) scenario(name string, steps ...step) scenario {
+	return scenario{name: "chart-" + name, app: h, steps: steps, contenders: []string{ours, helm}}
 }
 
 // name is that of the archive or folder.
@@ -39,7 +40,12 @@ func (h helmChart) arguments(t trial, st step, dir string) []string {
 		dir = h.path
 	}
 	args := []string{"deploy", "-a", "app", "-n", t.access.Namespace, "--chart", dir, "--yes"}
-	if t.contender.name == helm {
+	switch plans := st == planNew || st == planNext; {
+	case plans && t.contender.name == helm:
+		return nil
+	case plans:
+		args[0], args[len(args)-1] = "plan", "--out="+planFile(dir)
+	case t.contender.name == helm:
 		args = []string{"upgrade", "--install", "app", dir, "-n", t.access.Namespace, "--wait"}
 	}
 	for _, value := range h.set {
@@ -54,4 +60,20 @@ func (helmChart) finish(ctx context.Context, t trial) error {
 		return err
 	}
 	return t.deleteDefinitions(ctx) // Neither contender removes those of crds/.
+}
+
+// planFile is where the plan for a chart's folder is saved.
+func planFile(dir string) string { return dir + ".plan" }
+
+// sizeOfPlan returns that of a saved plan, as a share of its chart's.
+func sizeOfPlan(dir string, chart workload.Files) (float64, error) {
+	saved, err := os.Stat(planFile(dir))
+	if err != nil {
+		return 0, err
+	}
+	input := 0
+	for _, content := range chart {
+		input += len(content)
+	}
+	return float64(saved.Size()) / float64(input), nil
 }

@@ -1,5 +1,5 @@
 // Bench times the plugin against the floor, kubectl, Helm, Helmfile and kapp on a cluster of its own.
-// "make bench" builds and runs it; the programs floor and measure must lie beside it.
+// "make bench" builds and runs it; the programs floor and measure must lie beside it. It exits 1 if a target is missed.
 package main
 
 import (
@@ -41,7 +41,7 @@ func run(ctx context.Context) error {
 	flag.StringVar(&opts.plugin, "plugin", "bin/kubectl-kapp", "the binary to time")
 	flag.TextVar(opts.cases, "cases", opts.cases, "run only the cases that match this `regexp`")
 	flag.IntVar(&opts.rounds, "rounds", 3, "how often to run each case")
-	flag.BoolVar(&opts.slow, "slow", false, "also run what takes minutes: Helm, and kubectl's delete, on the large app")
+	flag.BoolVar(&opts.slow, "slow", false, "also run what takes minutes: on the large app, kubectl's delete, and kubectl and Helm at 30 ms")
 	flag.Func("helm-chart", "time only the chart at this `path`, an archive or a folder, against Helm", func(path string) (err error) {
 		if _, err = os.Stat(path); err == nil {
 			opts.given.path, err = filepath.Abs(path)
@@ -90,12 +90,14 @@ func run(ctx context.Context) error {
 			return err
 		}
 	}
-	if *jsonPath == "" {
-		return nil
+	if *jsonPath != "" {
+		data, err := json.MarshalIndent(results, "", "  ")
+		if err == nil {
+			err = os.WriteFile(*jsonPath, append(data, '\n'), 0o644)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	data, err := json.MarshalIndent(results, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(*jsonPath, append(data, '\n'), 0o644)
+	return results.missed()
 }

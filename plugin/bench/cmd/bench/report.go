@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 )
 
@@ -21,6 +23,7 @@ const (
 	requests     metric = "requests"
 	writes       metric = "writes"
 	downloaded   metric = "downloadedKiB" // only through the proxy
+	planShare    metric = "planToInput"   // the size of a saved plan, divided by that of its input
 	reactionTime metric = "reactionMilliseconds"
 )
 
@@ -46,9 +49,11 @@ type verdict struct {
 }
 
 type report struct {
-	Version  int       `json:"version"`
-	Machine  string    `json:"machine"`
-	Rounds   int       `json:"rounds"`
+	Version int    `json:"version"`
+	Machine string `json:"machine"`
+	Rounds  int    `json:"rounds"`
+	// Peers holds the name and version of each other program that was timed.
+	Peers    []string  `json:"peers,omitempty"`
 	Results  []result  `json:"results"`
 	Verdicts []verdict `json:"targets"` // only those whose figures were measured
 }
@@ -87,6 +92,14 @@ func summarize(machine string, rounds int, samples []result) report {
 	return r
 }
 
+// missed returns an error that counts the targets which were measured and not met, if there are any.
+func (r report) missed() error {
+	if count := len(slices.DeleteFunc(slices.Clone(r.Verdicts), func(v verdict) bool { return v.Met })); count > 0 {
+		return fmt.Errorf("missed %d of %d targets", count, len(r.Verdicts))
+	}
+	return nil
+}
+
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
@@ -121,7 +134,7 @@ func (r report) ratio(e, base entry, m metric) (float64, bool) {
 
 func (r report) print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Medians of %d rounds on %s\n\n", r.Rounds, r.Machine)
+	fmt.Fprintf(table, "Medians of %d rounds on %s, against %s\n\n", r.Rounds, r.Machine, cmp.Or(strings.Join(r.Peers, ", "), "no other program"))
 	fmt.Fprintln(table, "CASE\tCONTENDER\tWALL\tCPU\tMEMORY\tREQUESTS\tWRITES\tREACTION\t× FLOOR\t× OURS")
 	cell := func(format string, value float64, measured bool) string {
 		if !measured {

@@ -62,7 +62,9 @@ func benchmark(ctx context.Context, opts options) (_ report, err error) {
 		}
 	}
 	machine := fmt.Sprintf("%d cores, %s/%s, Kubernetes %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, server.GitVersion)
-	return summarize(machine, opts.rounds, r.samples), nil
+	results := summarize(machine, opts.rounds, r.samples)
+	results.Peers, err = r.versions(ctx, contenders)
+	return results, err
 }
 
 // warmUp fills each contender's caches, as on any day but its user's first.
@@ -108,7 +110,7 @@ func (r *runner) play(ctx context.Context, s scenario, contenders []contender) e
 		for i := range contenders {
 			c := contenders[(round+i)%len(contenders)]
 			steps := slices.DeleteFunc(s.selected(r.cases), func(st step) bool {
-				return !s.admits(c, st) || s.large && !r.slow && c.takesMinutes(st)
+				return !s.admits(c, st) || s.large && !r.slow && c.takesMinutes(s, st)
 			})
 			samples, err := r.try(ctx, s, c, steps)
 			if err != nil {

@@ -30,13 +30,15 @@ func (r *runner) try(ctx context.Context, s scenario, c contender, steps []step)
 	if err != nil {
 		return nil, err
 	}
-	if steps[0].needsApp() {
-		if _, err := t.execute(ctx, create); err != nil {
-			return nil, err
-		}
-	}
 	var samples []result
+	created := false
 	for _, st := range steps {
+		if st.needsApp() && !created {
+			if _, err := t.execute(ctx, create); err != nil {
+				return nil, err
+			}
+		}
+		created = st != planNew
 		measured, err := t.measure(ctx, st)
 		if err != nil {
 			return nil, err
@@ -103,18 +105,18 @@ func (t trial) measure(ctx context.Context, st step) (figures, error) {
 	for _, call := range t.proxy.Calls() {
 		measured[downloaded] += float64(call.Downloaded) / 1024
 	}
-	if links != nil {
+	switch st {
+	case reaction:
 		measured[reactionTime], err = links.reactionTime(sent)
+	case planNew, planNext:
+		measured[planShare], err = sizeOfPlan(t.appDir(t.scenario, st.revision()), t.scenario.app.files(st.revision()))
 	}
 	return measured, err
 }
 
 // execute runs a step's process, and returns its times and memory.
 func (t trial) execute(ctx context.Context, st step) (figures, error) {
-	dir := t.appDir(t.scenario, 1)
-	if st == changed || st == diff {
-		dir = t.appDir(t.scenario, 2)
-	}
+	dir := t.appDir(t.scenario, st.revision())
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, filepath.Join(t.tools, "measure"), append([]string{t.contender.path}, t.scenario.app.arguments(t, st, dir)...)...)
 	cmd.Stderr = &output
