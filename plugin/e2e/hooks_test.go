@@ -418,3 +418,12 @@ func TestARollbackKeepsWhatMustNotBePruned(t *testing.T) {
 	e.Kapp("rollback", "-a", "app", "-y").Contains("Keeping configmap/b")
 	wantInOrder(e, "update configmaps/a")
 }
+
+func TestHookShowsItsLogAfterASuccessIfItAsks(t *testing.T) {
+	e := New(t)
+	e.Deploy(inHelm(documents(
+		withLog(jobYAML("loud", "migrate", beforeDeploy, temporary, "hook-output-log-policy: hook-succeeded"), "migrated with swordfish-42"),
+		withLog(jobYAML("quiet", "migrate", beforeDeploy), "nothing to see"),
+		secretYAML("login", "swordfish-42"),
+	)), "--hooks=helm").Run().Exits(0).Contains("migrated with <redacted>").Lacks("nothing to see", "swordfish")
+}

@@ -152,6 +152,5 @@ func (r Resource) stamp(content map[string]any) *object.Object {
 
 // GenerateName picks a name as the API server would.
 func GenerateName(prefix string) string {
-	const longestPrefix, suffixLength = 58, 5
-	return prefix[:min(len(prefix), longestPrefix)] + rand.String(suffixLength)
+	return object.KeptPrefix(prefix) + rand.String(object.SuffixLength)
 }

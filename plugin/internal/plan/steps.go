@@ -123,6 +123,5 @@ func (s stepper) earlierInstances(step hook.Step) (removals []*Change) {
 }
 
 func generatedName(prefix, seed string) string {
-	const longestPrefix, suffixLength = 58, 5
-	return prefix[:min(len(prefix), longestPrefix)] + fmt.Sprintf("%x", sha256.Sum256([]byte(seed)))[:suffixLength]
+	return object.KeptPrefix(prefix) + fmt.Sprintf("%x", sha256.Sum256([]byte(seed)))[:object.SuffixLength]
 }

@@ -9,12 +9,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// How the API server makes a name from generateName.
-const (
-	generatedPrefixLimit = 58
-	generatedLength      = 5
-	generatedAlphabet    = "bcdfghjklmnpqrstvwxz2456789"
-)
+// generatedAlphabet is what the API server draws the suffix of a generateName from.
+const generatedAlphabet = "bcdfghjklmnpqrstvwxz2456789"
 
 // appLabel accepts nil, as do isOwned and isRecord, since a create has no old object.
 func appLabel(o *object.Object) (string, bool) {
@@ -52,8 +48,8 @@ func (r Request) generated() bool {
 	if r.Old != nil || prefix == "" {
 		return false
 	}
-	suffix, prefixed := strings.CutPrefix(r.Object.Name(), prefix[:min(len(prefix), generatedPrefixLimit)])
-	return prefixed && len(suffix) == generatedLength && strings.Trim(suffix, generatedAlphabet) == ""
+	suffix, prefixed := strings.CutPrefix(r.Object.Name(), object.KeptPrefix(prefix))
+	return prefixed && len(suffix) == object.SuffixLength && strings.Trim(suffix, generatedAlphabet) == ""
 }
 
 func (r Request) updatesDeployment() bool { return r.Old != nil && r.Object.Is(object.Deployment) }
