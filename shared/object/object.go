@@ -4,6 +4,7 @@ package object
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -32,6 +33,15 @@ func (o *Object) UnmarshalJSON(data []byte) error { return utiljson.Unmarshal(da
 // DeepCopy returns a copy that shares only the source.
 func (o *Object) DeepCopy() *Object {
 	return &Object{Content: CopyMap(o.Content), Source: o.Source}
+}
+
+// CopyMetadata returns a copy that shares the values of all top-level fields but metadata.
+func (o *Object) CopyMetadata() *Object {
+	content := maps.Clone(o.Content)
+	if metadata, found := content["metadata"]; found {
+		content["metadata"] = Copy(metadata)
+	}
+	return &Object{Content: content, Source: o.Source}
 }
 
 // APIVersion returns apiVersion.

@@ -51,17 +51,21 @@ func (m *Masker) Renumber() {
 }
 
 // Mask returns a copy of o without its secret values, also where annotations repeat them.
+// Only its metadata may be modified, since it may share the rest with o.
 func (m *Masker) Mask(o *object.Object) *object.Object {
 	if o == nil {
 		return nil
 	}
-	masked := o.DeepCopy()
+	masked := o.CopyMetadata()
 	if m == nil {
 		return masked
 	}
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	paths := append(SecretPaths(m.config, o), existing(o, m.decrypted[lineageOf(o)])...)
+	if len(paths) > 0 {
+		masked = o.DeepCopy()
+	}
 	secret := replace(masked, sortedSet(paths), m.placeholder)
 	annotations := masked.Map("metadata", "annotations")
 	if len(annotations) == 0 {

@@ -78,7 +78,7 @@ func printYAML(c *Console, change *plan.Change, masker *diff.Masker) {
 
 // withoutBookkeeping returns a copy without the annotations and managedFields that only record earlier writes.
 func withoutBookkeeping(o *object.Object, keepManagedFields bool) *object.Object {
-	o = o.DeepCopy()
+	o = o.CopyMetadata()
 	o.RemoveAnnotations(object.Bookkeeping...)
 	if !keepManagedFields {
 		object.Remove(o.Content, "metadata", "managedFields")
