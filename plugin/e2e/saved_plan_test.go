@@ -130,8 +130,8 @@ func TestSavedPlanIsForOnePlace(t *testing.T) {
 	e.Must(err)
 	for want, damaged := range map[string][]byte{
 		"cut short":              data[:len(data)/2],
-		"checksum":               bytes.Replace(data, []byte(`"value":"1"`), []byte(`"value":"2"`), 1),
-		"unknown format version": bytes.Replace(data, []byte(`"version":1`), []byte(`"version":99`), 1),
+		"checksum":               bytes.Replace(data, []byte(`"plan":"H`), []byte(`"plan":"I`), 1),
+		"unknown format version": bytes.Replace(data, []byte(`"version":3`), []byte(`"version":99`), 1),
 		"is not a plan":          []byte(configMapYAML("a", "1")),
 	} {
 		refusesPlan(e, e.File("damaged.plan", string(damaged)), want)

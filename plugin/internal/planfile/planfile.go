@@ -16,10 +16,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-// Version is the newest format that this release reads. A plan has the version of its input.
-const Version = 2
-
-const kind = "kubectl-kapp plan"
+var appFormat = format[File]{kind: "kubectl-kapp plan", newest: 3, lastPlain: 2, withObjects: (*File).withObjects}
 
 // The reasons for which a file is not read.
 var (
@@ -149,19 +146,50 @@ func restored(changes []Change) (result []*plan.Change) {
 	return result
 }
 
-// Encode returns the file's bytes.
-func (f *File) Encode() ([]byte, error) { return seal(kind, f.Input.Version(), f) }
+func (f *File) withObjects(replace func(*object.Object) *object.Object) *File {
+	if f == nil {
+		return nil
+	}
+	c := *f
+	c.Input.Items, c.Input.Hooks = slices.Clone(f.Input.Items), slices.Clone(f.Input.Hooks)
+	c.Changes, c.OnFailure, c.Untouched = slices.Clone(f.Changes), slices.Clone(f.OnFailure), slices.Clone(f.Untouched)
+	swap := func(places ...**object.Object) {
+		for _, place := range places {
+			if *place != nil {
+				*place = replace(*place)
+			}
+		}
+	}
+	for _, items := range [][]revision.Item{c.Input.Items, c.Input.Hooks} {
+		for i := range items {
+			swap(&items[i].Manifest)
+		}
+	}
+	for _, changes := range [][]Change{c.Changes, c.OnFailure} {
+		for i := range changes {
+			change := &changes[i]
+			swap(&change.Desired, &change.Live, &change.Write, &change.Before, &change.After)
+		}
+	}
+	for i := range c.Untouched {
+		swap(&c.Untouched[i])
+	}
+	return &c
+}
 
-// Decode reads a file's bytes. Its errors quote nothing of them.
+// Encode returns the file's bytes.
+func (f *File) Encode() ([]byte, error) { return appFormat.seal(f) }
+
+// Decode reads a file's bytes. Its errors quote nothing of them. The objects share values, so only their metadata may be modified.
 func Decode(data []byte) (*File, error) {
-	var f File
-	if err := unseal(data, kind, Version, &f); err != nil {
+	f, err := appFormat.unseal(data)
+	if err != nil {
 		return nil, err
 	}
 	if !f.isWhole() {
 		return nil, errMalformed
 	}
-	return &f, nil
+	return f, nil
 }
 
 func (f *File) isWhole() bool {

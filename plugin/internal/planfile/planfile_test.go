@@ -12,10 +12,13 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-// sample returns a file that the first release wrote. It is never to be regenerated.
-func sample(t testing.TB) []byte {
+// sample returns a file that the first release wrote.
+func sample(t testing.TB) []byte { return fixture(t, "v1.plan") }
+
+// fixture returns a file as its version was first written. It is never to be regenerated.
+func fixture(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile("testdata/v1.plan")
+	data, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,18 +64,20 @@ func TestAPlanSurvivesItsFile(t *testing.T) {
 }
 
 func TestDamageIsRefused(t *testing.T) {
-	data := bytes.TrimSpace(sample(t))
-	for at := 0; at < len(data); at += 97 {
-		flipped := bytes.Clone(data)
-		flipped[at] ^= 1
-		for how, damaged := range map[string][]byte{"cut": data[:at], "flipped": flipped} {
-			if _, err := Decode(damaged); !errors.Is(err, ErrDamaged) {
-				t.Fatalf("%s at %d: got %v", how, at, err)
+	for _, name := range []string{"v1.plan", "v3.plan"} {
+		data := bytes.TrimSpace(fixture(t, name))
+		for at := 0; at < len(data); at += 97 {
+			flipped := bytes.Clone(data)
+			flipped[at] ^= 1
+			for how, damaged := range map[string][]byte{"cut": data[:at], "flipped": flipped} {
+				if _, err := Decode(damaged); !errors.Is(err, ErrDamaged) {
+					t.Fatalf("%s %s at %d: got %v", name, how, at, err)
+				}
 			}
 		}
 	}
-	if _, err := Decode(bytes.Replace(data, []byte(`"version":1`), []byte(`"version":3`), 1)); !errors.Is(err, ErrUnknownVersion) {
-		t.Errorf("version 2: got %v", err)
+	if _, err := Decode(bytes.Replace(sample(t), []byte(`"version":1`), []byte(`"version":4`), 1)); !errors.Is(err, ErrUnknownVersion) {
+		t.Errorf("version 4: got %v", err)
 	}
 }
 
@@ -103,9 +108,11 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Add([]byte(sealed.Plan))
 	f.Add([]byte(`{"id":"x","app":{"name":"a","label":{"key":"k","value":"v"}},"changes":[{"op":"noop","wait":"noop","live":{}}]}`))
+	f.Add([]byte(withParts(`["a"]`, `{"a":[0],"b":[0]}`)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = Decode(data)
-		file, err := Decode(wrap(kind, Version, data))
+		_, _ = Decode(packed(t, bytes.NewReader(data)))
+		file, err := Decode(wrap(appFormat.kind, appFormat.lastPlain, data))
 		if err != nil {
 			return
 		}

@@ -3,13 +3,11 @@ package planfile
 import (
 	"slices"
 	"time"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-const (
-	projectKind = "kubectl-kapp project plan"
-	// projectVersion 1 holds plans of version 2 at most.
-	projectVersion = 1
-)
+var projectFormat = format[Project]{kind: "kubectl-kapp project plan", newest: 2, lastPlain: 1, withObjects: (*Project).withObjects}
 
 // Project is the saved plan of a project's apps, on each cluster of one environment.
 type Project struct {
@@ -41,16 +39,28 @@ type ProjectApp struct {
 	Flags map[string][]string `json:"flags,omitempty"`
 }
 
+func (p *Project) withObjects(replace func(*object.Object) *object.Object) *Project {
+	c := *p
+	c.Clusters = slices.Clone(p.Clusters)
+	for i, cluster := range c.Clusters {
+		c.Clusters[i].Apps = slices.Clone(cluster.Apps)
+		for j, a := range cluster.Apps {
+			c.Clusters[i].Apps[j].Plan = a.Plan.withObjects(replace)
+		}
+	}
+	return &c
+}
+
 // Encode returns the file's bytes.
-func (p *Project) Encode() ([]byte, error) { return seal(projectKind, projectVersion, p) }
+func (p *Project) Encode() ([]byte, error) { return projectFormat.seal(p) }
 
 // IsProject reports whether a file's bytes are meant for DecodeProject.
-func IsProject(data []byte) bool { return begins(data, projectKind) }
+func IsProject(data []byte) bool { return begins(data, projectFormat.kind) }
 
 // DecodeProject is Decode for the plan of a project.
 func DecodeProject(data []byte) (*Project, error) {
-	var p Project
-	if err := unseal(data, projectKind, projectVersion, &p); err != nil {
+	p, err := projectFormat.unseal(data)
+	if err != nil {
 		return nil, err
 	}
 	for _, cluster := range p.Clusters {
@@ -60,5 +70,5 @@ func DecodeProject(data []byte) (*Project, error) {
 			}
 		}
 	}
-	return &p, nil
+	return p, nil
 }

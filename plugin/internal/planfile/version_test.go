@@ -2,8 +2,8 @@ package planfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
-	"os"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -11,13 +11,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-// The file is as version 2 was first written. It is never to be regenerated.
 func TestVersion2StillOpens(t *testing.T) {
-	data, err := os.ReadFile("testdata/v2.plan")
-	if err != nil {
-		t.Fatal(err)
-	}
-	file, err := Decode(data)
+	file, err := Decode(fixture(t, "v2.plan"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,24 +37,50 @@ func TestVersion2StillOpens(t *testing.T) {
 	if findings := p.Order(nil, plan.Policy{}); len(findings) > 0 {
 		t.Error(findings)
 	}
-	if again, err := file.Encode(); err != nil || !bytes.Equal(data, again) {
-		t.Errorf("it is not written back alike, or %v", err)
+}
+
+func TestVersion3HoldsWhatEarlierOnesDo(t *testing.T) {
+	for _, name := range []string{"v1.plan", "v2.plan"} {
+		want := must(Decode(fixture(t, name)))
+		data := must(want.Encode())
+		// An earlier release goes by these.
+		if !bytes.HasPrefix(data, []byte(`{"kind":"kubectl-kapp plan","version":3,`)) || !json.Valid(data) {
+			t.Errorf("got %.60s", data)
+		}
+		if diff := cmp.Diff(must(Decode(fixture(t, name))), want); diff != "" {
+			t.Errorf("%s was modified by writing it: %s", name, diff)
+		}
+		if diff := cmp.Diff(want, must(Decode(data))); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
 	}
 }
 
-func TestAPlanWithoutChartOrHooksIsWrittenAsVersion1(t *testing.T) {
-	file, err := Decode(sample(t))
-	if err != nil {
-		t.Fatal(err)
+func TestVersion3StillOpens(t *testing.T) {
+	if diff := cmp.Diff(must(Decode(fixture(t, "v2.plan"))), must(Decode(fixture(t, "v3.plan")))); diff != "" {
+		t.Error(diff)
 	}
-	file.SetPlan(file.Plan())
-	data, err := file.Encode()
-	if err != nil || !bytes.HasPrefix(data, []byte(`{"kind":"kubectl-kapp plan","version":1,`)) {
-		t.Fatalf("got %.60s, %v", data, err)
+}
+
+func TestAProjectsPlansStillOpen(t *testing.T) {
+	want := must(DecodeProject(fixture(t, "project-v1.plan")))
+	apps := want.Clusters[0].Apps
+	if len(apps) != 2 || apps[1].Plan.App.Name != "web" || len(apps[1].After) != 1 || apps[1].Plan.Changes[0].Write.Name() != "web" {
+		t.Fatalf("a part was lost: %+v", apps)
 	}
-	for _, key := range []string{"chart", "hooks", "hook", "hookRun", "onFailure", "stage"} {
-		if bytes.Contains(data, fmt.Appendf(nil, "%q:", key)) {
-			t.Errorf("it has the key %q", key)
+	for _, data := range [][]byte{fixture(t, "project-v2.plan"), must(want.Encode())} {
+		if !IsProject(data) || !bytes.HasPrefix(data, []byte(`{"kind":"kubectl-kapp project plan","version":2,`)) {
+			t.Errorf("got %.60s", data)
+		}
+		if diff := cmp.Diff(want, must(DecodeProject(data))); diff != "" {
+			t.Error(diff)
 		}
 	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
