@@ -86,6 +86,10 @@ func pairByKeys(items, others []any, keys []string, s *shape) []int {
 
 // pairLoosely guesses which items of an atomic list are versions of each other.
 func pairLoosely(items, others []any) []int {
+	if len(items) == 1 && len(others) == 1 {
+		// There is no choice, and the item may be a CRD's whole schema.
+		return []int{0}
+	}
 	p := newPairer(items, others)
 	p.by(encode)
 	p.by(diff.ItemName)
