@@ -23,6 +23,7 @@ func (r *Result) Correct(live, dryRun *object.Object) {
 		*r = Result{}
 		return
 	}
+	shareSchemas(actual, r.After)
 	r.After, r.NeedsDryRun = actual, false
 	r.Drift = slices.DeleteFunc(r.Drift, func(d Drift) bool { return !d.steps.Differs(r.Before, actual) })
 }

@@ -88,6 +88,7 @@ type Drift struct {
 func Create(desired *object.Object, opts Options) *object.Object {
 	body := withoutBookkeeping(desired, opts.Config).DeepCopy()
 	opts.Config.Exclude(body)
+	shareSchemas(body, desired)
 	annotate(body, body, opts.Config, false)
 	return body
 }
@@ -109,9 +110,15 @@ func update(desired, live *object.Object, planned map[string]any, opts Options) 
 		return &Result{}, nil
 	}
 
+	if manifest.Is(object.CustomResourceDefinition) {
+		mergingCRD.Lock()
+		defer mergingCRD.Unlock()
+	}
 	manifest, before := manifest.DeepCopy(), visible(live).DeepCopy()
 	cfg.Exclude(manifest)
 	cfg.Exclude(before)
+	shareSchemas(manifest, desired)
+	shareSchemas(before, live)
 	earlier := p.history.earlierManifest(manifest, live, cfg)
 	m := &merger{policy: p, dropped: opts.Concessions.Dropped}
 	after, write := m.mergeObject(manifest, earlier, before)
@@ -151,6 +158,8 @@ func update(desired, live *object.Object, planned map[string]any, opts Options) 
 		config:      cfg, needsIdentity: needsIdentity, maybeExcluded: m.maybeExcluded,
 	}
 	result.summarize(m.edits)
+	shareSchemas(after, live)
+	shareSchemas(rebased, desired)
 	rebased.Source = desired.Source
 	annotate(rebased, manifest, cfg, userRules && m.wasOverridden(before, after))
 	result.addUnmerged(live)
