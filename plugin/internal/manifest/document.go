@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -105,7 +106,7 @@ func documents(file File) iter.Seq[document] {
 func wholeDocuments(file File) iter.Seq[document] {
 	return func(yield func(document) bool) {
 		rest := document{file: file.Name, dialect: file.Dialect, builtFrom: file.BuiltFrom, line: 1}
-		text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
+		text, err := asUTF8(file.Data)
 		if err != nil {
 			yield(rest.refuse(failure(CodeEncoding, rest.position(1), err.Error(), "save the file as UTF-8")))
 			return
@@ -135,6 +136,15 @@ func wholeDocuments(file File) iter.Seq[document] {
 			}
 		}
 	}
+}
+
+// asUTF8 copies only a text that may start with a byte order mark, since objects keep their text alive.
+func asUTF8(data []byte) ([]byte, error) {
+	if len(data) > 0 && data[0] < utf8.RuneSelf {
+		return data, nil
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
 }
 
 // plainLines ends every line with LF, as YAML reads them anyway, and drops the
