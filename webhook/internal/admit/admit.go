@@ -5,6 +5,7 @@ package admit
 
 import (
 	"context"
+	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
@@ -31,6 +32,10 @@ type App struct {
 // String names the app as the plugin does.
 func (a App) String() string { return "app '" + a.Name + "' (namespace: " + a.Namespace + ")" }
 
+func (a App) equal(other App) bool {
+	return a.Namespace == other.Namespace && a.Name == other.Name && a.Summary.Equal(other.Summary)
+}
+
 // Facts answers questions about the cluster. Any error turns the verdict into a warning.
 type Facts interface {
 	// Holders returns the records that hold a value of the app label. It may lag behind the cluster.
@@ -52,12 +57,14 @@ func Decide(ctx context.Context, r Request, facts Facts) Verdict {
 	if isCopy(r.Object) && !isOwned(r.Old) && !isRecord(r.Object) {
 		return nil
 	}
-	c := &checker{Request: r, facts: facts}
+	c := &checker{Request: r, facts: facts, found: map[string][]App{}}
 	verdict, err := c.runChecks(ctx)
 	if err == nil && c.needsLiveRecords {
 		// A deploy writes its objects right after its record, which the cache may not have seen yet.
-		c.readLive = true
-		verdict, err = c.runChecks(ctx)
+		var stale bool
+		if stale, err = c.reread(ctx); stale {
+			verdict, err = c.runChecks(ctx)
+		}
 	}
 	if err != nil {
 		return Unchecked(err)
@@ -70,14 +77,12 @@ type checker struct {
 	Request
 	facts Facts
 	// needsLiveRecords is set when a finding depends on a cached record, which may be out of date.
-	// The checks then run again with readLive set.
-	needsLiveRecords, readLive bool
-	// found caches the records that one run of the checks has looked up.
+	needsLiveRecords bool
+	// found holds the records that the checks have looked up, by label value.
 	found map[string][]App
 }
 
 func (c *checker) runChecks(ctx context.Context) (Verdict, error) {
-	c.found = map[string][]App{}
 	var steps []func(context.Context) (check.Findings, error)
 	if c.changesObject() {
 		steps = append(steps, c.checkAnnotations, c.checkReferences, c.checkLeavingApp, c.checkJoiningApp)
@@ -97,16 +102,24 @@ func (c *checker) runChecks(ctx context.Context) (Verdict, error) {
 }
 
 // holders returns the records of the app with this label value, if it is a recorded one.
-func (c *checker) holders(ctx context.Context, value string) ([]App, error) {
+func (c *checker) holders(value string) ([]App, error) {
 	if holders, known := c.found[value]; known || !isRecordable(value) {
 		return holders, nil
 	}
 	holders, err := c.facts.Holders(value)
-	if err == nil && c.readLive {
-		holders, err = c.facts.Reread(ctx, value, holders)
-	}
 	c.found[value] = holders
 	return holders, err
+}
+
+// reread brings the records that were found up to date, and reports whether any had changed.
+func (c *checker) reread(ctx context.Context) (stale bool, err error) {
+	for value, cached := range c.found {
+		if c.found[value], err = c.facts.Reread(ctx, value, cached); err != nil {
+			return false, err
+		}
+		stale = stale || !slices.EqualFunc(cached, c.found[value], App.equal)
+	}
+	return stale, nil
 }
 
 // authorised reports whether the user may update any of the records.

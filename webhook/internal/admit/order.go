@@ -30,7 +30,7 @@ func (c *checker) checkAnnotations(context.Context) (check.Findings, error) {
 }
 
 // checkReferences checks the groups that new rules name, and the cycles that they close.
-func (c *checker) checkReferences(ctx context.Context) (check.Findings, error) {
+func (c *checker) checkReferences(context.Context) (check.Findings, error) {
 	value, labelled := appLabel(c.Object)
 	if !labelled {
 		return c.checkReferencesOutsideApps()
@@ -38,7 +38,7 @@ func (c *checker) checkReferences(ctx context.Context) (check.Findings, error) {
 	if !isOwned(c.Object) {
 		return nil, nil
 	}
-	holders, err := c.holders(ctx, value)
+	holders, err := c.holders(value)
 	if err != nil || len(holders) != 1 {
 		return nil, err
 	}

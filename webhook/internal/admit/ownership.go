@@ -14,7 +14,7 @@ func (c *checker) checkJoiningApp(ctx context.Context) (check.Findings, error) {
 		return nil, nil
 	}
 	value, _ := appLabel(c.Object)
-	holders, err := c.holders(ctx, value)
+	holders, err := c.holders(value)
 	if err != nil || len(holders) == 0 {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (c *checker) checkLeavingApp(ctx context.Context) (check.Findings, error) {
 		}}, nil
 	}
 	value, _ := appLabel(c.Old)
-	holders, err := c.holders(ctx, value)
+	holders, err := c.holders(value)
 	if err != nil || len(holders) == 0 {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (c *checker) checkRecord(ctx context.Context) (check.Findings, error) {
 
 // checkLabelValue denies a record that takes the label value of another app, unless the user may update that app.
 func (c *checker) checkLabelValue(ctx context.Context, value string) (check.Findings, error) {
-	holders, err := c.holders(ctx, value)
+	holders, err := c.holders(value)
 	others := slices.DeleteFunc(slices.Clone(holders), func(app App) bool {
 		return app.Namespace == c.Object.Namespace() && app.Name == c.Object.Name()
 	})
