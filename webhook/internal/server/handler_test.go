@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 
@@ -38,6 +40,8 @@ func TestHandler(t *testing.T) {
 		{name: "another operation", operation: "DELETE", object: "null"},
 		{name: "no metadata", operation: "CREATE", object: "{}"},
 		{name: "undecodable", operation: "UPDATE", object: "7", warning: "could not be decoded"},
+		{name: "no object", operation: "CREATE", object: "null", warning: "could not be decoded"},
+		{name: "no old object", operation: "UPDATE", object: malformed, warning: "could not be decoded"},
 		{name: "cold cache", facts: cold, operation: "CREATE", object: owned, warning: "still being read"},
 		{name: "panic", facts: panickingFacts{}, operation: "CREATE", object: owned, warning: "the webhook failed"},
 		{name: "oversize", operation: "CREATE", object: `{"data":"` + strings.Repeat("x", 12<<20) + `",` + malformed[1:], warning: "too large"},
@@ -66,4 +70,35 @@ func TestHandler(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestHandlerRefusesWhatIsNoReview(t *testing.T) {
+	h := newHandler(nil, Enforce, newMetrics(newRecordCache()), slog.New(slog.DiscardHandler))
+	for _, body := range []string{"", "{", "{}", `{"request":null}`} {
+		reply := httptest.NewRecorder()
+		if h.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/validate", strings.NewReader(body))); reply.Code != http.StatusBadRequest {
+			t.Errorf("%q got %d %s", body, reply.Code, reply.Body)
+		}
+	}
+}
+
+func TestLargeReviewsTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHandler(nil, Enforce, nil, nil)
+		waits := func(size int64, want time.Duration) {
+			t.Helper()
+			start := time.Now() // The clock is fake.
+			h.awaitTurn(t.Context(), size)()
+			if waited := time.Since(start); waited != want {
+				t.Errorf("a review of %d bytes waited %v, want %v", size, waited, want)
+			}
+		}
+		release := h.awaitTurn(t.Context(), bodyLimit)
+		waits(smallBody, 0)
+		waits(smallBody+1, turnTimeout)
+		waits(-1, turnTimeout)
+		time.AfterFunc(time.Second, release)
+		waits(bodyLimit, time.Second)
+		waits(bodyLimit, 0)
+	})
 }
