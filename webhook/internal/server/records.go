@@ -3,12 +3,14 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"hash/maphash"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/klauspost/compress/snappy"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,13 +33,21 @@ const (
 // cachedRecord is all that is kept of a record.
 type cachedRecord struct {
 	value string
-	// summary stays JSON, which is smaller than its decoded form. It is "" or readable.
+	// summary is compressed JSON, since summaries repeat themselves and would fill most of the heap. It is "" or readable.
 	summary string
+	groups  []groupID
 }
+
+// groupID is the hash of a group's name. As strings, the groups would be most of what each garbage collection has to follow.
+type groupID uint64
+
+var groupSeed = maphash.MakeSeed()
+
+func idOf(group string) groupID { return groupID(maphash.String(groupSeed, group)) }
 
 func (r cachedRecord) decodeSummary() *graph.Summary {
 	var summary graph.Summary
-	if json.Unmarshal([]byte(r.summary), &summary) != nil {
+	if text, err := snappy.Decode(nil, []byte(r.summary)); err != nil || json.Unmarshal(text, &summary) != nil {
 		return nil
 	}
 	return &summary
@@ -51,14 +61,14 @@ type recordCache struct {
 	records map[types.NamespacedName]cachedRecord
 	holders map[string][]types.NamespacedName
 	// groups counts, by namespace, how often each group is declared.
-	groups map[string]map[string]int32
+	groups map[string]map[groupID]int32
 }
 
 func newRecordCache() *recordCache {
 	return &recordCache{
 		records: map[types.NamespacedName]cachedRecord{},
 		holders: map[string][]types.NamespacedName{},
-		groups:  map[string]map[string]int32{},
+		groups:  map[string]map[groupID]int32{},
 	}
 }
 
@@ -108,15 +118,16 @@ func nameOf(configMap *corev1.ConfigMap) types.NamespacedName {
 func (c *recordCache) put(name types.NamespacedName, data map[string]string) {
 	decoded, _ := admit.ReadRecord(data) // An unreadable record got a warning when it was written.
 	var now cachedRecord
-	var groups []string
 	if now.value = admit.HeldValue(decoded); decoded != nil && decoded.Summary != nil {
-		now.summary, groups = data[record.KeySummary], ownGroups(decoded.Summary)
+		now.summary = string(snappy.Encode(nil, []byte(data[record.KeySummary])))
+		for _, group := range ownGroups(decoded.Summary) {
+			now.groups = append(now.groups, idOf(group))
+		}
 	}
 	was, known := c.records[name]
-	if known && decoded != nil && now == was {
+	if known && decoded != nil && now.value == was.value && now.summary == was.summary {
 		return
 	}
-	oldGroups := ownGroups(was.decodeSummary())
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -125,11 +136,11 @@ func (c *recordCache) put(name types.NamespacedName, data map[string]string) {
 	if len(c.holders[was.value]) == 0 {
 		delete(c.holders, was.value)
 	}
-	c.countGroups(name.Namespace, oldGroups, -1)
+	c.countGroups(name.Namespace, was.groups, -1)
 	if decoded != nil {
 		c.records[name] = now
 		c.holders[now.value] = append(c.holders[now.value], name)
-		c.countGroups(name.Namespace, groups, +1)
+		c.countGroups(name.Namespace, now.groups, +1)
 	}
 }
 
@@ -145,10 +156,10 @@ func ownGroups(summary *graph.Summary) []string {
 	return groups
 }
 
-func (c *recordCache) countGroups(namespace string, groups []string, change int32) {
+func (c *recordCache) countGroups(namespace string, groups []groupID, change int32) {
 	counts := c.groups[namespace]
 	if counts == nil {
-		counts = map[string]int32{}
+		counts = map[groupID]int32{}
 		c.groups[namespace] = counts
 	}
 	for _, group := range groups {
@@ -194,8 +205,23 @@ func (c *recordCache) Groups(namespace string, wanted []string) ([]string, error
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	counts := c.groups[namespace]
-	if len(counts) <= suggestionLimit {
-		return slices.Collect(maps.Keys(counts)), nil
+	declared := slices.DeleteFunc(slices.Clone(wanted), func(group string) bool { return counts[idOf(group)] == 0 })
+	if len(declared) == len(wanted) || len(counts) > suggestionLimit {
+		return declared, nil
 	}
-	return slices.DeleteFunc(slices.Clone(wanted), func(group string) bool { return counts[group] == 0 }), nil
+	return c.groupNames(namespace), nil
+}
+
+// groupNames decodes only the summaries that add a name, since many apps may share their groups.
+func (c *recordCache) groupNames(namespace string) []string {
+	names := map[groupID]string{}
+	unnamed := func(id groupID) bool { return names[id] == "" }
+	for name, cached := range c.records {
+		if name.Namespace == namespace && slices.ContainsFunc(cached.groups, unnamed) {
+			for _, group := range ownGroups(cached.decodeSummary()) {
+				names[idOf(group)] = group
+			}
+		}
+	}
+	return slices.Collect(maps.Values(names))
 }

@@ -35,9 +35,15 @@ func TestRecordCacheFollowsChanges(t *testing.T) {
 		for _, app := range apps {
 			holders = append(holders, app.Name)
 		}
-		groups, _ := cache.Groups("ns", nil)
+		groups, _ := cache.Groups("ns", []string{"db", "misspelt"})
 		if slices.Sort(groups); !slices.Equal(holders, step.holders) || !slices.Equal(groups, step.groups) {
 			t.Errorf("step %d: holders %v, groups %v", i, holders, groups)
+		}
+		if found, _ := cache.Groups("ns", step.groups); !slices.Equal(found, step.groups) {
+			t.Errorf("step %d: found %v of %v", i, found, step.groups)
+		}
+		if found, _ := cache.Groups("other", []string{"db"}); len(found) > 0 {
+			t.Errorf("step %d: found %v in another namespace", i, found)
 		}
 	}
 	if left := len(cache.records) + len(cache.holders) + len(cache.groups); left > 0 {
