@@ -1,6 +1,6 @@
 # Go and make are all that build, test, demo, cluster and bench need.
 
-.PHONY: build plugin webhook unit test race lint demo cluster cluster-stop soak fuzz bench docs pictures clean help testcluster
+.PHONY: build plugin webhook unit test race lint demo cluster cluster-stop soak fuzz bench bench-webhook docs pictures clean help testcluster
 
 TESTCLUSTER := bin/testcluster
 CLUSTER_DIR ?= bin/cluster
@@ -55,9 +55,13 @@ cluster: testcluster ## Leave a cluster running, and print its kubeconfig's path
 cluster-stop: ## Stop that cluster
 	@go run ./shared/testcluster/cmd/testcluster stop $(CLUSTER_DIR)
 
-bench: plugin ## Time the plugin against the floor and its peers; BENCH_FLAGS=-h lists the options
+bench: plugin ## Time the plugin against the floor and its peers, then the webhook; BENCH_FLAGS=-h lists the plugin's options
 	go build -o bin/bench/ ./plugin/bench/cmd/...
 	bin/bench/bench -plugin bin/kubectl-kapp -json bin/bench/results.json -chart bin/bench/chart.svg $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,$(MAKE) bench-webhook)
+
+bench-webhook: testcluster ## Measure the webhook's reviews and memory, and fail if it misses a target
+	$(GO_TEST) -run '^$$' -bench Reviews -benchtime 2000x ./webhook/e2e
 
 docs: ## Regenerate the generated pages
 	go generate ./...

@@ -26,11 +26,19 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
-const benchRecords, benchClasses = 5000, 50
+const (
+	benchRecords, benchClasses = 5000, 50
+	// A burst is this many updates at once, each of a ConfigMap of this size.
+	burstWrites, burstBytes = 32, 1_000_000
+	bursts                  = 5
+
+	denialTarget  = 5 * time.Millisecond // at the 99th percentile
+	peakTargetMiB = 128
+)
 
 // BenchmarkReviews times the built webhook from outside, so its figures include
 // TLS and any request to the API server. Every app has groups of its own and
-// all share a namespace, which is the worst case for memory.
+// all share a namespace, which is the worst case for memory. It fails if a target is missed.
 func BenchmarkReviews(b *testing.B) {
 	admin := install(b, "")
 	var creating errgroup.Group
@@ -48,6 +56,18 @@ func BenchmarkReviews(b *testing.B) {
 	must(b, err)
 	defer client.CloseIdleConnections()
 
+	review := func(body []byte, allowed bool) error {
+		response, err := client.Post("https://"+webhook.address+"/validate", "application/json", bytes.NewReader(body))
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		reply, err := io.ReadAll(response.Body)
+		if err == nil && (!bytes.Contains(reply, fmt.Appendf(nil, `"allowed":%t`, allowed)) || bytes.Contains(reply, []byte("warnings"))) {
+			return fmt.Errorf("got %s", reply)
+		}
+		return err
+	}
 	owned := func(app int, rule string) *corev1.ConfigMap {
 		o := benchObject(admin.namespace, "settings")
 		o.Labels = map[string]string{object.LabelApp: benchValue(app)}
@@ -81,23 +101,46 @@ func BenchmarkReviews(b *testing.B) {
 				now, old := c.write(len(times) % benchRecords)
 				body := benchReview(b, now, old)
 				start := time.Now()
-				response, err := client.Post("https://"+webhook.address+"/validate", "application/json", bytes.NewReader(body))
-				must(b, err)
-				reply, err := io.ReadAll(response.Body)
-				response.Body.Close()
+				must(b, review(body, c.allowed))
 				times = append(times, time.Since(start))
-				if err != nil || !bytes.Contains(reply, fmt.Appendf(nil, `"allowed":%t`, c.allowed)) || bytes.Contains(reply, []byte("warnings")) {
-					b.Fatalf("got %s (%v)", reply, err)
-				}
 			}
 			slices.Sort(times)
+			p50, p99 := times[len(times)/2], times[len(times)*99/100]
 			b.ReportMetric(0, "ns/op") // It would include making the requests.
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
-			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+			b.ReportMetric(p50.Seconds()*1000, "p50-ms")
+			b.ReportMetric(p99.Seconds()*1000, "p99-ms")
 			b.ReportMetric((cpuSeconds(b, webhook)-cpuBefore)*1000/float64(len(times)), "cpu-ms/op")
 			b.ReportMetric(peakMiB(b, webhook.pid), "peak-MiB")
+			if !c.allowed && p99 > denialTarget {
+				b.Errorf("p50 is %v and p99 %v; the target for p99 is %v", p50, p99, denialTarget)
+			}
 		})
 	}
+
+	// Each review holds the ConfigMap twice, and keeps it while the record is read again.
+	now, old := owned(0, benchRule(0, 7)+"x"), owned(0, "")
+	now.Data = map[string]string{"file": strings.Repeat("x", burstBytes)}
+	old.Data = now.Data
+	large := benchReview(b, now, old)
+	b.Run("burst", func(b *testing.B) {
+		var slowest time.Duration
+		for range bursts { // Not b.Loop, since -benchtime suits small reviews.
+			start := time.Now()
+			var writes errgroup.Group
+			for range burstWrites {
+				writes.Go(func() error { return review(large, false) })
+			}
+			must(b, writes.Wait())
+			slowest = max(slowest, time.Since(start))
+		}
+		peak := peakMiB(b, webhook.pid)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(slowest.Seconds()*1000, "max-ms")
+		b.ReportMetric(peak, "peak-MiB")
+		if peak > peakTargetMiB {
+			b.Errorf("the peak is %.0f MiB; the target is %d MiB", peak, peakTargetMiB)
+		}
+	})
 }
 
 func benchValue(app int) string { return strconv.Itoa(1_700_000_000 + app) }

@@ -103,7 +103,8 @@ func startReplica(t testing.TB, binary, address string, args ...string) *replica
 	r.pid = cmd.Process.Pid
 	r.stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM) // Wait reports an earlier exit.
-		if err := cmd.Wait(); err != nil || t.Failed() {
+		_, isTest := t.(*testing.T)             // A benchmark's log has thousands of denials.
+		if err := cmd.Wait(); err != nil || isTest && t.Failed() {
 			t.Errorf("the webhook at %s ended with %v:\n%s", address, err, r.log())
 		}
 	})
