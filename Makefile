@@ -57,8 +57,8 @@ cluster-stop: ## Stop that cluster
 
 bench: plugin ## Time the plugin against the floor and its peers, then the webhook; BENCH_FLAGS=-h lists the plugin's options
 	go build -o bin/bench/ ./plugin/bench/cmd/...
-	bin/bench/bench -plugin bin/kubectl-kapp -json bin/bench/results.json -chart bin/bench/chart.svg $(BENCH_FLAGS)
-	$(if $(BENCH_FLAGS),,$(MAKE) bench-webhook)
+	bin/bench/bench -plugin bin/kubectl-kapp -json bin/bench/results.json -chart bin/bench/chart.svg $(BENCH_FLAGS); status=$$?; \
+		$(if $(BENCH_FLAGS),true,$(MAKE) bench-webhook) && exit $$status
 
 bench-webhook: testcluster ## Measure the webhook's reviews and memory, and fail if it misses a target
 	$(GO_TEST) -run '^$$' -bench Reviews -benchtime 2000x ./webhook/e2e
