@@ -116,7 +116,8 @@ func (f *connectionFlags) inContext(loader clientcmd.ClientConfig, name string) 
 		return nil, fmt.Errorf("the kubeconfig has no such context; it has %s", cmp.Or(report.Abridge(slices.Sorted(maps.Keys(config.Contexts)), 10), "none"))
 	}
 	overrides := f.overrides()
-	overrides.CurrentContext = name
+	// The context is binding, its namespace included.
+	overrides.CurrentContext, overrides.Context.Namespace = name, ""
 	return clientcmd.NewNonInteractiveClientConfig(config, name, overrides, loader.ConfigAccess()), nil
 }
 

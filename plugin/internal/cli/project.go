@@ -53,11 +53,16 @@ func (s *session) openProject(ctx context.Context, f *changeFlags, takes keyFilt
 	if err != nil {
 		return nil, err
 	}
-	if s.cmd.Flags().Changed("namespace") && !slices.ContainsFunc(environment.Apps, func(a projectfile.App) bool { return a.Namespace == "" }) {
+	namespace, given := *s.connection.kubectl.Namespace, s.cmd.Flags().Changed("namespace")
+	usesDefault := slices.ContainsFunc(environment.Apps, func(a projectfile.App) bool { return a.Namespace == "" })
+	if given && !usesDefault {
 		s.console.Note("--namespace has no effect, since every app of the project names its own")
 	}
 	p := &project.Project{Name: environment.Project, Environment: environment.Name}
-	p.Clusters, err = s.connectAll(environment.Contexts, func(_ string, c cluster) ([]project.App, error) {
+	p.Clusters, err = s.connectAll(environment.Contexts, func(context string, c cluster) ([]project.App, error) {
+		if given && usesDefault && context != "" && namespace != c.namespace {
+			return nil, fmt.Errorf("--namespace cannot send an environment elsewhere; an app that names no namespace goes to '%s', that of context '%s'", c.namespace, context)
+		}
 		return s.projectApps(environment.Apps, f, c, takes)
 	})
 	return p, err
