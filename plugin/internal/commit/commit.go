@@ -11,6 +11,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -34,6 +35,8 @@ type Options struct {
 	Message string
 	// InterruptFor is the command's name under --interrupt, which asks the lock's holder to stop.
 	InterruptFor string
+	// NewKinds is as in engine.Options.
+	NewKinds []schema.GroupKind
 }
 
 // Result is what a commit has recorded. It is filled as far as the commit got.
@@ -138,7 +141,7 @@ func (c committer) run(ctx context.Context, session *app.Session, options engine
 
 func (c committer) engineOptions(session *app.Session) engine.Options {
 	options := engine.Options{
-		Limits: c.opts.Limits, Rules: c.Rules, Masker: c.out.ActiveMasker(),
+		Limits: c.opts.Limits, NewKinds: c.opts.NewKinds, Rules: c.Rules, Masker: c.out.ActiveMasker(),
 		FieldValidation: c.checked.FieldValidation, Known: map[*plan.Change]engine.Response{},
 		OnWarning: c.out.WriteWarning, Gate: session.Gate, BeforeDelete: c.recheckCascade, OnSuccess: c.hookSucceeded(session, true),
 		CheckOwner: func(ctx context.Context, manifest, live *object.Object) error {

@@ -137,7 +137,9 @@ func (s *Staged) propose(ctx context.Context, c command, desired *input.Desired,
 // it plans again first, and asks if that does more.
 func (s *Staged) Commit(ctx context.Context, replan bool) (Outcome, error) {
 	c, siblings := s.c, s.Proposal.Siblings
-	c.opts = c.opts.among(Among{Siblings: plan.Siblings{Leaving: siblings.Leaving, Arriving: siblings.Arriving}})
+	// The earlier apps have written their CRDs by now.
+	c.opts.Commit.NewKinds, siblings.Definitions = siblings.NewKinds(), nil
+	c.opts = c.opts.among(Among{Siblings: siblings})
 	outcome, err := Outcome{Proposal: s.Proposal, approved: s.Proposal}, app.ErrStale
 	if s.saved != nil && !s.deletes {
 		outcome, err = c.apply(ctx, s.saved, outcome)

@@ -63,6 +63,8 @@ type Options struct {
 	Edges []Edge
 	// Known holds the writes that are not sent, because their result is known already.
 	Known map[*plan.Change]Response
+	// NewKinds were defined by another app only just now.
+	NewKinds []schema.GroupKind
 
 	// OnWarning gets the server's warnings about a change.
 	OnWarning func(change *plan.Change, text string)

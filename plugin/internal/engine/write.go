@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -119,6 +120,7 @@ func (w *writer) post(body *object.Object) (*object.Object, error) {
 	// Helm installs a chart's custom resources by apply too, so whoever may install it may do that.
 	definition := w.pending.Definition(w.node)
 	newKind := definition != nil && definition.Op == plan.Create && definition.Stage.Phase == graph.ChartCRDs
+	newKind = newKind || slices.Contains(w.NewKinds, body.GroupKind())
 	return w.send(func(ctx context.Context, options kube.WriteOptions) (*object.Object, error) {
 		options.NewKind = newKind
 		return w.cluster.Client.Create(ctx, w.resource, body, options)

@@ -203,7 +203,7 @@ func withoutBookkeeping(live *object.Object) *object.Object {
 func (p *pruner) usersOfVersions() map[object.Key]*object.Object {
 	// The pods of these workloads end before pruning begins, or with it.
 	replaced := map[string]bool{}
-	var users []*object.Object
+	users := slices.Clone(p.Siblings.Staying)
 	for _, change := range p.plan.Changes {
 		if change.Desired != nil && change.Strategy != Skip {
 			users = append(users, change.Desired)

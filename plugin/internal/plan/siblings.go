@@ -17,6 +17,8 @@ type Siblings struct {
 	Leaving map[object.Key]string
 	// Arriving holds the live objects that the app takes over from another.
 	Arriving map[object.Key]*object.Object
+	// Staying holds the objects of its givers that this run does not touch, which may still use what arrives.
+	Staying []*object.Object
 	// Definitions are the writes of CRDs that come before this app's turn.
 	Definitions []*Change
 }
@@ -27,6 +29,16 @@ func (s Siblings) Defines(kind schema.GroupKind) bool {
 		defined, _ := change.Desired.DefinedKind()
 		return defined == kind
 	})
+}
+
+// NewKinds returns the kinds whose CRDs the earlier apps create.
+func (s Siblings) NewKinds() (kinds []schema.GroupKind) {
+	for _, change := range s.Definitions {
+		if kind, _ := change.Desired.DefinedKind(); change.Op == Create {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
 }
 
 // objects returns the live objects of other apps that a plan has to know.

@@ -219,6 +219,7 @@ func (u *upserter) planVersion(decision *versioning) *Change {
 		}
 	case !u.member[earlier[0].Object]:
 		change = u.upsert(u.asVersion(decision), nil)
+		earlier = earlier[1:]
 	case decision.result.Noop:
 		change = &Change{Op: Noop, Wait: WaitNothing, Desired: decision.attempt, Live: earlier[0].Object}
 		earlier = earlier[1:]
@@ -228,9 +229,10 @@ func (u *upserter) planVersion(decision *versioning) *Change {
 	}
 	u.claimed[change.Desired.Key()] = true
 
-	for i, version := range slices.DeleteFunc(slices.Clone(earlier), func(v version) bool { return !u.member[v.Object] }) {
+	for i, version := range earlier {
 		u.claimed[version.Key()] = true
-		if i+1 < kept(decision.manifest) {
+		// A version that comes from another app is not kept, since that app has let go of it.
+		if i+1 < kept(decision.manifest) && u.member[version.Object] {
 			u.leave(version.Object)
 		} else {
 			u.retired = append(u.retired, version.Object)

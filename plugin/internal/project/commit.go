@@ -100,7 +100,7 @@ func (n *node) commit(ctx context.Context, ui UI, late bool) (Result, error) {
 	switch result.Took = time.Since(started); {
 	case err != nil:
 		result.State = Failed
-	case n.deletes:
+	case n.deletesAll():
 		result.State = Deleted
 	case outcome.HasChanges():
 		result.State = Succeeded

@@ -50,7 +50,12 @@ type node struct {
 	inNewNamespace bool
 }
 
-func (n *node) hasChanges() bool { return !n.skipped && (n.deletes || n.staged.Proposal.HasChanges()) }
+func (n *node) hasChanges() bool {
+	return !n.skipped && (n.deletesAll() || n.staged.Proposal.HasChanges())
+}
+
+// deletesAll is false for a delete that filters have narrowed, which keeps the record.
+func (n *node) deletesAll() bool { return n.deletes && !n.staged.Proposal.Partial }
 
 // fail names the app in its error, and where the file has it.
 func (n *node) fail(err error) error {
@@ -71,7 +76,7 @@ type stager func(p *clusterPlan, ctx context.Context) error
 func planAll(ctx context.Context, project *Project, ui UI, opts Options, stage stager) ([]*clusterPlan, error) {
 	plans, errs := make([]*clusterPlan, len(project.Clusters)), make([]error, len(project.Clusters))
 	_ = parallel.Each(project.Clusters, len(plans), func(i int, cluster Cluster) error {
-		// Another run that comes between makes all that was read doubtful.
+		// If another run comes between, every app is read again.
 		for errs[i] = app.ErrStale; errors.Is(errs[i], app.ErrStale) && ctx.Err() == nil; {
 			plans[i] = &clusterPlan{Cluster: cluster, project: project, ui: ui, opts: opts, stopSharing: func() {}}
 			if errs[i] = stage(plans[i], ctx); errs[i] == nil {
@@ -121,7 +126,11 @@ func (p *clusterPlan) planApps(ctx context.Context) error {
 		slots <- struct{}{}
 		defer func() { <-slots }()
 		n.among.Tentative = n.inNewNamespace
-		for _, earlier := range p.upstream(i) {
+		upstream := p.upstream(i)
+		if n.dropped {
+			keepUntaken(n, upstream)
+		}
+		for _, earlier := range upstream {
 			n.among.Tentative = n.among.Tentative || earlier.hasChanges()
 			if earlier.deletes {
 				n.among.DeletedFirst = append(n.among.DeletedFirst, earlier.staged.Live)
@@ -135,7 +144,10 @@ func (p *clusterPlan) planApps(ctx context.Context) error {
 		errs[i] = n.fail(n.staged.Plan(ctx, n.among))
 		return errs[i] == nil
 	})
-	return join(errs)
+	if err := join(errs); err != nil {
+		return err
+	}
+	return p.checkCascades()
 }
 
 // upstream returns the apps of this run that a node follows, directly or not.
@@ -198,7 +210,7 @@ func outlineOf(project *Project, plans []*clusterPlan) Outline {
 		cluster := ClusterOutline{Name: p.Name, URL: p.Client.Host(), Namespaces: p.namespaces, Dropped: p.dropped}
 		for _, i := range p.sequence() {
 			n := p.nodes[i]
-			a := AppOutline{Target: n.target, Changes: n.hasChanges(), Deletes: n.deletes}
+			a := AppOutline{Target: n.target, Changes: n.hasChanges(), Deletes: n.deletesAll()}
 			for _, earlier := range p.before(i) {
 				a.After = append(a.After, p.nodes[earlier].Name)
 			}

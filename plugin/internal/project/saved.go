@@ -21,10 +21,10 @@ func Plan(ctx context.Context, p *Project, ui UI, opts Options, save bool) (_ *p
 		return nil, false, err
 	}
 	file := &planfile.Project{Name: p.Name, Environment: p.Environment, Created: time.Now().UTC().Truncate(time.Second)}
-	for _, plan := range plans {
-		if save {
-			cluster, err := plan.save(ctx)
-			if file.Clusters = append(file.Clusters, cluster); err != nil {
+	if save {
+		file.Clusters = make([]planfile.ProjectCluster, len(plans))
+		for i, cluster := range plans {
+			if file.Clusters[i], err = cluster.save(ctx); err != nil {
 				return nil, false, err
 			}
 		}
@@ -79,14 +79,11 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 	p.namespaces, p.dropped = saved.Namespaces, saved.Dropped
 	var definitions []*object.Object
 	var needs []graph.Need
-	dropped := []string{}
 	for i, a := range saved.Apps {
 		n := p.add(p.Apps[i])
-		n.deletes, n.inNewNamespace, n.among.Leaving = a.Deletes, len(p.namespaces) > 0, leavingIn(saved, a.Plan)
+		n.deletes, n.dropped = a.Deletes, a.Deletes
+		n.inNewNamespace, n.among.Leaving = len(p.namespaces) > 0, leavingIn(saved, a.Plan)
 		needs = append(needs, graph.Need{Earlier: a.After, Later: []int{i}})
-		if a.Deletes {
-			dropped = append(dropped, n.Name)
-		}
 		for _, manifest := range a.Plan.Input.Manifests() {
 			if manifest.Is(object.CustomResourceDefinition) && !manifest.IsReference() {
 				definitions = append(definitions, manifest.DeepCopy())
@@ -97,7 +94,7 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 	return each(p.nodes, func(i int, n *node) (err error) {
 		file := saved.Apps[i].Plan
 		if n.deletes {
-			n.staged, err = deploy.StageSavedDelete(ctx, p.Client, p.uiOf(n), n.Options, file, dropped)
+			n.staged, err = deploy.StageSavedDelete(ctx, p.Client, p.uiOf(n), n.Options, file, p.droppedNames())
 		} else {
 			n.staged, err = deploy.StageSaved(ctx, p.Client, p.uiOf(n), n.Options, file, definitions)
 		}

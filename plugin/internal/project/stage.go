@@ -22,11 +22,14 @@ func (p *clusterPlan) specs() []projectfile.App {
 	return specs
 }
 
-// droppedNames is never nil.
+// droppedNames returns the apps whose objects a dropped app may take along. It is never nil.
+// The guard goes by name alone, so a name that the file still has, in another namespace, is left out.
 func (p *clusterPlan) droppedNames() []string {
 	names := []string{}
-	for _, n := range p.nodes[len(p.Apps):] {
-		names = append(names, n.Name)
+	for _, n := range p.nodes {
+		if n.dropped && !slices.ContainsFunc(p.nodes, func(kept *node) bool { return !kept.dropped && kept.Name == n.Name }) {
+			names = append(names, n.Name)
+		}
 	}
 	return names
 }
@@ -61,7 +64,7 @@ func (p *clusterPlan) stageDeploy(ctx context.Context) error {
 	claims, findings := findClaims(apps[:len(p.Apps)], declared, p.owns)
 	inferred := inferNeeds(apps[:len(p.Apps)], claims)
 	var cycles check.Findings
-	p.order, cycles = order(p.specs(), graph.Upsert, slices.Concat(needs, inferred, p.handOver(claims), p.pruningNeeds(apps)))
+	p.order, cycles = order(p.specs(), graph.Upsert, slices.Concat(needs, inferred, p.handOver(apps, claims), p.pruningNeeds(apps)))
 	if err := slices.Concat(findings, cycles, p.unmetNeeds(inferred)).Err(); err != nil {
 		return err
 	}
