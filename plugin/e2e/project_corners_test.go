@@ -276,9 +276,11 @@ func TestProjectCornerVersionInUseSurvivesItsHandover(t *testing.T) {
 	s.WantField("configmap/settings-ver-1", ".data.value", "1")
 
 	// The giver goes first, and a rollout that has failed leaves the old pods running.
-	broken := strings.Replace(movingWorkload("2"), "  template:", "  minReadySeconds: 600\n  template:", 1)
+	broken := strings.Replace(movingWorkload("2"), "web:1", "missing", 1)
 	s.write(memberApp{"a", "", configMapYAML("own", "1")}, memberApp{"b", "needs: [a]", broken})
-	s.deploy("--wait-timeout=2s").Exits(1)
+	for range 2 {
+		s.deploy("--wait-timeout=2s").Exits(1).Contains("deployment/web")
+	}
 	s.WantField("configmap/settings-ver-1", ".data.value", "1")
 }
 
@@ -325,4 +327,17 @@ func TestProjectCornerNewKindIsCreatedAtOnce(t *testing.T) {
 	}
 	s.write(memberApp{"user", "", widgetWith("size: s")}, memberApp{"kinds", "", widgetDefinition("size", "colour")}).deploy().Exits(0)
 	s.WantField(s.Expand("widgets.$NS.example.com/w"), ".spec", `{"size":"s"}`)
+}
+
+func TestProjectCornerRolledBackTakerKeepsWhatTheWorkloadMounts(t *testing.T) {
+	s := appSet{New(t)}
+	own, other := configMapYAML("of-a", "1"), configMapYAML("of-b", "1")
+	s.write(memberApp{"a", "", documents(own, movingWorkload("1"))}, memberApp{"b", "", other}).deploy().Exits(0)
+	failing := jobYAML("check", "fail", "hook: post-upgrade")
+	s.write(memberApp{"a", "", own}, memberApp{"b", "", documents(other, movingWorkload("2"), failing)})
+	s.deploy("--rollback-on-failure").Exits(1).Contains("rolled back")
+	s.WantField("deployment/web", ".spec.template.spec.volumes[1].configMap.name", "settings-ver-2")
+	s.WantField("configmap/settings-ver-2", ".data.value", "2")
+	s.write(memberApp{"a", "", own}, memberApp{"b", "", documents(other, movingWorkload("2"))}).deploy().Exits(0)
+	s.wantSettled()
 }

@@ -46,6 +46,7 @@ func (p *pruner) pruneDropped() {
 	}
 
 	keepData(p.draft)
+	p.keepUsedByAdopted()
 	leaveUsedStorage(p.draft)
 	p.releaseClaims()
 	wanted := wantedAfter(p.draft)
@@ -53,6 +54,34 @@ func (p *pruner) pruneDropped() {
 	refuseCascades(p.draft, wanted)
 	refuseUsedStorage(p.draft, wanted)
 	spareRecordNamespace(p.draft)
+}
+
+// keepUsedByAdopted spares the ConfigMaps and Secrets of a workload that a rollback lets go of, since that keeps running as it is.
+func (p *pruner) keepUsedByAdopted() {
+	if p.Replay.Adopted == nil {
+		return
+	}
+	references := prepare.NewReferences(p.Merge.Config)
+	for _, change := range p.plan.Changes {
+		if change.Destroys() && change.Live.Is(object.ConfigMap, object.Secret) {
+			references.Add(change.Live, change.Live.Name())
+		}
+	}
+	users := map[object.Key]*object.Object{}
+	for _, change := range p.plan.Changes {
+		if change.Strategy == Orphan && p.Replay.Adopted(change.Live.Key()) {
+			for _, key := range references.Used(change.Live) {
+				users[key] = change.Live
+			}
+		}
+	}
+	p.plan.Changes = slices.DeleteFunc(p.plan.Changes, func(change *Change) bool {
+		used := change.Destroys() && users[change.Live.Key()] != nil
+		if used {
+			p.spare(change.Live, fmt.Sprintf("%s still uses it", users[change.Live.Key()]))
+		}
+		return used
+	})
 }
 
 // isSpentHook reports whether a deploy prunes what a hook has left and no hook of the input has by name.
