@@ -164,7 +164,7 @@ func widgetWith(spec string) string {
 }
 
 func TestProjectCornerNewFieldOfAnotherAppsCRD(t *testing.T) {
-	eachWay(t, func(t *testing.T, s appSet, change func(...string) Result) {
+	eachWay(t, func(_ *testing.T, s appSet, change func(...string) Result) {
 		s.write(memberApp{"user", "", widgetWith("size: s")}, memberApp{"kinds", "", widgetDefinition("size")})
 		change().Exits(0)
 		s.write(memberApp{"user", "validate: strict", widgetWith("size: s, colour: red")}, memberApp{"kinds", "", widgetDefinition("size", "colour")})
@@ -175,7 +175,7 @@ func TestProjectCornerNewFieldOfAnotherAppsCRD(t *testing.T) {
 }
 
 func TestProjectCornerChartsAtTheirTurn(t *testing.T) {
-	eachWay(t, func(t *testing.T, s appSet, change func(...string) Result) {
+	eachWay(t, func(_ *testing.T, s appSet, change func(...string) Result) {
 		for _, name := range []string{"one", "two", "user"} {
 			s.File(name+"/Chart.yaml", "{apiVersion: v2, name: "+name+", version: 1.0.0}")
 			s.File(name+"/templates/own.yaml", header("v1", "Secret", name, nil)+"stringData: {password: {{ randAlphaNum 20 | quote }}}\n")
@@ -285,7 +285,7 @@ func TestProjectCornerVersionInUseSurvivesItsHandover(t *testing.T) {
 }
 
 func TestProjectCornerRenamedAppWithAHookThatDoesNotRun(t *testing.T) {
-	eachWay(t, func(t *testing.T, s appSet, change func(...string) Result) {
+	eachWay(t, func(_ *testing.T, s appSet, change func(...string) Result) {
 		manifest := func(value string) string {
 			return documents(configMapYAML("own", value), jobYAML("migrate", "job:1", "hook: pre-upgrade"))
 		}
