@@ -48,7 +48,9 @@ func (p *prompt) ask(ctx context.Context) error {
 			p.writer.write(stdout, "\n")
 			return fmt.Errorf("Asking for confirmation: %w", err)
 		}
-		if !p.echoed {
+		if p.echoed {
+			p.writer.noteEcho()
+		} else {
 			p.writer.write(stdout, printable(answer)+"\n")
 		}
 		switch answer {

@@ -43,6 +43,8 @@ type piece struct {
 	to      destination
 	text    string
 	resolve func() string
+	// echoed stands for a line that the terminal has ended by itself.
+	echoed bool
 }
 
 func newAsyncWriter(out, err io.Writer) *asyncWriter {
@@ -55,6 +57,9 @@ func (w *asyncWriter) write(to destination, text string) { w.add(piece{to: to, t
 
 // later keeps a place on stdout for text that is not known yet.
 func (w *asyncWriter) later(resolve func() string) { w.add(piece{to: stdout, resolve: resolve}) }
+
+// noteEcho says that the terminal has echoed a typed line, so that a footer can start again.
+func (w *asyncWriter) noteEcho() { w.add(piece{echoed: true}) }
 
 // setFooter replaces the lines below the output of a terminal.
 func (w *asyncWriter) setFooter(lines []string) {
@@ -98,6 +103,9 @@ func (w *asyncWriter) send(batch []piece, footerLines []string) error {
 	for _, p := range batch {
 		if p.resolve != nil {
 			p.text = p.resolve()
+		}
+		if p.echoed {
+			w.footer.midLine = false
 		}
 		w.footer.eraseFor(w.out, p.text)
 		if p.to == stdout {
