@@ -50,7 +50,13 @@ func New(t *testing.T) *Env {
 // Another returns a fresh Env without marking the test as parallel: for a second one, or a test that must run alone.
 func Another(t testing.TB) *Env {
 	t.Helper()
-	e := &Env{T: t, Cluster: suite.cluster, NS: "t-" + rand.String(8), Dir: t.TempDir(), Home: t.TempDir()}
+	return On(t, suite.cluster)
+}
+
+// On is Another for a cluster that the test has started.
+func On(t testing.TB, cluster *testcluster.Cluster) *Env {
+	t.Helper()
+	e := &Env{T: t, Cluster: cluster, NS: "t-" + rand.String(8), Dir: t.TempDir(), Home: t.TempDir()}
 	e.CreateNamespace(e.NS)
 	admin := e.Cluster.Admin
 	admin.Namespace = e.NS
