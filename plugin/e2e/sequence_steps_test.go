@@ -47,7 +47,7 @@ func (s step) String() string {
 var actionWeights = map[string]int{
 	"deploy": 8, "deploy again": 4, "take over": 1, "patch": 2, "filter": 2, "fail": 2, "fail and roll back": 2, "rollback": 4,
 	"plan and apply": 2, "under a quota": 2, "rename": 1, "move": 1, "group deploy": 2, "group delete": 1, "delete": 1, "drift": 1,
-	"test": 1, "import": 2, "interrupt": 2,
+	"test": 1, "import": 2, "interrupt": 2, "project deploy": 2, "project delete": 1,
 	"edit": 5, "undo": 2, "delete by hand": 1, "create by hand": 2, "extend CRD": 1,
 }
 

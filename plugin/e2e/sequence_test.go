@@ -203,6 +203,12 @@ func (w *world) perform(s step) {
 		}
 	case "group deploy", "group delete":
 		w.changeGroup(s, a, r, before.feasible(a.other(), s.Other))
+	case "project deploy":
+		w.deployProject(s, map[*sequenceApp]release{a: r, a.other(): before.feasible(a.other(), s.Other)})
+	case "project delete":
+		w.wantSuccess(w.run(s, w.apps[:], nil, "delete", "--project", w.project(nil), "-y"))
+		w.wantDeleted(a, before)
+		w.wantDeleted(a.other(), before)
 	case "delete":
 		w.wantSuccess(w.run(s, []*sequenceApp{a}, nil, a.args("delete", "-y")...))
 		w.wantDeleted(a, before)
@@ -457,6 +463,35 @@ func (w *world) changeGroup(s step, first *sequenceApp, releases ...release) {
 			a.grouped = true
 			w.wantDeployed(a, deployed[a])
 		}
+	}
+}
+
+// project writes the file that has both apps, and returns its path.
+func (w *world) project(releases map[*sequenceApp]release) string {
+	var apps string
+	for _, a := range w.apps {
+		flags := a.file(releases[a])
+		input := "files: " + flags[1]
+		if flags[0] == "--chart" {
+			input = fmt.Sprintf("chart: %s, set: [%s]", flags[1], flags[3])
+		}
+		apps += fmt.Sprintf("- {name: %s, namespace: %s, %s}\n", a.name, a.home, input)
+	}
+	return writeProject(w.Env, apps)
+}
+
+// deployProject deploys both apps at once. The object that both may want goes to the step's app, whoever has it.
+func (w *world) deployProject(s step, releases map[*sequenceApp]release) {
+	delete(releases[w.apps[s.App].other()], "shared")
+	if s.CutAt > 0 {
+		// For an app that had finished, the rerun would be a new deploy, with a new instance and so with its hooks.
+		for _, r := range releases {
+			delete(r, "migrate")
+		}
+	}
+	w.wantSuccess(w.run(s, w.apps[:], nil, "deploy", "--project", w.project(releases), "-y"))
+	for _, a := range w.apps {
+		w.wantDeployed(a, releases[a])
 	}
 }
 
