@@ -6,6 +6,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -186,21 +187,31 @@ func (c *Client) open(ctx context.Context, r *request, a *attempt) (io.ReadClose
 
 // fetch sends a request until it succeeds or the retrier gives up, and decodes the response.
 func (c *Client) fetch(ctx context.Context, r *request, retry *retrier, into any) error {
+	return c.receive(ctx, r, retry, func(body io.Reader) error {
+		data, err := io.ReadAll(body)
+		if err != nil {
+			return err
+		}
+		return utiljson.Unmarshal(data, into)
+	})
+}
+
+// receive is fetch for a caller that reads each attempt's response itself.
+func (c *Client) receive(ctx context.Context, r *request, retry *retrier, read func(body io.Reader) error) error {
 	return retry.do(ctx, func(a *attempt) error {
 		body, err := c.open(ctx, r, a)
 		if err != nil {
 			return err
 		}
 		defer body.Close()
-		data, err := io.ReadAll(body)
-		if err != nil {
-			return err
+		if err = read(body); err == nil {
+			return nil
 		}
-		if err := utiljson.Unmarshal(data, into); err != nil {
-			// A proxy can cut a response short and still end it cleanly.
-			return &connectionError{fmt.Errorf("reading the response: %w", err)}
+		if broken, is := errors.AsType[*connectionError](err); is {
+			return broken
 		}
-		return nil
+		// A proxy can cut a response short and still end it cleanly.
+		return &connectionError{fmt.Errorf("reading the response: %w", err)}
 	})
 }
 

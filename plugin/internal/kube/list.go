@@ -2,12 +2,14 @@ package kube
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -197,7 +199,10 @@ func (c *Client) page(ctx context.Context, r Resource, q Query, namespace string
 	retry := c.reading(what)
 	retry.Optional = q.optional
 	var result page
-	err := c.fetch(ctx, req, retry, &result)
+	err := c.receive(ctx, req, retry, func(body io.Reader) error {
+		result = page{}
+		return json.UnmarshalRead(body, &result, manyObjects())
+	})
 	return result, failed(what, err)
 }
 

@@ -11,11 +11,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	kjson "sigs.k8s.io/json"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
@@ -194,14 +195,17 @@ func (w *watcher) request(at scope) *request {
 
 // read delivers one stream's events and moves at along with them.
 func (w *watcher) read(body io.Reader, at *scope) error {
-	decoder := kjson.NewDecoderCaseSensitivePreserveInts(body)
+	options := manyObjects()
+	decoder := jsontext.NewDecoder(body, options)
 	for {
 		var event struct {
 			Type   watch.EventType `json:"type"`
 			Object map[string]any  `json:"object"`
 		}
-		if err := decoder.Decode(&event); err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
+		if err := json.UnmarshalDecode(decoder, &event, options); err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection, not the end.
 			return nil
+		} else if broken, is := errors.AsType[*connectionError](err); is {
+			return broken
 		} else if err != nil {
 			return err
 		}
