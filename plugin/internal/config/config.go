@@ -104,6 +104,11 @@ func (c *Config) Exclude(o *object.Object) {
 	}
 }
 
+// Excludes reports whether Exclude would change o.
+func (c *Config) Excludes(o *object.Object) bool {
+	return len(concretePaths(c.exclusions, o, func(any) bool { return true })) > 0
+}
+
 func matchingPaths(rules []pathRule, o *object.Object) []Path {
 	var paths []Path
 	s := subjectOf(o)

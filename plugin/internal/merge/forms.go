@@ -34,10 +34,18 @@ func visible(live *object.Object) *object.Object {
 
 // WithoutAnnotations copies only the top two levels of an object, which a large plan can afford for each.
 func WithoutAnnotations(o *object.Object, keys ...string) *object.Object {
+	result := withOwnAnnotations(o)
+	result.RemoveAnnotations(keys...)
+	return result
+}
+
+// withOwnAnnotations returns a copy whose annotations may be changed.
+func withOwnAnnotations(o *object.Object) *object.Object {
 	result := &object.Object{Content: maps.Clone(o.Content), Source: o.Source}
 	result.Content["metadata"] = maps.Clone(o.Map("metadata"))
-	object.Set(result.Content, maps.Clone(o.Map("metadata", "annotations")), "metadata", "annotations")
-	result.RemoveAnnotations(keys...)
+	if annotations := o.Map("metadata", "annotations"); annotations != nil {
+		object.Set(result.Content, maps.Clone(annotations), "metadata", "annotations")
+	}
 	return result
 }
 

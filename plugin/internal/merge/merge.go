@@ -84,11 +84,14 @@ type Drift struct {
 	fromController bool
 }
 
-// Create returns the body of the POST for a manifest.
+// Create returns the body of the POST for a manifest. The two share values, so neither may be modified.
 func Create(desired *object.Object, opts Options) *object.Object {
-	body := withoutBookkeeping(desired, opts.Config).DeepCopy()
-	opts.Config.Exclude(body)
-	shareSchemas(body, desired)
+	body := withOwnAnnotations(withoutBookkeeping(desired, opts.Config))
+	if opts.Config.Excludes(body) {
+		body = body.DeepCopy()
+		opts.Config.Exclude(body)
+		shareSchemas(body, desired)
+	}
 	annotate(body, body, opts.Config, false)
 	return body
 }
