@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -23,7 +24,9 @@ func main() {
 	// This makes one in any goroutine abort the process instead.
 	debug.SetTraceback("crash")
 
-	postponeFirstCollection()
+	if os.Getenv("GOGC") == "" {
+		paceCollections()
+	}
 
 	// client-go logs what it also returns as errors.
 	klog.SetLogger(logr.Discard())
@@ -44,14 +47,15 @@ func main() {
 	os.Exit(cli.Run(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }
 
-// postponeFirstCollection lets the heap reach 20 MiB, not 4, before garbage is
-// first collected. A large app otherwise pays for several early cycles that free little.
-func postponeFirstCollection() {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	usual := debug.SetGCPercent(500)
-	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+// paceCollections lets the heap grow by a quarter between collections, or by 32 MiB if that is more.
+// Go's default of doubling costs a small heap many cycles that free little, and a large one much memory.
+func paceCollections() {
+	const leastGrowth, smallestHeap = 32 << 20, 4 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(max(25, 100*leastGrowth/max(live[0].Value.Uint64(), smallestHeap))))
+	// This garbage goes in the next collection.
+	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollections() }, struct{}{})
 }
 
 // interrupted is the cause of a cancellation by a signal.
