@@ -77,7 +77,10 @@ func (w *waiter) observe(state ready.State, children []Child) {
 	w.outcome.State = state
 	w.emit(Observed{now(), w.change, state, children})
 	if state.Phase == ready.Ongoing {
-		w.ongoing(w.outcome)
+		// The scheduler would keep this copy of the object long after the watch has replaced it.
+		news := w.outcome
+		news.Object = nil
+		w.ongoing(news)
 	}
 }
 

@@ -33,7 +33,8 @@ func (t task) follow(target *object.Object) *cursor {
 // open makes sure that the object is being watched.
 func (c *cursor) open(ctx context.Context) error {
 	if c.stream == nil && c.observer.covers(c.target) {
-		c.stream = c.observer.watchKind(c.resource)
+		// Only a watch of its own needs the target, which would be a second copy of each awaited object.
+		c.stream, c.target = c.observer.watchKind(c.resource), nil
 	}
 	if c.stream == nil {
 		watching, stop := context.WithCancel(c.observer.watching)
