@@ -28,8 +28,8 @@ the objects are ready, and delete those that the manifests no longer hold.`,
 			# Deploy every app of a project, to each cluster of an environment
 			kapp deploy --project platform.yaml -e prod
 
-			# Change nothing, and exit 3 if something is pending
-			kapp deploy -a shop -k overlays/prod --diff-run --diff-exit-status`,
+			# Deploy what another tool renders, without being asked
+			ytt -f config/ | kapp deploy -a shop -f - --yes`,
 	}, flags.orProject(flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		outcome, err := deploy.Deploy(ctx, client, flags.ui(s), opts)
 		return flags.finish(ctx, s, err, outcome)

@@ -59,9 +59,10 @@ type Status struct {
 func Statuses(ctx context.Context, client *kube.Client, apps []*app.App, optionsOf OptionsOf, explain bool) []Status {
 	return readEach(client, apps, func(client *kube.Client, a *app.App) Status {
 		c, s := newCommand(client, report.Silent{}, optionsOf(a).forStatus(), nil), Status{App: a, Lock: a.Lock()}
-		if !a.Exists() {
-			s.Health = Missing
-		} else if s.Err = c.out.Conclude(ctx, cmp.Or(a.Err(), c.readStatus(ctx, &s))); s.Err != nil {
+		if s.Health, s.Err = Missing, a.Err(); s.Err == nil && a.Exists() {
+			s.Err = c.out.Conclude(ctx, c.readStatus(ctx, &s))
+		}
+		if s.Err != nil {
 			s.Health = Unknown
 		} else if explain {
 			c.findCauses(ctx, s.Unready)
