@@ -25,7 +25,7 @@ const (
 	partKey = "part"
 	// longString is the length from which a string is a part.
 	longString = 256
-	// largestPlan and deepestPart keep a small file from unpacking into all the memory there is.
+	// largestPlan bounds the text that a file unpacks to, and deepestPart its nesting. Decoded, that text takes several times as much.
 	largestPlan = 512 << 20
 	deepestPart = 10_000
 )
