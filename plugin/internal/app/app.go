@@ -127,7 +127,7 @@ func load(ctx context.Context, s store, ref Ref) (*App, error) {
 			UsedGKs:    &[]schema.GroupKind{},
 		}}
 	}
-	return a, a.specError()
+	return a, a.Err()
 }
 
 // lastLabelValue keeps apps that are opened at the same moment apart, where the clock is coarse.
@@ -149,7 +149,8 @@ func (a App) with(cm *object.Object) *App {
 	return &a
 }
 
-func (a *App) specError() error {
+// Err is set for an app whose record cannot be read.
+func (a *App) Err() error {
 	if _, bad := errors.AsType[*record.SpecError](a.unreadable); bad {
 		return fmt.Errorf("%s backed by ConfigMap '%s' did not contain parseable app metadata: %w; restore that ConfigMap, or delete it to forget the app",
 			a, a.stored.Name(), a.unreadable)
@@ -162,9 +163,6 @@ func (a App) Through(c *kube.Client) *App {
 	a.store = store{c}
 	return &a
 }
-
-// Err is set for an app of a list whose record cannot be read.
-func (a *App) Err() error { return a.specError() }
 
 // Exists reports whether there is a record. A label: app always exists.
 func (a *App) Exists() bool { return a.stored != nil || !a.Recorded() }
@@ -191,7 +189,7 @@ func (a *App) Selector() string {
 	if !a.Recorded() {
 		return a.selector.String()
 	}
-	if a.specError() != nil {
+	if a.Err() != nil {
 		return object.LabelApp + ",!" + object.LabelApp // Matches nothing.
 	}
 	return a.Label().String()

@@ -112,7 +112,7 @@ func checkName(name string) error {
 func checkReadable(a *App) error {
 	addition, found := errors.AsType[*record.AdditionError](a.unreadable)
 	if !found || addition.Key == record.KeySummary {
-		return a.specError()
+		return a.Err()
 	}
 	remedy := "remove that key to go on without it"
 	if errors.Is(addition, record.ErrUnknownVersion) {

@@ -71,7 +71,7 @@ func AwaitUnlocked(ctx context.Context, a *App, w Waiter) (*App, error) {
 		}
 		if current != nil {
 			a = a.with(current)
-			return a, a.specError()
+			return a, a.Err()
 		}
 		// The app was deleted, or its record moved.
 		if a, err = load(ctx, a.store, a.ref); err != nil {

@@ -131,11 +131,17 @@ func unmatchedServices(d *draft) check.Findings {
 	return d.Labeller.UnmatchedServices(slices.Concat(d.plan.Manifests(), d.plan.Untouched), func(o *object.Object) bool { return created[o] })
 }
 
+// NewNamespace returns the Namespace that is created for an app that lacks it.
+func NewNamespace(name string) *object.Object {
+	namespace := object.New(map[string]any{"apiVersion": "v1", "kind": object.Namespace.Kind})
+	namespace.SetName(name)
+	return namespace
+}
+
 func newNamespaces(names []string) []*Change {
 	changes := make([]*Change, len(names))
 	for i, name := range names {
-		namespace := object.New(map[string]any{"apiVersion": "v1", "kind": object.Namespace.Kind})
-		namespace.SetName(name)
+		namespace := NewNamespace(name)
 		changes[i] = &Change{Op: Create, Wait: WaitNothing, Desired: namespace, Write: namespace, After: namespace}
 	}
 	return changes

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/workload"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -62,9 +63,7 @@ func (p *clusterPlan) findNamespaces(ctx context.Context, claims map[object.Key]
 // createNamespaces needs no lock: the namespaces join no app, and another run may make them just as well.
 func (p *clusterPlan) createNamespaces(ctx context.Context) error {
 	return parallel.Each(p.namespaces, appsAtOnce, func(_ int, name string) error {
-		namespace := object.New(map[string]any{"apiVersion": "v1", "kind": object.Namespace.Kind})
-		namespace.SetName(name)
-		if _, err := p.Client.Create(ctx, kube.Namespaces, namespace, kube.WriteOptions{AwaitWebhook: true}); !apierrors.IsAlreadyExists(err) {
+		if _, err := p.Client.Create(ctx, kube.Namespaces, plan.NewNamespace(name), kube.WriteOptions{AwaitWebhook: true}); !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		return nil

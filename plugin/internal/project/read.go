@@ -2,7 +2,6 @@ package project
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -48,9 +47,7 @@ func readAll(count int, served []string, may func(app, other int) bool, read fun
 	}
 	for _, definition := range slices.Concat(crds...) {
 		// Its own app goes on to edit the metadata, while the others read this.
-		content := maps.Clone(definition.Content)
-		content["metadata"] = object.CopyMap(definition.Map("metadata"))
-		definitions = append(definitions, object.New(content))
+		definitions = append(definitions, definition.CopyMetadata())
 	}
 	return apis, definitions
 }
