@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+
+	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
 // appSet is a project whose file is written anew for each step. It is named after the test's namespace, since records are sought everywhere.
@@ -340,4 +343,112 @@ func TestProjectCornerRolledBackTakerKeepsWhatTheWorkloadMounts(t *testing.T) {
 	s.WantField("configmap/settings-ver-2", ".data.value", "2")
 	s.write(memberApp{"a", "", own}, memberApp{"b", "", documents(other, movingWorkload("2"))}).deploy().Exits(0)
 	s.wantSettled()
+}
+
+func TestProjectCornerCopyInAnotherNamespaceIsNotPruned(t *testing.T) {
+	s := appSet{New(t)}
+	a, extra := memberApp{"a", "", configMapYAML("own", "1")}, memberApp{"extra", "", configMapYAML("more", "1")}
+	s.write(a, extra).deploy().Exits(0)
+	s.write(a).deploy("-n", s.NS+"-copy", "--prune-apps").Exits(0).Lacks("delete the app", "no longer in the project")
+	wantNames(s.Env, "configmaps", "more", "own")
+	s.deploy("--prune-apps").Exits(0)
+	wantNames(s.Env, "configmaps", "own")
+	s.WantField("configmap/own", ".data.value", "1", "-n", s.NS+"-copy")
+}
+
+func TestProjectCornerOneAppIsKeptFromAnotherEnvironment(t *testing.T) {
+	s := appSet{New(t)}
+	s.File("a.yaml", configMapYAML("of-a", "1"))
+	s.File("b.yaml", configMapYAML("of-b", "1"))
+	writeProject(s.Env, "- {name: a, files: a.yaml}\n- {name: b, files: b.yaml}\n"+
+		"environments: [{name: prod, contexts: testcluster}, {name: staging, contexts: testcluster}]")
+	s.deploy("-e", "prod", "-a", "a").Exits(0)
+	s.Mark()
+	s.deploy("-e", "staging", "-a", "b").Exits(1).Contains("belongs to environment 'prod'")
+	s.WantWrites()
+}
+
+func TestProjectCornerNamespaceThatNobodyCreates(t *testing.T) {
+	s := appSet{New(t)}
+	const keys = "namespace: $NS-new, createNamespace: false"
+	a, b := memberApp{"a", keys, configMapYAML("of-a", "1")}, memberApp{"b", "", configMapYAML("of-b", "1")}
+	s.write(a, b)
+	s.command("plan").Run().Exits(1).Contains("project.yaml:5", "which does not exist")
+	s.deploy().Exits(1).Contains("project.yaml:5", "which does not exist")
+	s.WantWrites()
+	b.keys = "namespace: $NS-new"
+	s.write(a, b).deploy().Exits(0)
+}
+
+func TestProjectCornerAppsShareTheirFiles(t *testing.T) {
+	s := appSet{New(t)}
+	s.File("operator.yaml", documents(widgetDefinition("size"), widgetWith("size: s")))
+	s.File("upstream.yaml", within("upstream", configMapYAML("settings", "1")))
+	s.write(memberApp{"widgets", "files: operator.yaml, filterKind: Widget", ""}, memberApp{"kinds", "files: operator.yaml, filterKind: CustomResourceDefinition", ""},
+		memberApp{"one", "files: upstream.yaml, intoNs: $NS-one", ""}, memberApp{"two", "files: upstream.yaml, mapNs: {upstream: $NS-two}", ""})
+	s.command("lint").Run().Exits(0)
+	s.command("graph").Run().Exits(0).Contains("it uses the kind Widget, which kinds defines")
+	s.deploy().Exits(0)
+	s.WantField(s.Expand("widgets.$NS.example.com/w"), ".spec.size", "s")
+	s.wantSettled()
+}
+
+func TestProjectCornerMoveToAnAppThatFiltersItOut(t *testing.T) {
+	s := appSet{New(t)}
+	own, other, moves := configMapYAML("of-a", "1"), configMapYAML("of-b", "1"), configMapYAML("moves", "1")
+	s.write(memberApp{"a", "", documents(own, moves)}).deploy().Exits(0)
+	s.write(memberApp{"a", "", own}, memberApp{"b", "filterName: of-b", documents(other, moves)}).deploy().Exits(0)
+	wantNames(s.Env, "configmaps", "moves", "of-a", "of-b")
+}
+
+func TestProjectCornerInterruptsOnlyWithSoundInput(t *testing.T) {
+	s := appSet{New(t)}
+	b := memberApp{"b", "needs: [a]", configMapYAML("of-b", "1")}
+	s.write(memberApp{"a", "", jobYAML("migrate", "hold")}, b)
+	first := s.command("deploy", "-y").Start().Await("create job/migrate")
+	s.write(memberApp{"a", "", b.manifest}, b).deploy("--interrupt").Exits(1).Contains("both have").Lacks("asking it to stop")
+	s.write(memberApp{"a", "", configMapYAML("of-a", "1")}, b).deploy("--interrupt").Exits(0).Contains("asking it to stop")
+	first.Wait().Exits(1).Contains("Interrupted at the request of", "held back")
+	s.wantSettled()
+}
+
+func TestProjectCornerRollbackSaysWhichClustersAreDone(t *testing.T) {
+	e := New(t)
+	addContext(e, "eu", e)
+	addContext(e, "us", Another(t))
+	writeProject(e, "- {name: shop, files: shop.yaml}\nenvironments: [{name: prod, contexts: [eu, us]}]")
+	e.File("shop.yaml", configMapYAML("settings", "1"))
+	deployProject(e, "-e", "prod").Exits(0)
+	e.File("shop.yaml", configMapYAML("settings", "2"))
+	deployProject(e, "-e", "prod", "--context", "eu").Exits(0)
+	onProject(e, "rollback", "-e", "prod", "-a", "shop", "-y").Run().Exits(1).Contains("The clusters before 'us' are done")
+	e.WantField("configmap/settings", ".data.value", "1")
+}
+
+func TestProjectCornerKilledWhilePruning(t *testing.T) {
+	t.Parallel()
+	for _, write := range [][3]string{
+		{"update", "deployments", "web"}, {"update", "configmaps", "old"}, {"delete", "serviceaccounts", "dropped"}, {"delete", "configmaps", "old"},
+	} {
+		t.Run(strings.Join(write[:], " "), func(t *testing.T) {
+			e, proxy := New(t).Proxied()
+			s, web := appSet{e}, deploymentYAML("web", "web:1")
+			s.write(memberApp{"old", "", documents(web, accountYAML("dropped"))}).deploy().Exits(0)
+			before := s.identities()
+			started := make(chan *Process, 1)
+			process := sync.OnceValue(func() *Process { return <-started })
+			proxy.Add(testcluster.Rule{
+				Match: testcluster.Matching(write[0], write[1], write[2]), Fault: testcluster.LostResponse,
+				After: func(testcluster.Call) { process().Signal(os.Kill) },
+			})
+			started <- s.write(memberApp{"new", "", web}).command("deploy", "--prune-apps", "-y").Start()
+			process().Wait().Lacks("Succeeded")
+			proxy.Reset()
+			s.deploy("--prune-apps").Exits(0)
+			if after := s.identities(); after != before || s.Exists("serviceaccount/dropped") || s.Exists("configmap/old") {
+				t.Fatalf("the dropped app is not gone, or its workload changed from\n%s\nto\n%s", before, after)
+			}
+			s.wantSettled()
+		})
+	}
 }

@@ -22,6 +22,7 @@ func TestProjectRefusesBadInputBeforeAnyWrite(t *testing.T) {
 		"unknown key":  {apps: "- {name: shop, files: shop.yaml, need: db}", want: `project.yaml:6: .*unknown key "need"`, code: "invalid-project"},
 		"unknown need": {apps: "- {name: shop, files: shop.yaml, needs: bd}", want: `project.yaml:6: .*unknown app "bd"`, code: "invalid-project"},
 		"missing file": {apps: "- {name: shop, files: gone.yaml}", want: `project.yaml:6: .*gone.yaml`, code: "unreadable-input"},
+		"bad value":    {apps: "- {name: shop, files: shop.yaml, waitTimeout: soon}", want: `project.yaml:6:\s.*invalid argument "soon"`, code: "invalid-project"},
 		"bad manifest": {apps: "- {name: shop, files: bad.yaml}", want: `bad.yaml:1\b`, code: "missing-field"},
 		"cycle": {
 			apps: "- {name: a, files: shop.yaml, needs: b}\n- {name: b, namespace: $NS-b, files: shop.yaml, needs: a}",

@@ -14,6 +14,8 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
 // keyFilter says which of an app's keys, by their flags' names, a command goes by. A nil one takes all, and so needs the app's input.
@@ -101,15 +103,14 @@ func (s *session) connectAll(contexts []projectfile.Named, apps func(context str
 }
 
 func (s *session) projectApps(specs []projectfile.App, command *changeFlags, c cluster, takes keyFilter) ([]project.App, error) {
+	own, err := s.flagsOfAll(specs, command.app.name, takes)
+	if err != nil {
+		return nil, err
+	}
 	apply, _, _ := s.cmd.Root().Find([]string{"apply"})
 	apps := make([]project.App, len(specs))
-	var errs []error
 	for i, spec := range specs {
-		f, err := s.flagsOf(spec, command.app.name, takes)
-		if err != nil {
-			errs = append(errs, err)
-			continue
-		}
+		f := own[i]
 		f.opts.Review.Preview, f.format.Mask = command.opts.Review.Preview, command.format.Mask
 		apps[i] = project.App{App: spec, Options: f.options(s, cluster{c.Client, cmp.Or(spec.Namespace, c.namespace)}), SavedFlags: map[string][]string{}}
 		for _, flag := range spec.Flags {
@@ -118,18 +119,30 @@ func (s *session) projectApps(specs []projectfile.App, command *changeFlags, c c
 			}
 		}
 	}
-	return apps, engine.Join(errs)
+	return apps, nil
+}
+
+// flagsOfAll is flagsOf for each app.
+func (s *session) flagsOfAll(specs []projectfile.App, only string, takes keyFilter) ([]*changeFlags, error) {
+	all, findings := make([]*changeFlags, len(specs)), make([]check.Findings, len(specs))
+	for i, spec := range specs {
+		all[i], findings[i] = s.flagsOf(spec, only, takes)
+	}
+	return all, slices.Concat(findings...).Err()
 }
 
 // flagsOf returns what a deploy would be told of one app: its keys, and then the command line.
-func (s *session) flagsOf(spec projectfile.App, only string, takes keyFilter) (*changeFlags, error) {
+func (s *session) flagsOf(spec projectfile.App, only string, takes keyFilter) (*changeFlags, check.Findings) {
+	invalid := func(at object.Position, err error) check.Findings {
+		return check.Findings{{Code: projectfile.CodeInvalid, Severity: check.Error, Position: at, Message: fmt.Sprintf("app '%s': %v", spec.Name, err)}}
+	}
 	fs, f := newAppFlagSet()
 	f.app.name, f.opts.Gather.CreateNamespace = spec.Name, true
 	f.withoutInput = takes != nil
 	for _, flag := range spec.Flags {
 		if takes == nil || takes(flag.Name) {
 			if err := setFlag(fs, flag.Name, flag.Values); err != nil {
-				return nil, fmt.Errorf("%s: app '%s': %w", flag.Position, spec.Name, err)
+				return nil, invalid(flag.Position, err)
 			}
 		}
 	}
@@ -145,7 +158,7 @@ func (s *session) flagsOf(spec projectfile.App, only string, takes keyFilter) (*
 		}
 	})
 	if err := cmp.Or(errors.Join(errs...), f.parse(s)); err != nil {
-		return nil, fmt.Errorf("%s: app '%s': %w", spec.Position, spec.Name, err)
+		return nil, invalid(spec.Position, err)
 	}
 	return f, nil
 }

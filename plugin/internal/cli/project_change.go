@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
@@ -90,9 +91,13 @@ func (f *changeFlags) eachCluster(run func(ctx context.Context, s *session, cons
 		if err != nil {
 			return err
 		}
-		for _, d := range deployed {
+		for i, d := range deployed {
 			a := d.Records[0]
 			if err := run(ctx, s, s.console.For(d.Name, a.Name()), d.Cluster, a, d.OptionsOf(a)); err != nil {
+				if i > 0 {
+					// A second rollback is not the same as the first.
+					s.console.Warn(fmt.Sprintf("The clusters before '%s' are done, and a rerun would do them again; go on with --context for each that is left", d.Name))
+				}
 				return d.Fail(err)
 			}
 		}

@@ -14,16 +14,18 @@ func (f *offlineFlags) readOffline(ctx context.Context, s *session, flags projec
 	if err != nil {
 		return nil, err
 	}
-	apps, options := environment.Apps, make([]lint.Options, len(environment.Apps))
-	for i, spec := range apps {
-		own, err := s.flagsOf(spec, only, nil)
-		if err != nil {
-			return nil, err
-		}
-		in := own.opts.Input
-		apps[i].Namespace = cmp.Or(spec.Namespace, s.offlineNamespace())
-		release := f.install(spec.Name, cmp.Or(in.IntoNamespace, apps[i].Namespace), in.SkipCRDs)
-		options[i] = lint.Options{Files: own.opts.Files, Chart: own.opts.Chart, Release: release, HookMode: in.HookMode, Namespace: release.Namespace}
+	own, err := s.flagsOfAll(environment.Apps, only, nil)
+	if err != nil {
+		return nil, err
 	}
-	return project.ReadOffline(ctx, apps, options), nil
+	apps := make([]project.OfflineApp, len(own))
+	for i, spec := range environment.Apps {
+		opts, in := own[i].opts, own[i].opts.Input
+		spec.Namespace = cmp.Or(spec.Namespace, s.offlineNamespace())
+		release := f.install(spec.Name, cmp.Or(in.IntoNamespace, spec.Namespace), in.SkipCRDs)
+		apps[i] = project.OfflineApp{App: spec, Input: in, Lint: lint.Options{
+			Files: opts.Files, Chart: opts.Chart, Release: release, HookMode: in.HookMode, Namespace: release.Namespace,
+		}}
+	}
+	return project.ReadOffline(ctx, apps), nil
 }

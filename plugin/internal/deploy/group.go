@@ -49,11 +49,16 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui report.UI) ([]Ou
 		return outcomes, nil
 	}
 	dropped := slices.DeleteFunc(recorded, func(name string) bool { return members[name] != "" })
-	// Dropping a subdirectory prunes, so the deploy's guards hold for it.
-	override := g.Deploy.Plan.Override
-	override.Apps = slices.Concat(override.Apps, dropped)
-	deleted, err := deleteApps(ctx, c, ui, dropped, g.Delete.forDelete(override, g.Deploy.Review.MaxDeletes))
+	deleted, err := deleteApps(ctx, c, ui, dropped, g.Delete.forDropped(g.Deploy, dropped))
 	return append(outcomes, deleted...), err
+}
+
+// forDropped is forDelete for the apps that a deploy drops. That is pruning, so the deploy's
+// guards hold, except that the dropped apps may take each other's objects along.
+func (o Options) forDropped(deploy Options, dropped []string) Options {
+	override := deploy.Plan.Override
+	override.Apps = slices.Concat(override.Apps, dropped)
+	return o.forDelete(override, deploy.Review.MaxDeletes)
 }
 
 // Remove deletes every app of the group.

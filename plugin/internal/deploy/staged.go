@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/commit"
@@ -70,15 +69,18 @@ func (s *Staged) SetInput(ctx context.Context, parsed *input.Parsed, definitions
 	return s.Conclude(ctx, err)
 }
 
-// StageDelete is for deleting an app. It may take objects along from the apps that are named, or with none from any.
-func StageDelete(client *kube.Client, ui report.UI, opts Options, a *app.App, others []string) *Staged {
-	override, limit := anyApp, review.DeleteLimit{}
-	if others != nil {
-		// Dropping an app prunes, so a deploy's guards hold for it.
-		override, limit = opts.Plan.Override, opts.Review.MaxDeletes
-		override.Apps = slices.Concat(override.Apps, others)
-	}
-	c := newCommand(client, ui, opts.forDelete(override, limit), commit.Delete)
+// StageDelete is for deleting an app.
+func StageDelete(client *kube.Client, ui report.UI, opts Options, a *app.App) *Staged {
+	return stageDelete(client, ui, opts.forDelete(anyApp, review.DeleteLimit{}), a)
+}
+
+// StagePrune is for deleting an app that a deploy drops. dropped is as for forDropped.
+func StagePrune(client *kube.Client, ui report.UI, opts Options, a *app.App, dropped []string) *Staged {
+	return stageDelete(client, ui, opts.forDropped(opts, dropped), a)
+}
+
+func stageDelete(client *kube.Client, ui report.UI, opts Options, a *app.App) *Staged {
+	c := newCommand(client, ui, opts, commit.Delete)
 	return &Staged{App: a.Through(client), c: c, source: c.nothing, deletes: true}
 }
 
@@ -117,6 +119,11 @@ func (s *Staged) Plan(ctx context.Context, among Among) error {
 		}
 	}
 	return s.Conclude(ctx, unlessStale(ctx, s.App, err))
+}
+
+// CheckNamespaces refuses the plan if it needs a namespace that neither the cluster nor the app has.
+func (s *Staged) CheckNamespaces(ctx context.Context) error {
+	return s.Conclude(ctx, review.CheckNamespaces(ctx, s.c.out, s.Proposal))
 }
 
 func (s *Staged) propose(ctx context.Context, c command, desired *input.Desired, live *gather.State) (*propose.Proposal, error) {

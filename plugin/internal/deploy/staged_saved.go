@@ -50,15 +50,15 @@ func hasSucceeded(ctx context.Context, a *app.App, file *planfile.File) (bool, e
 	return len(revisions) > 0 && revisions[0].Action == "apply", err
 }
 
-// StageSavedDelete is StageSaved for the deletion of an app. others are as for StageDelete.
-func StageSavedDelete(ctx context.Context, client *kube.Client, ui report.UI, opts Options, file *planfile.File, others []string) (*Staged, error) {
+// StageSavedPrune is StagePrune for a saved plan. It returns nil if the app is gone.
+func StageSavedPrune(ctx context.Context, client *kube.Client, ui report.UI, opts Options, file *planfile.File, dropped []string) (*Staged, error) {
 	opts = opts.forSavedPlan(file)
 	opts.Plan.WaitIgnored, opts.Review.Yes = true, false
 	a, err := newCommand(client, ui, opts, nil).openSaved(ctx, file)
 	if err != nil || !a.Exists() {
 		return nil, err
 	}
-	s := StageDelete(client, ui, opts, a, others)
+	s := StagePrune(client, ui, opts, a, dropped)
 	s.saved, s.c.opts.Review.Ask = file, review.AskNever
 	return s, nil
 }

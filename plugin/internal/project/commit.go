@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 )
 
@@ -37,25 +36,25 @@ type Result struct {
 
 // commitAll takes the clusters in order, some at a time. The first failure stops those that have not begun.
 func commitAll(ctx context.Context, plans []*clusterPlan, ui UI, atOnce int) error {
-	results, errs := make([][]Result, len(plans)), make([]error, len(plans))
+	results := make([][]Result, len(plans))
 	var failed atomic.Pointer[string]
 	var changed atomic.Bool
-	_ = parallel.Each(plans, atOnce, func(i int, p *clusterPlan) error {
+	err := eachOf(plans, atOnce, func(i int, p *clusterPlan) (err error) {
 		if first := failed.Load(); first != nil {
 			results[i] = p.notStarted(fmt.Sprintf("'%s' failed", *first))
 			return nil
 		}
 		// A plan that has waited for another cluster's deploy is made again.
-		if results[i], errs[i] = p.commit(ctx, changed.Load()); errs[i] != nil {
+		if results[i], err = p.commit(ctx, changed.Load()); err != nil {
 			failed.CompareAndSwap(nil, &p.Name)
 		}
 		if slices.ContainsFunc(p.nodes, (*node).hasChanges) {
 			changed.Store(true)
 		}
-		return nil
+		return err
 	})
 	ui.Summarize(slices.Concat(results...))
-	return join(errs)
+	return err
 }
 
 func (p *clusterPlan) notStarted(why string) (results []Result) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 )
 
 // Deployed is the apps of one cluster that a command is about, as their records have them. They need not exist.
@@ -25,18 +24,16 @@ func (d Deployed) OptionsOf(a *app.App) deploy.Options {
 
 // Open reads the records of the project's apps on each cluster, or of only one of them.
 func Open(ctx context.Context, project *Project, only string) ([]Deployed, error) {
-	all, errs := make([]Deployed, len(project.Clusters)), make([]error, len(project.Clusters))
-	_ = parallel.Each(project.Clusters, len(all), func(i int, cluster Cluster) error {
-		p := &clusterPlan{Cluster: cluster, project: project, opts: Options{Only: only}}
-		errs[i] = p.open(ctx)
-		all[i] = Deployed{Cluster: cluster, Dropped: p.dropped, options: map[app.Ref]deploy.Options{}}
-		for _, n := range p.nodes {
-			if !n.skipped && errs[i] == nil {
+	all := make([]Deployed, len(project.Clusters))
+	return all, eachOf(project.Clusters, len(all), func(i int, cluster Cluster) error {
+		nodes, dropped, err := project.open(ctx, cluster, Options{Only: only})
+		all[i] = Deployed{Cluster: cluster, Dropped: dropped, options: map[app.Ref]deploy.Options{}}
+		for _, n := range nodes {
+			if !n.skipped {
 				all[i].Records = append(all[i].Records, n.record)
 				all[i].options[app.Ref{Name: n.record.Name(), Namespace: n.record.Namespace()}] = n.Options
 			}
 		}
-		return nil
+		return err
 	})
-	return all, join(errs)
 }

@@ -17,19 +17,21 @@ import (
 
 // findNamespaces looks which namespaces the apps use that neither the cluster nor any app has.
 // One that the user may not read is taken to exist.
-func (p *clusterPlan) findNamespaces(ctx context.Context, claims map[object.Key]claim) error {
-	users, known := map[string][]*node{}, sets.New("")
-	for _, n := range p.nodes {
+func (p *clusterPlan) findNamespaces(ctx context.Context, apps []contents, claims map[object.Key]claim) error {
+	users, wanted, known := map[string][]*node{}, sets.New[string](), sets.New("")
+	for i, n := range p.nodes {
 		if n.record.ConfigMap() != nil {
 			known.Insert(n.record.ConfigMap().Namespace())
 		}
 		known.Insert(workload.Namespaces(n.staged.Live.Members)...)
-		if n.skipped || n.deletes || !n.Options.Gather.CreateNamespace {
+		if n.skipped || n.deletes {
 			continue
 		}
-		own := slices.DeleteFunc(n.staged.Desired.All(), (*object.Object).IsReference)
+		own := slices.DeleteFunc(slices.Clone(apps[i].objects), (*object.Object).IsReference)
 		for _, name := range append(workload.Namespaces(own), n.target.Namespace) {
-			users[name] = append(users[name], n)
+			if users[name] = append(users[name], n); n.Options.Gather.CreateNamespace {
+				wanted.Insert(name)
+			}
 		}
 	}
 	for _, c := range claims {
@@ -37,7 +39,7 @@ func (p *clusterPlan) findNamespaces(ctx context.Context, claims map[object.Key]
 			known.Insert(c.manifest.Name())
 		}
 	}
-	names := sets.List(sets.KeySet(users).Difference(known))
+	names := sets.List(wanted.Difference(known))
 	missing := make([]bool, len(names))
 	err := parallel.Each(names, appsAtOnce, func(i int, name string) error {
 		namespace, err := p.Client.Get(ctx, kube.Namespaces, "", name)
@@ -53,7 +55,7 @@ func (p *clusterPlan) findNamespaces(ctx context.Context, claims map[object.Key]
 		if missing[i] {
 			p.namespaces = append(p.namespaces, name)
 			for _, n := range users[name] {
-				n.inNewNamespace = true
+				n.among.Tentative = true
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -26,8 +27,20 @@ type contents struct {
 	recordNamespace string
 	// objects are its manifests and hooks, or for a delete its live objects.
 	objects []*object.Object
+	// filteredOut are those that its filter leaves out.
+	filteredOut []*object.Object
 	// live holds the objects that it has or that it adopts. It is nil without a cluster.
 	live []*object.Object
+}
+
+func (c *contents) setManifests(manifests []*object.Object, filter *prepare.Filter) {
+	for _, o := range manifests {
+		if filter.Matches(o) {
+			c.objects = append(c.objects, o)
+		} else {
+			c.filteredOut = append(c.filteredOut, o)
+		}
+	}
 }
 
 func (c contents) has(key object.Key) bool {
@@ -76,6 +89,14 @@ func findClaims(apps []contents, declared *graph.Graph, owns func(app int, key o
 					Message: fmt.Sprintf("Apps '%s' and '%s' both have %s, at %s and at %s", apps[first.app].Name, a.Name, o, first.manifest.Source.Position, o.Source.Position),
 					Remedy:  "keep it in one, and annotate it with " + object.AnnotationExists + " in the other if that has to wait for it",
 				})
+			}
+		}
+	}
+	// What has moved to an app whose filter leaves it out must not be pruned by the app that had it.
+	for i, a := range apps {
+		for _, o := range a.filteredOut {
+			if _, claimed := claims[o.Key()]; !claimed && !o.IsReference() && !o.Generated() {
+				claims[o.Key()] = claim{i, o}
 			}
 		}
 	}

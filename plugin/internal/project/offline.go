@@ -4,14 +4,21 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
+
+// OfflineApp is an app of the file, with the options by which it is read, placed and filtered.
+type OfflineApp struct {
+	projectfile.App
+	Lint  lint.Options
+	Input input.Options
+}
 
 // Offline is a project's apps as they can be read without a cluster.
 type Offline struct {
@@ -22,43 +29,35 @@ type Offline struct {
 	findings, unread check.Findings
 }
 
-// ReadOffline reads the apps, each with its options, and infers their needs as for an empty cluster.
-func ReadOffline(ctx context.Context, apps []projectfile.App, options []lint.Options) *Offline {
-	o := &Offline{apps: apps, options: options, needs: declaredNeeds(apps)}
-	declared, _ := order(apps, graph.Upsert, o.needs)
-	followers, read, unread := followersIn(declared), make([]contents, len(apps)), make([]check.Findings, len(apps))
-	apis, _ := readAll(len(apps), nil, func(i, other int) bool { return !followers[i][other] }, func(i int, apis []string) []*object.Object {
-		var in lint.Input
-		in, unread[i] = lint.Read(ctx, withAPIs(options[i], apis))
-		read[i] = contents{App: apps[i], recordNamespace: apps[i].Namespace, objects: in.All()}
-		return read[i].objects
-	})
-	scopes := map[schema.GroupKind]string{}
-	for i := range apps {
-		o.options[i] = withAPIs(options[i], apis[i])
-		for _, manifest := range read[i].objects {
-			if kind, defines := manifest.DefinedKind(); defines {
-				scopes[kind] = manifest.Text("spec", "scope")
-			}
-		}
+// ReadOffline reads the apps, and infers their needs as for an empty cluster.
+func ReadOffline(ctx context.Context, apps []OfflineApp) *Offline {
+	o := &Offline{options: make([]lint.Options, len(apps))}
+	for _, a := range apps {
+		o.apps = append(o.apps, a.App)
 	}
-	for _, a := range read {
-		for _, manifest := range a.objects {
-			// Its own app could not know that.
-			if scopes[manifest.GroupKind()] == "Cluster" {
-				manifest.SetNamespace("")
-			}
-		}
+	o.needs = declaredNeeds(o.apps)
+	declared, _ := order(o.apps, graph.Upsert, o.needs)
+	followers, inputs, unread := followersIn(declared), make([]lint.Input, len(apps)), make([]check.Findings, len(apps))
+	_, definitions := readAll(len(apps), nil, func(i, other int) bool { return !followers[i][other] }, func(i int, apis []string) []*object.Object {
+		o.options[i] = apps[i].Lint
+		o.options[i].Release.APIVersions = slices.Concat(apps[i].Lint.Release.APIVersions, apis)
+		inputs[i], unread[i] = lint.Read(ctx, o.options[i])
+		return inputs[i].All()
+	})
+	read := make([]contents, len(apps))
+	for i, a := range apps {
+		// lint knows neither the keys that move objects nor the scopes of other apps' kinds.
+		manifests := inputs[i].All()
+		prepare.Place(slices.Concat(definitions, manifests), prepare.Placement{
+			Default: a.Namespace, Into: a.Input.IntoNamespace, Map: a.Input.MapNamespaces, Scope: prepare.OfflineScope,
+		})
+		read[i] = contents{App: a.App, recordNamespace: a.Namespace}
+		read[i].setManifests(manifests, a.Input.Filter)
 	}
 	var claims map[object.Key]claim
 	claims, o.findings = findClaims(read, declared, func(int, object.Key) bool { return false })
 	o.needs, o.unread = append(o.needs, inferNeeds(read, claims)...), slices.Concat(unread...)
 	return o
-}
-
-func withAPIs(opts lint.Options, apis []string) lint.Options {
-	opts.Release.APIVersions = slices.Concat(opts.Release.APIVersions, apis)
-	return opts
 }
 
 // Options returns those by which one of the apps is read.

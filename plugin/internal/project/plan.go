@@ -46,8 +46,6 @@ type node struct {
 	// skipped is set for an app that only passes order on: one that -a leaves out, or that has nothing left to do.
 	skipped, deletes, dropped bool
 	among                     deploy.Among
-	// inNewNamespace is set if the project creates a namespace for it.
-	inNewNamespace bool
 }
 
 func (n *node) hasChanges() bool {
@@ -69,27 +67,36 @@ func (n *node) fail(err error) error {
 	return fmt.Errorf("%s: %w", text, err)
 }
 
-// stager fills in a cluster's nodes, gathers them, and orders them.
-type stager func(p *clusterPlan, ctx context.Context) error
+// step is a part of planning. It ends on all clusters before the next begins.
+type step func(p *clusterPlan, ctx context.Context) error
 
-// planAll plans every cluster, and fails if any of them does.
-func planAll(ctx context.Context, project *Project, ui UI, opts Options, stage stager) ([]*clusterPlan, error) {
-	plans, errs := make([]*clusterPlan, len(project.Clusters)), make([]error, len(project.Clusters))
-	_ = parallel.Each(project.Clusters, len(plans), func(i int, cluster Cluster) error {
-		// If another run comes between, every app is read again.
-		for errs[i] = app.ErrStale; errors.Is(errs[i], app.ErrStale) && ctx.Err() == nil; {
+// The steps that fill in a cluster's nodes, gather them and order them.
+var (
+	// A deploy checks its input before it waits, so that --interrupt stops no run for one that cannot go on.
+	deploySteps = []step{(*clusterPlan).open, (*clusterPlan).stageDeploy, (*clusterPlan).awaitTurn}
+	deleteSteps = []step{(*clusterPlan).open, (*clusterPlan).awaitTurn, (*clusterPlan).stageDelete}
+)
+
+// planAll plans every cluster, and fails if any of them does. If another run comes between, every app is read again.
+func planAll(ctx context.Context, project *Project, ui UI, opts Options, steps ...step) ([]*clusterPlan, error) {
+	for {
+		plans := make([]*clusterPlan, len(project.Clusters))
+		for i, cluster := range project.Clusters {
 			plans[i] = &clusterPlan{Cluster: cluster, project: project, ui: ui, opts: opts, stopSharing: func() {}}
-			if errs[i] = stage(plans[i], ctx); errs[i] == nil {
-				errs[i] = plans[i].planApps(ctx)
-			}
-			plans[i].stopSharing()
 		}
-		return nil
-	})
-	if ctx.Err() != nil {
-		return nil, report.ErrInterrupted
+		var err error
+		for _, do := range append(slices.Clip(steps), (*clusterPlan).planApps) {
+			if err = eachOf(plans, len(plans), func(_ int, p *clusterPlan) error { return do(p, ctx) }); err != nil {
+				break
+			}
+		}
+		if ctx.Err() != nil {
+			return nil, report.ErrInterrupted
+		}
+		if !errors.Is(err, app.ErrStale) {
+			return plans, err
+		}
 	}
-	return plans, join(errs)
 }
 
 // join lists the errors that are not nil, with those of any lists among them.
@@ -105,18 +112,24 @@ func join(errs []error) error {
 	return engine.Join(all)
 }
 
-// each calls do for all nodes at the same time, and returns all errors.
-func each(nodes []*node, do func(i int, n *node) error) error {
-	errs := make([]error, len(nodes))
-	_ = parallel.Each(nodes, appsAtOnce, func(i int, n *node) error {
-		errs[i] = n.fail(do(i, n))
+// eachOf is parallel.Each that returns all errors.
+func eachOf[T any](items []T, atOnce int, do func(i int, item T) error) error {
+	errs := make([]error, len(items))
+	_ = parallel.Each(items, atOnce, func(i int, item T) error {
+		errs[i] = do(i, item)
 		return nil
 	})
 	return join(errs)
 }
 
+// each calls do for all nodes at the same time, and names the app in each error.
+func each(nodes []*node, do func(i int, n *node) error) error {
+	return eachOf(nodes, appsAtOnce, func(i int, n *node) error { return n.fail(do(i, n)) })
+}
+
 // planApps plans each app once the plans of those before it are known.
 func (p *clusterPlan) planApps(ctx context.Context) error {
+	defer p.stopSharing()
 	errs, slots := make([]error, len(p.nodes)), make(chan struct{}, appsAtOnce)
 	walk(p.order, func(i int) bool {
 		n := p.nodes[i]
@@ -125,7 +138,6 @@ func (p *clusterPlan) planApps(ctx context.Context) error {
 		}
 		slots <- struct{}{}
 		defer func() { <-slots }()
-		n.among.Tentative = n.inNewNamespace
 		upstream := p.upstream(i)
 		if n.dropped {
 			keepUntaken(n, upstream)
@@ -141,8 +153,13 @@ func (p *clusterPlan) planApps(ctx context.Context) error {
 				}
 			}
 		}
-		errs[i] = n.fail(n.staged.Plan(ctx, n.among))
-		return errs[i] == nil
+		err := n.staged.Plan(ctx, n.among)
+		if err == nil && !n.Options.Gather.CreateNamespace && !n.deletes && !n.among.Tentative {
+			// Neither the project nor an earlier app will make a namespace that is missing.
+			err = n.staged.CheckNamespaces(ctx)
+		}
+		errs[i] = n.fail(err)
+		return err == nil
 	})
 	if err := join(errs); err != nil {
 		return err

@@ -112,16 +112,16 @@ func (o ClusterOutline) hasChanges() bool {
 
 // Deploy makes each cluster match the project. It reports whether the plan had changes.
 func Deploy(ctx context.Context, p *Project, ui UI, opts Options) (changed bool, _ error) {
-	return run(ctx, p, ui, opts, (*clusterPlan).stageDeploy)
+	return run(ctx, p, ui, opts, deploySteps)
 }
 
 // Delete removes the project's apps, each before those that it needs.
 func Delete(ctx context.Context, p *Project, ui UI, opts Options) (changed bool, _ error) {
-	return run(ctx, p, ui, opts, (*clusterPlan).stageDelete)
+	return run(ctx, p, ui, opts, deleteSteps)
 }
 
-func run(ctx context.Context, p *Project, ui UI, opts Options, stage stager) (changed bool, _ error) {
-	plans, err := planAll(ctx, p, ui, opts, stage)
+func run(ctx context.Context, p *Project, ui UI, opts Options, steps []step) (changed bool, _ error) {
+	plans, err := planAll(ctx, p, ui, opts, steps...)
 	if err != nil {
 		return false, err
 	}

@@ -53,14 +53,14 @@ func readAll(count int, served []string, may func(app, other int) bool, read fun
 }
 
 // readInputs gives each of the file's apps its input.
-func (p *clusterPlan) readInputs(ctx context.Context, client *kube.Client, declared *graph.Graph) error {
+func (p *clusterPlan) readInputs(ctx context.Context, client *kube.Client) error {
 	_, served, err := client.Capabilities(ctx)
 	if err != nil {
 		return p.Fail(err)
 	}
 	nodes := p.nodes[:len(p.Apps)]
 	parsers, parsed, errs := make([]input.Parser, len(nodes)), make([]*input.Parsed, len(nodes)), make([]error, len(nodes))
-	followers := followersIn(declared)
+	followers := followersIn(p.order)
 	may := func(i, other int) bool { return !followers[i][other] && (nodes[i].skipped || !nodes[other].skipped) }
 	apis, definitions := readAll(len(nodes), served, may, func(i int, apis []string) []*object.Object {
 		n := nodes[i]

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
@@ -14,45 +15,44 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
 )
 
-// open makes a node of each of the file's apps and of each dropped one, and reads their records.
-func (p *clusterPlan) open(ctx context.Context) error {
-	for _, a := range p.Apps {
-		a.Options.Input.Labels = labels.Merge(a.Options.Input.Labels, p.project.labels())
-		p.add(a).skipped = p.opts.Only != "" && p.opts.Only != a.Name
+// open returns a node for each of the file's apps and then for each dropped one, with their records. It also names the dropped apps that stay.
+func (p *Project) open(ctx context.Context, c Cluster, opts Options) (nodes []*node, staying []string, _ error) {
+	for _, a := range c.Apps {
+		a.Options.Input.Labels = labels.Merge(a.Options.Input.Labels, p.labels())
+		n := c.newNode(a)
+		n.skipped, nodes = opts.Only != "" && opts.Only != a.Name, append(nodes, n)
 	}
 	// This is the first request, so that a cluster which does not answer gives one error.
-	recorded, err := p.recorded(ctx)
+	recorded, err := p.recorded(ctx, c)
 	if err != nil {
-		return p.Fail(err)
+		return nil, nil, c.Fail(err)
 	}
-	err = each(p.nodes, func(_ int, n *node) (err error) {
-		if n.record, err = deploy.Open(ctx, p.Client, n.Options); err != nil || n.skipped {
+	err = each(nodes, func(_ int, n *node) (err error) {
+		if n.record, err = deploy.Open(ctx, c.Client, n.Options); err != nil {
 			return err
 		}
-		return p.project.checkOwn(n.record)
+		return p.checkOwn(n.record)
 	})
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	for _, a := range recorded {
-		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.record.IsRecordOrHistory(a.ConfigMap()) }) {
+		if slices.ContainsFunc(nodes, func(n *node) bool { return n.record.IsRecordOrHistory(a.ConfigMap()) }) {
 			continue
 		}
-		opts := p.opts.Dropped
-		opts.App.Name, opts.App.Namespace, opts.Input.Namespace = a.Name(), a.Namespace(), a.Namespace()
-		n := p.add(App{App: projectfile.App{Name: a.Name()}, Options: opts})
-		n.record, n.dropped, n.deletes, n.skipped = a, true, p.opts.PruneApps, !p.opts.PruneApps
-		if n.skipped && p.opts.Only == "" {
-			p.dropped = append(p.dropped, a.String())
+		own := opts.Dropped
+		own.App.Name, own.App.Namespace, own.Input.Namespace = a.Name(), a.Namespace(), a.Namespace()
+		n := c.newNode(App{App: projectfile.App{Name: a.Name()}, Options: own})
+		n.record, n.dropped, n.deletes, n.skipped = a, true, opts.PruneApps, !opts.PruneApps
+		if nodes = append(nodes, n); n.skipped && opts.Only == "" {
+			staying = append(staying, a.String())
 		}
 	}
-	return nil
+	return nodes, staying, nil
 }
 
-func (p *clusterPlan) add(a App) *node {
-	n := &node{App: a, target: Target{p.Name, a.Name, a.Options.App.Namespace}}
-	p.nodes = append(p.nodes, n)
-	return n
+func (c Cluster) newNode(a App) *node {
+	return &node{App: a, target: Target{c.Name, a.Name, a.Options.App.Namespace}}
 }
 
 // Fail names the context in an error, and where the file has it.
@@ -67,16 +67,27 @@ func (c Cluster) Fail(err error) error {
 }
 
 // recorded returns the apps whose records name this project and environment. A user who may not list them everywhere looks in the file's namespaces.
-func (p *clusterPlan) recorded(ctx context.Context) ([]*app.App, error) {
-	selector := p.project.labels().String()
-	if p.project.Environment == "" {
+func (p *Project) recorded(ctx context.Context, c Cluster) ([]*app.App, error) {
+	selector := p.labels().String()
+	if p.Environment == "" {
 		selector += ",!" + app.LabelEnvironment
 	}
 	var namespaces []string
-	for _, a := range p.Apps {
-		namespaces = append(namespaces, a.Options.App.Namespace)
+	unplaced := sets.New[string]()
+	for _, a := range c.Apps {
+		if namespaces = append(namespaces, a.Options.App.Namespace); a.Namespace == "" {
+			unplaced.Insert(a.Name, a.Options.PreviousApp)
+		}
 	}
-	return app.ListVisible(ctx, p.Client, namespaces, selector)
+	apps, err := app.ListVisible(ctx, c.Client, namespaces, selector)
+	// An app that names no namespace may be deployed to several. Those hold other copies of the project, and not dropped apps.
+	copies := sets.New[string]()
+	for _, a := range apps {
+		if unplaced.Has(a.Name()) && !slices.Contains(namespaces, a.Namespace()) {
+			copies.Insert(a.Namespace())
+		}
+	}
+	return slices.DeleteFunc(apps, func(a *app.App) bool { return copies.Has(a.Namespace()) }), err
 }
 
 // checkOwn keeps a project, or an environment, from the app of another.

@@ -16,7 +16,7 @@ import (
 
 // Plan goes as far as the question, and with save returns the plan in the form that Apply takes. It writes nothing.
 func Plan(ctx context.Context, p *Project, ui UI, opts Options, save bool) (_ *planfile.Project, changed bool, _ error) {
-	plans, err := planAll(ctx, p, ui, opts, (*clusterPlan).stageDeploy)
+	plans, err := planAll(ctx, p, ui, opts, deploySteps...)
 	if err != nil {
 		return nil, false, err
 	}
@@ -70,7 +70,7 @@ func Apply(ctx context.Context, p *Project, ui UI, opts Options, file *planfile.
 	return outline.HasChanges(), commitAll(ctx, plans, ui, opts.ClustersAtOnce)
 }
 
-// stageSaved is the stager of a saved plan.
+// stageSaved is the one step of a saved plan.
 func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectCluster) error {
 	// This is the first request, so that a cluster which does not answer gives one error.
 	if _, _, err := p.Client.Capabilities(ctx); err != nil {
@@ -80,9 +80,9 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 	var definitions []*object.Object
 	var needs []graph.Need
 	for i, a := range saved.Apps {
-		n := p.add(p.Apps[i])
-		n.deletes, n.dropped = a.Deletes, a.Deletes
-		n.inNewNamespace, n.among.Leaving = len(p.namespaces) > 0, leavingIn(saved, a.Plan)
+		n := p.newNode(p.Apps[i])
+		n.deletes, n.dropped, p.nodes = a.Deletes, a.Deletes, append(p.nodes, n)
+		n.among.Tentative, n.among.Leaving = len(p.namespaces) > 0, leavingIn(saved, a.Plan)
 		needs = append(needs, graph.Need{Earlier: a.After, Later: []int{i}})
 		for _, manifest := range a.Plan.Input.Manifests() {
 			if manifest.Is(object.CustomResourceDefinition) && !manifest.IsReference() {
@@ -94,7 +94,7 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 	return each(p.nodes, func(i int, n *node) (err error) {
 		file := saved.Apps[i].Plan
 		if n.deletes {
-			n.staged, err = deploy.StageSavedDelete(ctx, p.Client, p.uiOf(n), n.Options, file, p.droppedNames())
+			n.staged, err = deploy.StageSavedPrune(ctx, p.Client, p.uiOf(n), n.Options, file, p.droppedNames())
 		} else {
 			n.staged, err = deploy.StageSaved(ctx, p.Client, p.uiOf(n), n.Options, file, definitions)
 		}

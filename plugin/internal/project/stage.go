@@ -22,10 +22,9 @@ func (p *clusterPlan) specs() []projectfile.App {
 	return specs
 }
 
-// droppedNames returns the apps whose objects a dropped app may take along. It is never nil.
+// droppedNames returns the apps whose objects a dropped app may take along.
 // The guard goes by name alone, so a name that the file still has, in another namespace, is left out.
-func (p *clusterPlan) droppedNames() []string {
-	names := []string{}
+func (p *clusterPlan) droppedNames() (names []string) {
 	for _, n := range p.nodes {
 		if n.dropped && !slices.ContainsFunc(p.nodes, func(kept *node) bool { return !kept.dropped && kept.Name == n.Name }) {
 			names = append(names, n.Name)
@@ -34,67 +33,55 @@ func (p *clusterPlan) droppedNames() []string {
 	return names
 }
 
-// stageDeploy is the stager of a deploy.
+// open makes the nodes, and orders them by the needs that the file gives.
+func (p *clusterPlan) open(ctx context.Context) (err error) {
+	if p.nodes, p.dropped, err = p.project.open(ctx, p.Cluster, p.opts); err != nil {
+		return err
+	}
+	var cycles check.Findings
+	p.order, cycles = order(p.specs(), graph.Upsert, declaredNeeds(p.specs()))
+	return cycles.Err()
+}
+
+// stageDeploy reads the apps' input and live objects, and adds to their order what follows from those.
 func (p *clusterPlan) stageDeploy(ctx context.Context) error {
-	if err := p.open(ctx); err != nil {
-		return err
-	}
-	needs := declaredNeeds(p.specs())
-	declared, findings := order(p.specs(), graph.Upsert, needs)
-	if err := findings.Err(); err != nil {
-		return err
-	}
 	client := p.share()
-	// The input is read before the wait, so that no run is interrupted for one that cannot go on.
-	if err := p.readInputs(ctx, client, declared); err != nil {
-		return err
-	}
-	if err := p.awaitTurn(ctx); err != nil {
+	if err := p.readInputs(ctx, client); err != nil {
 		return err
 	}
 	for _, n := range p.nodes[len(p.Apps):] {
 		if n.staged = deploy.StageListing(client, n.Options, n.record); n.deletes {
-			n.staged = deploy.StageDelete(client, p.uiOf(n), n.Options, n.record, p.droppedNames())
+			n.staged = deploy.StagePrune(client, p.uiOf(n), n.Options, n.record, p.droppedNames())
 		}
 	}
 	if err := each(p.nodes, func(_ int, n *node) error { return n.staged.Gather(ctx) }); err != nil {
 		return err
 	}
 	apps := p.contents()
-	claims, findings := findClaims(apps[:len(p.Apps)], declared, p.owns)
+	claims, findings := findClaims(apps[:len(p.Apps)], p.order, p.owns)
 	inferred := inferNeeds(apps[:len(p.Apps)], claims)
 	var cycles check.Findings
-	p.order, cycles = order(p.specs(), graph.Upsert, slices.Concat(needs, inferred, p.handOver(apps, claims), p.pruningNeeds(apps)))
+	p.order, cycles = order(p.specs(), graph.Upsert, slices.Concat(declaredNeeds(p.specs()), inferred, p.handOver(apps, claims), p.pruningNeeds(apps)))
 	if err := slices.Concat(findings, cycles, p.unmetNeeds(inferred)).Err(); err != nil {
 		return err
 	}
-	return p.findNamespaces(ctx, claims)
+	return p.findNamespaces(ctx, apps, claims)
 }
 
-// stageDelete is the stager of a delete. It reads no manifest: the apps' live objects tell which needs which.
+// stageDelete reads no manifest: the apps' live objects tell which needs which.
 func (p *clusterPlan) stageDelete(ctx context.Context) error {
-	if err := p.open(ctx); err != nil {
-		return err
-	}
-	needs := declaredNeeds(p.specs())
-	if _, findings := order(p.specs(), graph.Upsert, needs); findings.Err() != nil {
-		return findings.Err()
-	}
-	if err := p.awaitTurn(ctx); err != nil {
-		return err
-	}
 	client := p.share()
 	err := each(p.nodes, func(_ int, n *node) error {
 		if n.deletes, n.skipped = true, n.skipped || !n.record.Exists(); n.skipped {
 			return nil
 		}
-		n.staged = deploy.StageDelete(client, p.uiOf(n), n.Options, n.record, nil)
+		n.staged = deploy.StageDelete(client, p.uiOf(n), n.Options, n.record)
 		return n.staged.Gather(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	p.order, _ = order(p.specs(), graph.Delete, reversed(append(needs, deletionNeeds(p.contents())...)))
+	p.order, _ = order(p.specs(), graph.Delete, reversed(append(declaredNeeds(p.specs()), deletionNeeds(p.contents())...)))
 	return nil
 }
 
@@ -109,7 +96,7 @@ func (p *clusterPlan) contents() []contents {
 		if n.deletes {
 			apps[i].objects = slices.DeleteFunc(slices.Clone(live.Members), func(o *object.Object) bool { return !o.HasOwnIdentity() })
 		} else {
-			apps[i].objects = n.staged.Desired.All()
+			apps[i].setManifests(n.staged.Desired.All(), n.staged.Desired.Filter)
 		}
 	}
 	return apps
