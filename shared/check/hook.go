@@ -56,6 +56,9 @@ func Hook(o, old *object.Object) Findings {
 	})
 }
 
+// IsHookEvent reports whether a word may stand in our hook annotation.
+func IsHookEvent(word string) bool { return slices.Contains(hookEvents, word) }
+
 // Words splits the value of a hook annotation at its commas, in lower case.
 func Words(list string) []string {
 	return strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " "))

@@ -1,9 +1,9 @@
 package hook
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -74,12 +74,10 @@ func eventsOf(word, prefix string) []Event {
 			"predelete": {Delete.pre()}, "postdelete": {Delete.post()}, "syncfail": {Failure},
 		}[word]
 	}
-	switch _, action, _ := strings.Cut(word, "-"); {
-	case word == "test", word == "test-success":
+	switch {
+	case word == "test-success":
 		return Test.Events()
-	case Event(word) == Failure && prefix == object.Prefix:
-		return []Event{Failure}
-	case slices.Contains([]Action{Install, Upgrade, Rollback, Delete}, Action(action)) && (Event(word) == Action(action).pre() || Event(word) == Action(action).post()):
+	case check.IsHookEvent(word) && (Event(word) != Failure || prefix == object.Prefix):
 		return []Event{Event(word)}
 	}
 	return nil
