@@ -42,6 +42,15 @@ func TestRollbackInterruptsADeployWhoseWriteIsNotAnswered(t *testing.T) {
 	}
 }
 
+func TestInterruptDuringFailureHooksRulesOutTheRollback(t *testing.T) {
+	e := New(t)
+	e.Deploy(lockContender("a")).Run().Exits(0)
+	failing := documents(lockContender("b"), jobYAML("check", "fail", "hook: post-upgrade"), jobYAML("page", "hold", "hook: failure"))
+	holder := e.Deploy(failing, "--rollback-on-failure").Start().Await("ongoing: reconcile job/page")
+	e.Deploy(lockContender("c"), "--interrupt").Run().Exits(0)
+	holder.Wait().Exits(1).Contains("Interrupted at the request of deploy by ", "The post-upgrade hook job/check failed").Lacks("rolling back")
+}
+
 func TestInterruptHasOneWinner(t *testing.T) {
 	e := New(t)
 	holder := startLockHolder(e, lockContender("a"))

@@ -3,6 +3,8 @@ package commit
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -103,6 +105,10 @@ func (r release) recordUnchanged(ctx context.Context) (*record.Spec, error) {
 
 // finish closes the record after a run that ended with runErr. The result is nil if there was nothing to run.
 func (r release) finish(ctx context.Context, session *app.Session, result *engine.Result, runErr error) (spec *record.Spec, err error) {
+	if cause := context.Cause(ctx); runErr != nil && errors.Is(cause, app.ErrInterrupted) && !errors.Is(runErr, cause) {
+		// The request came while the failure hooks ran, and still rules out a rollback.
+		runErr = fmt.Errorf("%w: %w", cause, runErr)
+	}
 	edit := func(rec *record.Record) {
 		r.close(rec, result, runErr == nil)
 		if runErr == nil && r.keepsRevisions() {
