@@ -417,6 +417,19 @@ func TestARollbackKeepsWhatMustNotBePruned(t *testing.T) {
 	e.Mark()
 	e.Kapp("rollback", "-a", "app", "-y").Contains("Keeping configmap/b")
 	wantInOrder(e, "update configmaps/a")
+	e.Kapp("rollback", "-a", "app", "-y", "--to", "1").Contains("Keeping configmap/b")
+	wantInOrder(e)
+	e.Deploy(configMapYAML("a", "1"), "--diff-run").Run().Exits(0).Contains("Prune=false and Delete=false no longer hold")
+}
+
+func TestDeleteKeepsToSyncOptionsWithAnOlderRevisionsHooks(t *testing.T) {
+	e := New(t)
+	e.Deploy(jobYAML("backup", "backup", "hook: pre-delete")).Run().Exits(0)
+	e.Deploy(inArgo(documents(configMapYAML("kept", "1", "sync-options: Delete=false"), jobYAML("check", "fail", "hook: PostSync"))), "--hooks=argo").Run().Exits(1)
+	e.Kapp("delete", "-a", "app", "-y").Contains("ok: reconcile job/backup")
+	if !e.Exists("configmap/kept") {
+		t.Error("the delete took an object with Delete=false")
+	}
 }
 
 func TestHookShowsItsLogAfterASuccessIfItAsks(t *testing.T) {
@@ -426,4 +439,87 @@ func TestHookShowsItsLogAfterASuccessIfItAsks(t *testing.T) {
 		withLog(jobYAML("quiet", "migrate", beforeDeploy), "nothing to see"),
 		secretYAML("login", "swordfish-42"),
 	)), "--hooks=helm").Run().Exits(0).Contains("migrated with <redacted>").Lacks("nothing to see", "swordfish")
+}
+
+func TestARerunDoesNotPassAHookThatFollowsTheLastJob(t *testing.T) {
+	e := New(t)
+	release := documents(jobYAML("first", "first", beforeDeploy), configMapYAML("settings", "1"),
+		configMapYAML("gate", "1", beforeDeploy, temporary, "hook-weight: 1", "wait-for: jsonpath={.data.open}=yes"))
+	for range 2 {
+		e.Deploy(release).Start().Await("ongoing: reconcile configmap/gate").Signal(os.Interrupt).Wait().Exits(1)
+	}
+	wantInOrder(e, "create jobs/first", "create configmaps/gate", "delete configmaps/gate", "create configmaps/gate")
+}
+
+func TestADeleteResumesOnceItsHooksNamespaceIsGone(t *testing.T) {
+	e := New(t)
+	e.Deploy(documents(
+		namespaceYAML("$NS-own"),
+		within("$NS-own", accountYAML("runner", "hook: pre-delete", "hook-weight: -1")),
+		within("$NS-own", jobYAML("backup", "backup", "hook: pre-delete")),
+	)).Run().Exits(0)
+	e.Command("delete", "-a", "app", "-y").Start().Await("ongoing: delete namespace/").Signal(os.Interrupt).Wait().Exits(1)
+	e.Mark()
+	e.Kapp("delete", "-a", "app", "-y").Lacks("pre-delete hook")
+	wantNothingLeft(t, e)
+}
+
+func TestAnApprovedDeleteTakesItsOwnHooksWithTheirNamespaceAndCRD(t *testing.T) {
+	e := New(t)
+	e.Deploy(documents(
+		namespaceYAML("$NS-own"), definitionYAML("$NS.example.com", "Widget"),
+		header("$NS.example.com/v1", "Widget", "backup", []string{"hook: pre-delete"}),
+		within("$NS-own", secretYAML("login", "the-password", "hook: pre-delete")),
+		within("$NS-own", accountYAML("runner", "hook: post-delete")),
+	)).Run().Exits(0)
+	e.Command("delete", "-a", "app").Stdin("y\n").Run().Exits(0).Lacks("orphan", "not the app's").
+		InOrder("ok: delete widget/backup", "delete customresourcedefinition/", "ok: delete serviceaccount/runner", "delete namespace/")
+	wantNothingLeft(t, e)
+}
+
+func TestARollbackRunsItsHooksIfOnlyHooksHaveRun(t *testing.T) {
+	e := New(t)
+	release := func(password, image string) string {
+		return documents(configMapYAML("settings", "1"), secretYAML("login", password, beforeDeploy),
+			jobYAML("migrate", image, beforeDeploy), jobYAML("restore", "restore", "hook: pre-rollback", temporary))
+	}
+	good := release("first-password", "migrate")
+	e.Deploy(good).Run().Exits(0)
+	first := e.Field("secret/login", ".data.password")
+	wantRestored := func(revision string) {
+		t.Helper()
+		e.Kapp("rollback", "-a", "app", "-y", "--to", revision).Lacks("job/restore")
+		e.Deploy(good).Run().Exits(0)
+		e.WantField("secret/login", ".data.password", first)
+		settled(e, good)
+	}
+
+	e.Deploy(release("other-password", "fail"), "--rollback-on-failure").Run().Exits(1).Contains("ok: reconcile job/restore", "does not run now", "was rolled back")
+	wantRestored("1")
+
+	e.Deploy(release("other-password", "hold"), "--rollback-on-failure", "--wait-timeout=2s").Run().Exits(1).Contains("was rolled back").Lacks("job/restore")
+	wantRestored("5")
+
+	e.Deploy(release("other-password", "migrate")).Run().Exits(0)
+	e.Kapp("rollback", "-a", "app", "-y").Contains("ok: reconcile job/restore", "does not run now")
+	wantRestored("9")
+}
+
+func TestHooksStayDueAfterAFailedDelete(t *testing.T) {
+	e := New(t)
+	release := func(value string) string {
+		return documents(configMapYAML("settings", value), jobYAML("check", "fail", "hook: post-upgrade"), jobYAML("backup", "fail", "hook: pre-delete"))
+	}
+	e.Deploy(release("1")).Run().Exits(0)
+	e.Deploy(release("2")).Run().Exits(1)
+	e.Run("delete", "-a", "app", "-y").Exits(1)
+	e.Deploy(release("2"), "--diff-run").Run().Exits(0).Contains("post-upgrade hook")
+}
+
+func TestAResumedPlanKeepsItsSyncWaves(t *testing.T) {
+	e := New(t)
+	savePlan(e, "app.plan", inArgo(documents(deploymentYAML("db", "unready", "sync-wave: -1"), configMapYAML("settings", "1"))), "--hooks=argo")
+	e.Command("apply", "app.plan").Start().Await("ongoing: reconcile deployment/db").Signal(os.Interrupt).Wait().Exits(1)
+	e.Run("apply", "app.plan", "--wait-timeout=1s").Exits(1).Contains("waits for deployment/db")
+	wantInOrder(e, "create deployments/db")
 }

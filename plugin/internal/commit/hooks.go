@@ -107,7 +107,12 @@ func (r release) openHooks(rec *record.Record) {
 	if r.HookRun != nil || !r.Partial {
 		rec.Hooks.Run = r.HookRun
 	}
-	rec.Hooks.Argo = r.Desired.Settings.Hooks == hook.Argo || r.Partial && rec.Hooks.Argo
+	if r.HookRun != nil {
+		// The hooks stay due even if a delete that fails takes the place of this run.
+		rec.Hooks.Digest = ""
+	}
+	// A partial deploy or a rollback may leave objects that rely on Argo CD's sync options.
+	rec.Hooks.Argo = r.Desired.Settings.Hooks == hook.Argo || rec.Hooks.Argo && (r.Partial || r.Desired.Origin.RollbackTo != 0)
 	rec.Hooks.OnDelete = rec.Hooks.OnDelete || r.hasDeleteHooks()
 }
 

@@ -18,9 +18,6 @@ import (
 func (r Reader) Nothing(ctx context.Context, a *app.App) (*Desired, error) {
 	rec := a.Record()
 	content := &revision.Content{Configs: rec.Configs}
-	if rec.Hooks.Argo {
-		content.Settings.Hooks = hook.Argo
-	}
 	if rec.Hooks.OnDelete && !r.Options.SkipHooks {
 		switch newest, err := storedHooks(ctx, a, hook.Delete); {
 		case err != nil:
@@ -30,6 +27,9 @@ func (r Reader) Nothing(ctx context.Context, a *app.App) (*Desired, error) {
 		default:
 			content.Hooks, content.Settings = newest.Hooks, newest.Settings
 		}
+	}
+	if rec.Hooks.Argo {
+		content.Settings.Hooks = hook.Argo
 	}
 	return r.stored(ctx, content, false, plan.Replay{}, hook.Delete, Origin{})
 }

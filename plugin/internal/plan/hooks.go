@@ -57,16 +57,6 @@ func runsOnce(o *object.Object) bool { return o.Is(object.Pod) || ready.RunsToEn
 // outlivesHooks reports whether an object is never deleted for being a hook.
 func outlivesHooks(o *object.Object) bool { return HoldsData(o) || DeleteStrategy(o) == Orphan }
 
-func shortNames(steps []*Change) string {
-	var names []string
-	for _, step := range steps {
-		if step.Desired != nil {
-			names = append(names, step.ShortName())
-		}
-	}
-	return strings.Join(names, ", ")
-}
-
 // labelHooks returns labelled copies of the hooks, and keeps their objects from being pruned.
 func labelHooks(d *draft) []hook.Hook {
 	hooks := slices.Clone(d.Hooks.All)
@@ -109,6 +99,7 @@ func planHooks(u *upserter, all []hook.Hook) {
 	// A filter that leaves hooks out could never catch up with them.
 	if due := d.Hooks.Forced || d.Hooks.Due && len(leftOut) == 0; !due && !slices.ContainsFunc(d.plan.Changes, (*Change).Writes) {
 		d.plan.HooksOwed = d.Hooks.Due
+		noteOwedHooks(d, all, nil)
 		return
 	}
 	noteOwedHooks(d, all, leftOut)
@@ -117,6 +108,7 @@ func planHooks(u *upserter, all []hook.Hook) {
 	steps := s.steps(hooks, action.Events())
 	if action == hook.Delete {
 		steps = append(steps, removalsOfAll(steps)...)
+		removeBeforeContainers(d, steps)
 		slices.SortStableFunc(steps, byStage)
 	}
 	if len(steps) > 0 {
@@ -128,7 +120,13 @@ func planHooks(u *upserter, all []hook.Hook) {
 		d.findings = append(d.findings, check.Finding{Code: CodeRuleFailed, Severity: check.Error, Message: err.Error()})
 	}
 	if len(d.plan.OnFailure) > 0 && d.plan.HasChanges() {
-		d.plan.Notes = append(d.plan.Notes, fold.Line{Text: "If this fails, these hooks run: " + shortNames(d.plan.OnFailure)})
+		var names []string
+		for _, step := range d.plan.OnFailure {
+			if step.Desired != nil {
+				names = append(names, step.ShortName())
+			}
+		}
+		d.plan.Notes = append(d.plan.Notes, fold.Line{Text: "If this fails, these hooks run: " + strings.Join(names, ", ")})
 	}
 }
 

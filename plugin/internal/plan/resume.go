@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
@@ -41,11 +42,6 @@ type progress struct {
 	running    bool
 }
 
-// isOver reports whether earlier attempts have done all the work of an event.
-func (p progress) isOver(event hook.Event) bool {
-	return !p.unfinished[event] && event.Phase() <= p.reached.Phase
-}
-
 // findProgress adds the Jobs and Pods that have succeeded to HookRun, and turns the steps of those that still run into waits.
 func (p *Plan) findProgress(live map[object.Key]*object.Object, checker ready.Checker) progress {
 	found := progress{reached: startOf(firstPhase), unfinished: map[hook.Event]bool{}}
@@ -74,10 +70,16 @@ func (p *Plan) findProgress(live map[object.Key]*object.Object, checker ready.Ch
 
 // stepsLeft returns the changes without the steps that earlier attempts have done.
 func (p *Plan) stepsLeft(done progress) (left []*Change) {
-	lastEvent := map[object.Key]hook.Event{}
+	// Only Jobs and Pods tell of progress, so an event stays open if any hook comes with or after the last of them.
+	open, lastEvent, removed := maps.Clone(done.unfinished), map[object.Key]hook.Event{}, map[object.Key]bool{}
 	for _, c := range p.Changes {
-		if c.Hook != nil && c.Op != Delete {
-			lastEvent[c.Desired.Key()] = c.Hook.Event
+		switch {
+		case c.Hook == nil:
+		case c.Op == Delete:
+			removed[c.Live.Key()] = true
+		default:
+			lastEvent[c.Desired.Key()] = c.Event()
+			open[c.Event()] = open[c.Event()] || c.Progress() == "" && c.Stage.Compare(done.reached) >= 0
 		}
 	}
 	for _, c := range p.Changes {
@@ -89,10 +91,10 @@ func (p *Plan) stepsLeft(done progress) (left []*Change) {
 		case c.Op == Delete:
 			// A later event may be using the object by now.
 			last, isWritten := lastEvent[c.Live.Key()]
-			isDone = done.isOver(event) && isWritten && last != event
-		case done.isOver(event) && p.removes(c):
+			isDone = !open[event] && isWritten && last != event
+		case !open[event] && removed[c.Desired.Key()]:
 			isDone = true
-		case (done.isOver(event) || done.running) && c.Stage.Compare(done.reached) <= 0:
+		case (!done.unfinished[event] || done.running) && c.Stage.Compare(done.reached) <= 0:
 			// Replacing a ServiceAccount would void the token of a pod that runs.
 			c.Hook.Recreate = false
 		}
@@ -108,13 +110,6 @@ func (c *Change) wrote(live *object.Object) bool {
 	mark, _ := c.Desired.Annotation(object.AnnotationHookRun)
 	found, _ := live.Annotation(object.AnnotationHookRun)
 	return found == mark
-}
-
-// removes reports whether the plan deletes what a hook's step writes, once its event is over.
-func (p *Plan) removes(write *Change) bool {
-	return slices.ContainsFunc(p.Changes, func(c *Change) bool {
-		return c.Hook != nil && c.Op == Delete && c.Stage.Phase == write.Stage.Phase && c.Hook.Event == write.Hook.Event && c.Live.Key() == write.Desired.Key()
-	})
 }
 
 // fitSteps fits each step to the live object, or to what an earlier step leaves in its place.

@@ -28,16 +28,28 @@ func setStages(d *draft) {
 	}
 	forecast := newForecast(d)
 	for _, change := range d.plan.Changes {
-		if mayServeHooks(forecast.goesWith(change.Live)) {
+		switch o := forecast.goesWith(change.Live); {
+		case o.Is(object.Namespace, object.PersistentVolume):
+			// A volume cannot go before its claim, and that may go only when its Namespace does.
+			change.Stage = graph.Stage{Phase: graph.Leftovers, Wave: 1}
+		case IsLeftByHook(o) && !runsOnce(o):
 			change.Stage = graph.Stage{Phase: graph.Leftovers}
 		}
 	}
 }
 
-// mayServeHooks reports whether an object is deleted only after the hooks of a delete.
-// A volume waits too: it cannot go before its claim, and that may go only when its Namespace does.
-func mayServeHooks(live *object.Object) bool {
-	return IsLeftByHook(live) && !runsOnce(live) || live.IsNamespace() || live.Is(object.PersistentVolume)
+// removeBeforeContainers has the hooks of a delete go before a Namespace or CRD that would take them along.
+func removeBeforeContainers(d *draft, steps []*Change) {
+	going := newForecast(d).containers
+	for _, step := range steps {
+		if step.Stage.Phase != graph.Leftovers || going.around(step.Live) == nil || HoldsData(step.Live) {
+			continue
+		}
+		step.Strategy = ""
+		if going[contents{kind: step.Live.GroupKind()}] != nil {
+			step.Stage = removalStage(graph.Stage{Phase: step.Event().Phase()})
+		}
+	}
 }
 
 func byStage(a, b *Change) int { return a.Stage.Compare(b.Stage) }

@@ -16,6 +16,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -39,12 +40,21 @@ func hooksOf(ctx context.Context, desired *input.Desired, live *gather.State) pl
 		hooks.Run = *last
 	}
 	hooks.Forced = resumes || desired.RerunHooks || hooks.Action == hook.Delete || hooks.Action == hook.Test
+	unfinished := last != nil && last.Action != string(hook.Delete)
+	changed := func() bool {
+		return stored.Digest != HookDigest(desired) || !sameSecrets(ctx, cfg, a, upgradeHooks(desired))
+	}
 	switch hooks.Action {
 	case hook.Install:
 		hooks.Due = true
 	case hook.Upgrade:
-		unfinished := last != nil && last.Action != string(hook.Delete)
-		hooks.Due = unfinished || a.Recorded() && (stored.Digest != HookDigest(desired) || !sameSecrets(ctx, cfg, a, upgradeHooks(desired)))
+		hooks.Due = unfinished || a.Recorded() && changed()
+	case hook.Rollback:
+		// What a release's hooks did may be all that there is to undo. Nobody has agreed to undo it under one that still runs.
+		running := desired.Replay.KeepData && slices.ContainsFunc(live.Members, func(o *object.Object) bool {
+			return plan.IsOfRun(o, last) && ready.Checker{Config: cfg}.Running(o)
+		})
+		hooks.Due = desired.Origin.GoesBack && !running && (unfinished || stored.Digest != "" && changed())
 	}
 	return hooks
 }

@@ -135,16 +135,16 @@ func resume(change *plan.Change, current *object.Object, a *app.App, rules plan.
 	renewed := current != nil && (a.Label().Marks(current) || change.Write != nil && !a.Label().Marks(change.Write)) && (planned == nil || planned.UID() != current.UID())
 	switch {
 	case renewed && (change.Op == plan.Create || change.MayReplace()):
-		*change = plan.Change{Op: plan.Noop, Wait: change.Wait, Desired: change.Desired, Live: current, Series: change.Series}
+		*change = plan.Change{Op: plan.Noop, Wait: change.Wait, Stage: change.Stage, Desired: change.Desired, Live: current, Series: change.Series}
 		change.State = stateOf(change, current, rules)
 	case change.MayReplace() && (current == nil || current.Terminating()):
 		change.Op, change.Strategy, change.Live, change.Write = plan.Create, "", current, merge.Create(change.Desired, rules.Merge)
 		change.Before, change.After = nil, change.Desired
 	case change.Strategy == plan.Orphan && current != nil && !a.Label().Marks(current):
-		*change = plan.Change{Op: plan.Noop, Wait: plan.WaitNothing, Live: current}
+		*change = plan.Change{Op: plan.Noop, Wait: plan.WaitNothing, Stage: change.Stage, Live: current}
 	case change.Op == plan.Create && change.Series != nil && instanceSucceeded(change, a.Record()):
 		// The instance ran, and its TTL removed it.
-		*change = plan.Change{Op: plan.Noop, Wait: plan.WaitNothing, Desired: change.Desired, Series: change.Series}
+		*change = plan.Change{Op: plan.Noop, Wait: plan.WaitNothing, Stage: change.Stage, Desired: change.Desired, Series: change.Series}
 	default:
 		return false
 	}
