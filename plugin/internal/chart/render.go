@@ -136,7 +136,7 @@ func (r *renderer) render(ctx context.Context) (*Rendering, check.Findings) {
 
 	r.record.Calls, r.record.Lookups = r.calls.record(), r.lookups.record(objects)
 	return &Rendering{
-		Objects:    append(withoutRepeats(crds, objects), objects...),
+		Objects:    withCRDs(crds, objects),
 		Chart:      r.record,
 		RandomKeys: func(ctx context.Context) []SecretKey { return r.randomKeys(ctx, objects) },
 	}, findings

@@ -246,3 +246,34 @@ func TestRenderEndsWithItsContext(t *testing.T) {
 		t.Errorf("got %v", findings)
 	}
 }
+
+func TestRenderMarksCRDs(t *testing.T) {
+	annotated := func(annotation string) string {
+		return strings.Replace(crdText("Table"), "metadata: {", "metadata: {annotations: {"+annotation+"}, ", 1)
+	}
+	const copied = `{{ .Files.Get "crds/a.yaml" }}`
+	for name, test := range map[string]struct {
+		chart      sources
+		file, mark string
+	}{
+		"also a hook of Helm 2":  {sources{"crds/a.yaml": annotated("helm.sh/hook: crd-install"), "templates/a.yaml": copied}, "demo/crds/a.yaml", "v1;demo;1.0.0"},
+		"also a hook to upgrade": {sources{"crds/a.yaml": crdText("Table"), "templates/a.yaml": annotated("helm.sh/hook: pre-upgrade")}, "demo/crds/a.yaml", "v1;demo;1.0.0"},
+		"also a template":        {sources{"crds/a.yaml": crdText("Table"), "templates/a.yaml": copied}, "demo/templates/a.yaml", "v1;demo;1.0.0"},
+		"only a template":        {sources{"templates/a.yaml": crdText("Table")}, "demo/templates/a.yaml", ""},
+		"in a subchart that has no version of its own": {
+			sources{"charts/crds/Chart.yaml": "apiVersion: v2\nname: crds\nversion: 0.0.0", "charts/crds/crds/a.yaml": crdText("Table")},
+			"demo/charts/crds/crds/a.yaml", "v1;crds;1.0.0",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			objects := mustRender(t, test.chart.chart(t), "", Release{}).Objects
+			if len(objects) != 1 {
+				t.Fatalf("got %v", objects)
+			}
+			file, annotations := objects[0].Source.File, objects[0].Annotations()
+			if file != test.file || annotations[object.AnnotationChartCRD] != test.mark || (annotations[object.AnnotationDeleteStrategy] == "orphan") != (test.mark != "") {
+				t.Errorf("got %v from %s, want the mark %q from %s", annotations, file, test.mark, test.file)
+			}
+		})
+	}
+}

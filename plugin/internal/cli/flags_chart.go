@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -47,8 +48,8 @@ func (f *chartFlags) add(flags *pflag.FlagSet, more func(fs *pflag.FlagSet)) {
 // validate checks the chart's flags, and that there is either a chart or files.
 func (f *chartFlags) validate(files inputFlags) error {
 	if f.opts.Given() {
-		if slices.Contains(files.files, "-") && slices.Contains(f.opts.Values.Files, "-") {
-			return errors.New("Only one of --file and --values can be stdin")
+		if values, setFile := f.readStdin(); values && setFile || (values || setFile) && slices.Contains(files.files, "-") {
+			return errors.New("Only one of --file, --values and --set-file can be stdin")
 		}
 		return files.checkUnused()
 	}
@@ -65,8 +66,14 @@ func (f *chartFlags) checkUnused() (err error) {
 	return err
 }
 
+// readStdin reports whether --values and --set-file read standard input.
+func (f *chartFlags) readStdin() (values, setFile bool) {
+	return slices.Contains(f.opts.Values.Files, "-"), strings.Contains(strings.Join(f.opts.Values.File, ",")+",", "=-,")
+}
+
 func (f *chartFlags) options(s *session) chart.Options {
-	s.stdinTaken = s.stdinTaken || slices.Contains(f.opts.Values.Files, "-")
+	values, setFile := f.readStdin()
+	s.stdinTaken = s.stdinTaken || values || setFile
 	opts := f.opts
 	opts.Values.Stdin = s.streams.In
 	return opts

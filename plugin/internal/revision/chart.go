@@ -41,9 +41,16 @@ type Lookup struct {
 	Own []*object.Object `json:"own,omitempty"`
 }
 
-// Equal reports whether two charts are stored alike. Either may be nil.
-func (c *Chart) Equal(other *Chart) bool {
-	own, _ := json.Marshal(c)
-	others, _ := json.Marshal(other)
-	return bytes.Equal(own, others)
+// SameInput reports whether two charts, of which either may be nil, are alike but for their lookups and notes.
+// Those follow the cluster, and are no reason for a revision unless they change an object.
+func (c *Chart) SameInput(other *Chart) bool { return bytes.Equal(c.input(), other.input()) }
+
+func (c *Chart) input() []byte {
+	if c == nil {
+		return nil
+	}
+	input := *c
+	input.Lookups, input.Notes = nil, ""
+	text, _ := json.Marshal(input) // All of it came from JSON.
+	return text
 }

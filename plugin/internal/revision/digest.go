@@ -33,8 +33,8 @@ func (c *Content) Digest(protect func(manifest *object.Object) *object.Object) s
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// SameInput reports whether two contents have the same digest, and the same chart, values and rendering.
+// SameInput reports whether two contents have the same digest, and the same chart, values and random results.
 func (c *Content) SameInput(other *Content) bool {
 	asItIs := func(manifest *object.Object) *object.Object { return manifest }
-	return c.Chart.Equal(other.Chart) && c.Digest(asItIs) == other.Digest(asItIs)
+	return c.Chart.SameInput(other.Chart) && c.Digest(asItIs) == other.Digest(asItIs)
 }
