@@ -205,6 +205,8 @@ func TestRenderFindings(t *testing.T) {
 			"demo/templates/_h.tpl:3: at <.Values.no.such>: nil pointer evaluating interface {}.such (reached from demo/templates/a.yaml:2)"},
 		"fail": {template(`{{ fail (printf "%s %q %s %s" .Values.env .Values.a .Values.password (b64enc .Values.password)) }}`),
 			`{env: prod, a: 'hunter"22', password: abc}`, at + `prod "<redacted>" <redacted> <redacted>`},
+		"short values": {template(`{{ fail (printf "cannot apply to %s://u:%s@db" .Values.key .Values.password) }}`),
+			`{key: app, password: a+b}`, at + `cannot apply to <redacted>://u:<redacted>@db`},
 		"function's error": {template("{{ mustToDate `2006` .Values.a }}"), "a: hunter22",
 			at + "at <mustToDate `2006` .Values.a>: " + `error calling mustToDate: parsing time "<redacted>" as "2006": cannot parse "<redacted>" as "2006"`},
 		"tpl's text": {template("{{ tpl (toYaml .Values) . }}"), "a: x{{hunter}}",

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,14 +33,24 @@ func isSensitive(key string) bool {
 	return slices.ContainsFunc([]string{"pass", "pwd", "secret", "token", "key", "credential"}, func(word string) bool { return strings.Contains(strings.ToLower(key), word) })
 }
 
+// without redacts texts in a message. A short word counts only as a whole word, or "key: app" would garble every "apply".
 func without(message string, hidden map[string]bool) string {
+	const redacted = "<redacted>"
+	words := regexp.MustCompile(`[\pL\pN]+`)
 	// One value may be a part of another.
 	longestFirst := func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }
 	var replacements []string
 	for _, form := range slices.SortedFunc(maps.Keys(hidden), longestFirst) {
-		replacements = append(replacements, form, "<redacted>")
+		if len(form) >= shortValue || words.FindString(form) != form {
+			replacements = append(replacements, form, redacted)
+		}
 	}
-	return strings.NewReplacer(replacements...).Replace(message)
+	return words.ReplaceAllStringFunc(strings.NewReplacer(replacements...).Replace(message), func(word string) string {
+		if hidden[word] {
+			return redacted
+		}
+		return word
+	})
 }
 
 // printedForms returns a value as templates commonly print it: plain, quoted, in base64, and indented line by line.
