@@ -151,7 +151,6 @@ func TestLoadRefusesBadReferences(t *testing.T) {
 	charttest.SetEnv(t, charttest.Settings{Repositories: map[string]string{"stable": server.URL}})
 	folder, login := charttest.Folder(t, fetchWeb(nil)), "user:"+charttest.Password
 	for want, ref := range map[string]Ref{
-		"is empty":                             {},
 		"version 1.0.0, but 2.0.0":             {Chart: folder, Version: "2.0.0"},
 		"version 1.0.0, but ^2":                {Chart: fetchArchive(t, fetchWeb(nil)), Version: "^2"},
 		"neither a version nor a range":        {Chart: "stable/web", Version: "latest"},

@@ -21,8 +21,6 @@ func (f *fetcher) locate(ctx context.Context) (found *chartv2.Chart, folder stri
 		return nil, "", err
 	}
 	switch info, statErr := os.Stat(name); {
-	case name == "":
-		err = loadFailure(CodeBadReference, "", "the name of the chart is empty", "check the argument of --chart")
 	case f.ref.Repo != "":
 		found, err = f.fromRepoOption(ctx)
 	case strings.Contains(name, "://"):

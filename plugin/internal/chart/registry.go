@@ -56,7 +56,7 @@ func (f *fetcher) pull(ctx context.Context, address *url.URL, version string) ([
 	if err != nil {
 		return nil, err
 	}
-	// Logins are looked up only when a registry asks for one, so a broken helper does not stop a public chart.
+	// Logins are looked up only when a registry asks for one, so a broken helper does not stop one that never asks.
 	authorizer := &auth.Client{Client: client, Cache: auth.NewCache(), Credential: storedLogin}
 	authorizer.SetUserAgent(downloadAgent)
 	if address.User != nil {

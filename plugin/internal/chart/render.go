@@ -78,7 +78,7 @@ type renderer struct {
 	// enabled is a copy of the chart, with the subcharts that the values enable.
 	enabled      *chartv2.Chart
 	capabilities *common.Capabilities
-	calls        *tape
+	calls        *recorder
 	lookups      *lookups
 }
 
@@ -96,7 +96,7 @@ func newRenderer(c *Chart, values Values, release Release) *renderer {
 	}
 	return &renderer{
 		chart: c, values: values, release: release, record: record, enabled: workingCopy(c.helm),
-		calls: newTape(replayed.Calls), lookups: newLookups(release, replayed.Lookups),
+		calls: newRecorder(replayed.Calls), lookups: newLookups(release, replayed.Lookups),
 	}
 }
 

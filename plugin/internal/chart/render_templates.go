@@ -35,7 +35,7 @@ func (r *renderer) templates(ctx context.Context) ([]*object.Object, check.Findi
 }
 
 // execute returns the output of each template, by its path from the chart's name on.
-func (r *renderer) execute(ctx context.Context, calls *tape) (map[string]string, error) {
+func (r *renderer) execute(ctx context.Context, calls *recorder) (map[string]string, error) {
 	options := common.ReleaseOptions{
 		Name: r.release.Name, Namespace: r.release.Namespace,
 		Revision: r.record.Revision, IsInstall: r.record.Install, IsUpgrade: !r.record.Install,

@@ -29,7 +29,7 @@ var (
 	}
 )
 
-// markFunction is called first by every template, to tell the tape which one runs. Calls are counted for each
+// markFunction is called first by every template, to tell the recorder which one runs. Calls are counted for each
 // template, so that when one takes another branch, the others do not get each other's passwords.
 const markFunction = "kappBeginTemplate"
 
@@ -44,8 +44,8 @@ func withMarks(templates []*common.File) []*common.File {
 	return marked
 }
 
-// tape replays the results of functions that would give another each time, and records those that it lacks.
-type tape struct {
+// recorder replays the results of functions that would give another each time, and records those that it lacks.
+type recorder struct {
 	results map[string][]json.RawMessage
 	// drawn has the calls of this run that give random results, replayed or not.
 	drawn map[string]bool
@@ -59,43 +59,43 @@ type tape struct {
 	played   map[string]int
 }
 
-func newTape(recorded map[string][]json.RawMessage) *tape {
-	t := &tape{results: map[string][]json.RawMessage{}, drawn: map[string]bool{}, madeKeys: map[string]json.RawMessage{}}
+func newRecorder(recorded map[string][]json.RawMessage) *recorder {
+	r := &recorder{results: map[string][]json.RawMessage{}, drawn: map[string]bool{}, madeKeys: map[string]json.RawMessage{}}
 	for call, results := range recorded {
-		t.results[call] = slices.Clone(results)
+		r.results[call] = slices.Clone(results)
 	}
-	return t
+	return r
 }
 
 // record keeps the results that this run did not need, for when its templates take the old branch again.
-func (t *tape) record() map[string][]json.RawMessage {
-	if len(t.results) == 0 {
+func (r *recorder) record() map[string][]json.RawMessage {
+	if len(r.results) == 0 {
 		return nil
 	}
-	return t.results
+	return r.results
 }
 
-// redrawn returns a tape that differs from t in its random results, and not in the time.
-func (t *tape) redrawn() *tape {
-	other := newTape(t.results)
-	maps.DeleteFunc(other.results, func(call string, _ []json.RawMessage) bool { return t.drawn[call] })
+// redrawn returns a recorder that differs from r in its random results, and not in the time.
+func (r *recorder) redrawn() *recorder {
+	other := newRecorder(r.results)
+	maps.DeleteFunc(other.results, func(call string, _ []json.RawMessage) bool { return r.drawn[call] })
 	other.standIns = map[string]json.RawMessage{}
-	for function, result := range t.madeKeys {
+	for function, result := range r.madeKeys {
 		// PEM allows text before a block, so this is another string and still a key.
 		other.standIns[function] = bytes.ReplaceAll(result, []byte("-----BEGIN"), []byte(`other\n-----BEGIN`))
 	}
 	return other
 }
 
-// functions rewinds the tape, and returns what replaces Helm's functions for one run.
-func (t *tape) functions(ctx context.Context) template.FuncMap {
-	t.played = map[string]int{}
+// functions starts the count of calls again, and returns what replaces Helm's functions for one run.
+func (r *recorder) functions(ctx context.Context) template.FuncMap {
+	r.played = map[string]int{}
 	originals := sprig.TxtFuncMap()
 	// A time prints the same on every machine only in UTC.
 	originals["now"] = func() time.Time { return time.Now().UTC() }
 	until := originals["until"].(func(int) []int)
 	functions := template.FuncMap{
-		markFunction: t.mark, "keys": sortedKeys, "values": sortedValues,
+		markFunction: r.mark, "keys": sortedKeys, "values": sortedValues,
 		// This ends most loops of a rendering that was abandoned.
 		"until": func(count int) ([]int, error) { return until(count), ctx.Err() },
 	}
@@ -103,31 +103,31 @@ func (t *tape) functions(ctx context.Context) template.FuncMap {
 		original := reflect.ValueOf(originals[name])
 		// The signature is kept, since templates convert arguments by it, and certificates have a private type.
 		functions[name] = reflect.MakeFunc(original.Type(), func(arguments []reflect.Value) []reflect.Value {
-			return t.call(name, original, arguments)
+			return r.call(name, original, arguments)
 		}).Interface()
 	}
 	return functions
 }
 
 // mark takes a template's context. One that is included with its caller's counts as a part of the caller.
-func (t *tape) mark(top any) string {
+func (r *recorder) mark(top any) string {
 	scope, _ := top.(common.Values)
 	running, _ := scope["Template"].(common.Values)
 	if name, found := running["Name"].(string); found {
-		t.template = name
+		r.template = name
 	}
 	return ""
 }
 
-func (t *tape) call(name string, function reflect.Value, arguments []reflect.Value) []reflect.Value {
+func (r *recorder) call(name string, function reflect.Value, arguments []reflect.Value) []reflect.Value {
 	digest := sha256.New()
 	for _, argument := range arguments {
 		_ = json.NewEncoder(digest).Encode(argument.Interface()) // One that has no JSON is of no use to these functions.
 	}
-	call := fmt.Sprintf("%s %s %.8x", t.template, name, digest.Sum(nil))
-	index := t.played[call]
-	if index == len(t.results[call]) {
-		result := t.standIns[name]
+	call := fmt.Sprintf("%s %s %.8x", r.template, name, digest.Sum(nil))
+	index := r.played[call]
+	if index == len(r.results[call]) {
+		result := r.standIns[name]
 		if result == nil {
 			made := function.Call(arguments)
 			if len(made) == 2 && !made[1].IsNil() {
@@ -135,18 +135,18 @@ func (t *tape) call(name string, function reflect.Value, arguments []reflect.Val
 			}
 			result, _ = json.Marshal(made[0].Interface()) // It is a string, a number, a time or a certificate.
 		}
-		t.results[call] = append(t.results[call], result)
+		r.results[call] = append(r.results[call], result)
 	}
 	if !slices.Contains(clockFunctions, name) {
-		t.drawn[call] = true
+		r.drawn[call] = true
 	}
 	if slices.Contains(keyFunctions, name) {
-		t.madeKeys[name] = t.results[call][index]
+		r.madeKeys[name] = r.results[call][index]
 	}
-	t.played[call]++
+	r.played[call]++
 	// A new result is read back too, so that it is just what a replay will give.
 	value := reflect.New(function.Type().Out(0))
-	if err := json.Unmarshal(t.results[call][index], value.Interface()); err != nil {
+	if err := json.Unmarshal(r.results[call][index], value.Interface()); err != nil {
 		// The template turns this into its error.
 		panic("its recorded result is damaged, so deploy with --render=fresh")
 	}

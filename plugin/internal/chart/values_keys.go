@@ -16,9 +16,9 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// place is what a chart says of one key of its values.
-type place struct {
-	keys map[string]*place
+// knownKey is what a chart says of one key of its values.
+type knownKey struct {
+	keys map[string]*knownKey
 	// preset is the default value.
 	preset any
 	// declared is set if a schema or Chart.yaml names the key.
@@ -29,14 +29,14 @@ type place struct {
 	whole bool
 }
 
-// at returns the place at a path, and adds it if need be.
-func (p *place) at(path ...string) *place {
+// at returns the key at a path, and adds it if need be.
+func (p *knownKey) at(path ...string) *knownKey {
 	for _, key := range path {
 		if p.keys == nil {
-			p.keys = map[string]*place{}
+			p.keys = map[string]*knownKey{}
 		}
 		if p.keys[key] == nil {
-			p.keys[key] = &place{}
+			p.keys[key] = &knownKey{}
 		}
 		p = p.keys[key]
 	}
@@ -51,7 +51,7 @@ var (
 )
 
 // addChart adds what a chart and all its subcharts, enabled or not, say of the values below p.
-func (p *place) addChart(chart *chartv2.Chart) {
+func (p *knownKey) addChart(chart *chartv2.Chart) {
 	for _, subchart := range chart.Dependencies() {
 		var names []string
 		for _, dependency := range chart.Metadata.Dependencies {
@@ -86,7 +86,7 @@ func (p *place) addChart(chart *chartv2.Chart) {
 	}
 }
 
-func (p *place) addDefaults(value any) {
+func (p *knownKey) addDefaults(value any) {
 	p.preset = value
 	entries, _ := value.(map[string]any)
 	for key, child := range entries {
@@ -94,7 +94,7 @@ func (p *place) addDefaults(value any) {
 	}
 }
 
-func (p *place) addSchema(schema map[string]any) {
+func (p *knownKey) addSchema(schema map[string]any) {
 	p.whole = p.whole || len(object.Map(schema, "additionalProperties")) > 0 || schema["patternProperties"] != nil
 	for key := range object.Map(schema, "properties") {
 		p.at(key).declared = true
@@ -102,7 +102,7 @@ func (p *place) addSchema(schema map[string]any) {
 	}
 }
 
-func (p *place) addTemplate(text string) {
+func (p *knownKey) addTemplate(text string) {
 	for action := range strings.SplitSeq(text, "{{") {
 		action, _, _ = strings.Cut(action, "}}")
 		for _, match := range valuesReference().FindAllStringSubmatch(action, -1) {
@@ -126,7 +126,7 @@ func (c *Chart) checkKeys(values Values) check.Findings {
 	}
 	checker := keyChecker{values: values}
 	checker.templates, checker.defaults = chartTexts(c.helm)
-	var top place
+	var top knownKey
 	top.addChart(c.helm)
 	checker.walk(values.merged, &top, nil)
 	return checker.findings
@@ -150,7 +150,7 @@ func chartTexts(chart *chartv2.Chart) (templates, defaults string) {
 	return strings.Join(code, "\n"), strings.Join(data, "\n")
 }
 
-func (k *keyChecker) walk(given map[string]any, p *place, parent []string) {
+func (k *keyChecker) walk(given map[string]any, p *knownKey, parent []string) {
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		path, known := append(slices.Clip(parent), key), p.keys[key]
 		if known == nil {
@@ -167,7 +167,7 @@ func (k *keyChecker) walk(given map[string]any, p *place, parent []string) {
 }
 
 // meant returns the key that an unknown one is a misspelling of, or "". It would rather miss one than be wrong.
-func (k *keyChecker) meant(key string, p *place) string {
+func (k *keyChecker) meant(key string, p *knownKey) string {
 	if p.whole || key == "global" {
 		return ""
 	}
@@ -196,7 +196,7 @@ func namesKey(text, key string) bool {
 }
 
 // checkType gives the warnings that Helm logs while it merges, without the values.
-func (k *keyChecker) checkType(value any, p *place, path []string) {
+func (k *keyChecker) checkType(value any, p *knownKey, path []string) {
 	_, isBool := value.(bool)
 	_, isMap := value.(map[string]any)
 	presetMap, presetIsMap := p.preset.(map[string]any)
