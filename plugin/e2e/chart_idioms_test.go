@@ -87,3 +87,12 @@ func TestOnlyOneFlagOfAChartReadsStdin(t *testing.T) {
 	deployChart(e, chart, "--set-file", "value=-").Stdin("piped").Run().Exits(0)
 	e.WantField("configmap/value", ".data.value", "piped")
 }
+
+func TestEmptyChartFlagPrunesNothing(t *testing.T) {
+	e := New(t)
+	beside := e.File("beside.yaml", configMapYAML("beside", "1"))
+	deployChart(e, chartFolder(e, "1.0.0", charttest.Files{"templates/a.yaml": configMapYAML("a", "1")}), "-f", beside).Run().Exits(0)
+	e.Mark()
+	deployChart(e, "", "-f", beside).Run().Exits(1).Contains("--chart is empty")
+	e.WantWrites()
+}

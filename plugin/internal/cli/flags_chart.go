@@ -21,10 +21,13 @@ type chartFlags struct {
 	crds plan.CRDs
 	// needChart holds the flags that mean nothing without --chart.
 	needChart pflag.FlagSet
+	// all holds the command's flags.
+	all *pflag.FlagSet
 }
 
 // add defines the flags under their heading, with those that only one kind of command has.
 func (f *chartFlags) add(flags *pflag.FlagSet, more func(fs *pflag.FlagSet)) {
+	f.all = flags
 	ref, values, fs := &f.opts.Ref, &f.opts.Values, &f.needChart
 	fs.StringVar(&ref.Version, "chart-version", "", "Version of the chart, or a range; by default the newest")
 	fs.StringVar(&ref.Repo, "repo", "", "URL of the repository that has the chart")
@@ -52,6 +55,10 @@ func (f *chartFlags) validate(files inputFlags) error {
 			return errors.New("Only one of --file, --values and --set-file can be stdin")
 		}
 		return files.checkUnused()
+	}
+	// An unset variable must not leave the files as the whole input. A project's environment may clear the chart, and its flags are not parsed.
+	if f.all.Parsed() && f.all.Changed("chart") {
+		return errors.New("--chart is empty")
 	}
 	return cmp.Or(f.checkUnused(), files.validate())
 }
