@@ -139,8 +139,13 @@ func (b *browser) open(html string) {
 	if err := os.WriteFile(path, []byte(html), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
+	b.load("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()})
+}
+
+// load sends a command that leads to another page, and waits for that.
+func (b *browser) load(method string, p params) {
 	b.events = nil
-	b.call("Page.navigate", params{"url": (&url.URL{Scheme: "file", Path: path}).String()})
+	b.call(method, p)
 	for !slices.Contains(b.events, "Page.loadEventFired") || b.text("location.protocol") != "file:" {
 		b.receive()
 	}

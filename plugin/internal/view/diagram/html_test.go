@@ -36,6 +36,7 @@ func TestPageInBrowser(t *testing.T) {
 		"markup": checkMarkup, "own rules": checkOwnRules, "partial rule": checkPartialRule, "names": checkNames,
 		"fit": checkFit, "panel": checkPanel, "folding": checkFolding, "search": checkSearch,
 		"keyboard": checkKeyboard, "large": checkLarge, "colours": checkColours, "empty": checkEmpty,
+		"search in a partial rule": checkSearchInPartialRule, "coming back": checkComingBack,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b.t = t
@@ -82,6 +83,25 @@ func checkPartialRule(t *testing.T, b *browser) {
 	b.expectTexts(".link", "first", "last")
 	b.click(".object", "first")
 	b.expectTexts(".reason.built-in .link", "early")
+}
+
+// A search that hides the ends of a partial rule's pairs leaves no line between the rest, which the rule does not order.
+func checkSearchInPartialRule(t *testing.T, b *browser) {
+	nodes := []graph.Node{
+		node("v1", "Secret", "early", "", ""), node("v1", "Pod", "found-first", "first", ""), node("v1", "Pod", "last", "", ""),
+		node("v1", "ConfigMap", "found-late", "", "first"), node("v1", "Secret", "wide", "", "first"), node("v1", "ServiceAccount", "wide", "", "first"),
+	}
+	// With this many steps the first two share a column, which has no gap to its left.
+	for wave := range 3 {
+		later := node("v1", "Service", fmt.Sprint("wave-", wave), "", "")
+		later.Stage.Wave = wave + 1
+		nodes = append(nodes, later)
+	}
+	b.open(page(t, build(t, nodes...), "shop"))
+	b.search("found")
+	b.expectTexts("#status", "2 of 9 objects found")
+	b.expectCount(".edge.written", 1)
+	b.expectCount(".edge.built-in", 0)
 }
 
 func checkNames(t *testing.T, b *browser) {
@@ -240,6 +260,17 @@ func checkColours(t *testing.T, b *browser) {
 		b.expectTrue(fmt.Sprintf("getComputedStyle(document.body).backgroundColor === %q", c[1]))
 		b.screenshot(c[0])
 	}
+}
+
+// A browser fills a page's controls in again, without telling its script.
+func checkComingBack(t *testing.T, b *browser) {
+	b.open(page(t, build(t, services(2)...), "shop"))
+	b.click("#implicit", "")
+	b.search("smoke")
+	b.open(page(t, build(t), "elsewhere"))
+	b.load("Runtime.evaluate", params{"expression": "history.back()"})
+	b.expectTexts("#status", "22 objects in 5 steps, namespace shop")
+	b.expectTrue(`byId("search").value === "" && byId("implicit").checked`)
 }
 
 func checkEmpty(t *testing.T, b *browser) {

@@ -25,15 +25,12 @@ function makeEdge(style, earlier, later) {
   return { style, from, to, gaps };
 }
 
-const isVisible = (edge) => edge.from.length > 0 && edge.to.length > 0;
-
 // Returns the edges for some joins. The joins of one rule share an edge, and so do users' rules that would overlap exactly.
 // Other reasons get one for each column that they start in, or else every binding and CRD would bring its own.
 function bundle(wanted) {
   const edgeOf = (same) => makeEdge(same[0].style, earlierEnds(same), laterEnds(same));
   const keyOf = (chain) => {
     const edge = edgeOf(chain);
-    if (!isVisible(edge)) return "";
     return edge.style === "written" ? JSON.stringify(edge) : chain[0].text + edge.gaps[0];
   };
   const chains = partition(wanted, (join) => join.first);
@@ -91,7 +88,7 @@ function pathsOf(edge, columns) {
 // Replaces the edges in a layer of the drawing.
 function drawEdges(layer, edges, onChoose) {
   const columns = [...byId("steps").children].map((box) => ({ left: box.offsetLeft, right: box.offsetLeft + box.offsetWidth }));
-  const visible = edges.filter(isVisible);
+  const visible = edges.filter((edge) => edge.from.length > 0 && edge.to.length > 0);
   placeEdges(visible, columns);
   layer.textContent = "";
   for (const edge of visible) {

@@ -9,11 +9,15 @@ const cards = makeCards((card) => fold([card], !isFolded(card)), chooseNode);
 const matches = (node) => words.every((word) => node.text.includes(word));
 const found = () => cards.flatMap((card) => card.nodes).filter(matches);
 const isFolded = (card) => (words.length > 0 ? foldedInSearch.has(card) : card.folded);
+const isShown = (end) => end.node.shown;
+// Only such joins are drawn. The ends of the others would share a line with nodes that they are not ordered with.
+const ordersShown = (join) => join.followsShown && join.later.some(isShown);
 
 function draw() {
   for (const node of nodes) node.shown = matches(node) || node === chosen.node;
+  for (const join of joins) join.followsShown = join.earlier.some(isShown) || join.previous >= 0 && joins[join.previous].followsShown;
   for (const card of cards) updateCard(card, isFolded(card));
-  const wanted = joins.filter((join) => byId("implicit").checked || join.style === "written");
+  const wanted = joins.filter((join) => ordersShown(join) && (byId("implicit").checked || join.style === "written"));
   drawEdges(byId("all-edges"), bundle(wanted), chooseEdge);
   drawChosen();
 
@@ -25,7 +29,8 @@ function draw() {
 
 function drawChosen() {
   const { node, earlier = [], later = [] } = chosen;
-  const sides = node ? [[earlier, [{ node }]], [[{ node }], later]] : [[earlier, later]];
+  const drawn = (chosen.joins || []).filter(ordersShown);
+  const sides = node ? [[earlier, [{ node }]], [[{ node }], later]] : [[earlierEnds(drawn), laterEnds(drawn)]];
   drawEdges(byId("chosen-edges"), sides.map(([from, to]) => makeEdge("chosen", from, to)));
   byId("all-edges").classList.toggle("faded", Boolean(node || chosen.joins));
   markNodes("chosen", node ? [node] : []);
