@@ -85,3 +85,18 @@ func TestPlanOfALargeUpgradeLeadsWithRisk(t *testing.T) {
 
 	plan("--tty").Run().Exits(0).Contains("Op st.").Lacks("Risk")
 }
+
+func TestARoleThatAHookHasOnlyWhileItRunsIsARisk(t *testing.T) {
+	e := New(t)
+	e.File("hook.yaml", `
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: migrate
+  annotations: {kapp.k14s.io/hook: pre-install, kapp.k14s.io/hook-delete-policy: hook-succeeded}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: default}]
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}`)
+	e.Kapp("plan", "-a", "app", "-f", "hook.yaml", "-o", "markdown").Contains("**Risks: 1 permissions**", "1 delete")
+}

@@ -10,6 +10,7 @@ import (
 )
 
 // changesPermissions reports whether a change grants or revokes something through RBAC.
+// A hook's grant counts even if the plan removes it again, since the hook's Job runs with it.
 func changesPermissions(c *plan.Change) bool {
 	if !c.Writes() || !c.Object().Is(object.Role, object.ClusterRole, object.RoleBinding, object.ClusterRoleBinding) {
 		return false

@@ -32,19 +32,9 @@ var applies = map[Risk]func(*plan.Change) bool{
 	ScaleToZero: scalesToZero, Restart: restarts, Permissions: changesPermissions,
 }
 
-// Of returns the risks of one of a plan's changes, the gravest first.
-func Of(p *plan.Plan, c *plan.Change) []Risk {
-	if isTemporary(p, c) {
-		return []Risk{}
-	}
+// Of returns the risks of a change, the gravest first.
+func Of(c *plan.Change) []Risk {
 	return slices.DeleteFunc(slices.Clone(All), func(r Risk) bool { return !applies[r](c) })
-}
-
-// isTemporary reports whether a hook writes an object that the plan removes again, as charts do with their Jobs' roles at each upgrade.
-func isTemporary(p *plan.Plan, c *plan.Change) bool {
-	return c.Event() != "" && slices.ContainsFunc(p.Changes, func(other *plan.Change) bool {
-		return other.Op == plan.Delete && other.Strategy != plan.Orphan && other.Event() == c.Event() && other.Object().Key() == c.Object().Key()
-	})
 }
 
 // Destructive reports whether the risk is that an object or its data goes.

@@ -103,19 +103,8 @@ func TestOf(t *testing.T) {
 		"hook's new role":        {asHook(create(role, rules)), []Risk{Permissions}},
 		"hook's role, as before": {asHook(with(plan.AlwaysReplace, update(role, rules, rules))), nil},
 	} {
-		if got := Of(&plan.Plan{}, &c.change); !slices.Equal(got, c.want) {
+		if got := Of(&c.change); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
-		}
-	}
-}
-
-func TestAHooksRoleIsARiskOnlyIfItStays(t *testing.T) {
-	o, step := objecttest.Parse(t, "{"+role+", "+rules+"}"), &plan.HookStep{Event: "pre-upgrade"}
-	write := &plan.Change{Op: plan.Create, Hook: step, Desired: o, After: o}
-	for strategy, want := range map[plan.Strategy][]Risk{"": nil, plan.Orphan: {Permissions}} {
-		p := &plan.Plan{Changes: []*plan.Change{write, {Op: plan.Delete, Strategy: strategy, Hook: step, Live: o}}}
-		if got := Of(p, write); !slices.Equal(got, want) {
-			t.Errorf("removal %q: got %v, want %v", strategy, got, want)
 		}
 	}
 }

@@ -26,7 +26,7 @@ type assessed struct {
 func assess(p *plan.Plan) []assessed {
 	var changes []assessed
 	for _, change := range p.Listed() {
-		changes = append(changes, assessed{change, risk.Of(p, change)})
+		changes = append(changes, assessed{change, risk.Of(change)})
 	}
 	return changes
 }
