@@ -5,8 +5,10 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -180,7 +182,11 @@ func TestStatusAndDriftOfManyAppsListEachKindOnce(t *testing.T) {
 	e.Must(deploys.Wait())
 	e.Kubectl("label", "serviceaccount/app-2", "tier=db", "--overwrite")
 	e.Kubectl("delete", "serviceaccount/app-4")
+	// No selector can cover two label keys, so a record with a key of its own takes a list of its own. Other tests have such records too.
+	other := e.CreateNamespace("$NS-key")
+	e.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: old, labels: {kapp.k14s.io/is-app: ""}}, data: {spec: '{"labelKey":"$NS/app","labelValue":"1"}'}}`, "-n", other)
 
+	labelKey := regexp.MustCompile(`^[^ =]*`)
 	for _, command := range []string{"status", "drift"} {
 		e.Mark()
 		// Other tests' apps are listed too, in whatever state.
@@ -188,9 +194,18 @@ func TestStatusAndDriftOfManyAppsListEachKindOnce(t *testing.T) {
 		if lines := len(regexp.MustCompile(`(?m)^`+e.NS+`(-other)? *\tapp-`).FindAllString(output, -1)); lines != count {
 			t.Errorf("%s has %d lines for the apps:\n%s", command, lines, output)
 		}
-		// Another test's app may have a label with a key of its own, which takes a list too.
-		if lists := e.Requests().With("list serviceaccounts"); len(lists) == 0 || len(lists) > 3 {
-			t.Errorf("%s lists ServiceAccounts %d times", command, len(lists))
+		lists := map[string]int{}
+		for _, list := range e.Requests().With("list serviceaccounts") {
+			address, err := url.Parse(list.URI)
+			e.Must(err)
+			// A list of another test's namespace looks up that app's missing objects.
+			if list.Namespace == "" || slices.Contains(namespaces, list.Namespace) {
+				lists[labelKey.FindString(address.Query().Get("labelSelector"))]++
+			}
+		}
+		// drift passes over an app without a revision.
+		if own := map[string]int{"status": 1}[command]; lists["kapp.k14s.io/app"] != 1 || lists[e.NS+"/app"] != own || lists[""] != 0 {
+			t.Errorf("%s lists ServiceAccounts this often for each label key: %v", command, lists)
 		}
 
 		e.Mark()
