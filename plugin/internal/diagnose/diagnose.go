@@ -127,8 +127,6 @@ func (d *diagnosis) list(ctx context.Context, r kube.Resource, query kube.Query)
 	return listing.Objects
 }
 
-func name(o *object.Object) string { return strings.ToLower(o.Kind()) + "/" + o.Name() }
-
 // condition returns the condition of a type if it has the status, and otherwise nil.
 func condition(o *object.Object, kind, status string) map[string]any {
 	for _, c := range o.Maps("status", "conditions") {

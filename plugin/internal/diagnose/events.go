@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/fields"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -59,7 +60,7 @@ func (d *diagnosis) addWarnings(ctx context.Context, except ...string) {
 
 // addClaim says why a claim has no volume. Its events count whatever their type, since FailedBinding is a normal one.
 func (d *diagnosis) addClaim(ctx context.Context, depth int, claim *object.Object) {
-	text := name(claim) + " is not bound"
+	text := fold.Name(claim) + " is not bound"
 	if class := claim.Text("spec", "storageClassName"); class != "" {
 		text += " (storage class " + class + ")"
 	}

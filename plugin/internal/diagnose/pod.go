@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -137,7 +138,7 @@ func groupByProblem(pods []*object.Object) []*podGroup {
 
 func (d *diagnosis) addPods(ctx context.Context, pods []*object.Object) {
 	for _, g := range groupByProblem(pods) {
-		subject := name(g.pod)
+		subject := fold.Name(g.pod)
 		if g.others > 0 {
 			subject += fmt.Sprintf(" (and %d more)", g.others)
 		}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -116,7 +117,7 @@ func (d *diagnosis) addCreateFailure(ctx context.Context, creator *object.Object
 	}
 	if failure != nil {
 		d.Faulty = true
-		d.add(0, name(creator)+" cannot create pods: "+reasonAndMessage(failure))
+		d.add(0, fold.Name(creator)+" cannot create pods: "+reasonAndMessage(failure))
 	}
 }
 

@@ -31,7 +31,7 @@ func About(before string, o *object.Object, after string) Line {
 	return Line{Text: before + o.String() + after, Gist: before + "OBJECT" + after, Name: Name(o)}
 }
 
-// Name returns an object's name in a folded line.
+// Name returns "kind/name", which stands for an object wherever a line has no room for more.
 func Name(o *object.Object) string { return strings.ToLower(o.Kind()) + "/" + o.DisplayName() }
 
 // Texts returns every line in full.

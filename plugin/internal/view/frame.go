@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -109,7 +110,7 @@ func (s *step) unreadyChild() string {
 	if newest == nil {
 		return ""
 	}
-	return strings.ToLower(newest.Kind()) + "/" + newest.Name() + ": " + cmp.Or(state.Message, string(state.Phase))
+	return fold.Name(newest) + ": " + cmp.Or(state.Message, string(state.Phase))
 }
 
 // span is text in one style, and row a line of them.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 )
 
@@ -54,9 +55,7 @@ func describe(node graph.Node) string {
 	return printable(node.Object.String())
 }
 
-func shortName(node graph.Node) string {
-	return printable(strings.ToLower(node.Object.Kind()) + "/" + node.Object.DisplayName())
-}
+func shortName(node graph.Node) string { return printable(fold.Name(node.Object)) }
 
 // brief drops the long prefix of the built-in groups.
 func brief(text string) string { return printable(strings.Replace(text, graph.BuiltInPrefix, "", 1)) }
