@@ -38,7 +38,8 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 			if err != nil {
 				return err
 			}
-			return s.reportDrifts("Drift of the apps "+where, deploy.FindDrifts(ctx, client, flags.ui(s), listed, opts.ForAll, all), all)
+			uiOf := func(a *app.App) report.UI { return view.NewDeploy(s.console.For(a.Namespace(), a.Name()), flags.format) }
+			return s.reportDrifts("Drift of the apps "+where, deploy.FindDrifts(ctx, client, uiOf, listed, opts.ForAll, all), all)
 		}
 		drift, err := deploy.FindDrift(ctx, client, flags.ui(s), opts, all)
 		if err != nil {
@@ -110,7 +111,8 @@ func (s *session) reportProjectDrift(ctx context.Context, flags *changeFlags, wi
 	}
 	var drifts []deploy.Drift
 	for _, d := range deployed {
-		for _, drift := range deploy.FindDrifts(ctx, d.Client, report.Prefixed(flags.ui(s), d.Name), d.Records, d.OptionsOf, withKept) {
+		uiOf := func(a *app.App) report.UI { return view.NewDeploy(s.console.For(d.Name, a.Name()), flags.format) }
+		for _, drift := range deploy.FindDrifts(ctx, d.Client, uiOf, d.Records, d.OptionsOf, withKept) {
 			drift.Cluster = d.Name
 			drifts = append(drifts, drift)
 		}

@@ -65,86 +65,98 @@ func FindDrift(ctx context.Context, client *kube.Client, ui report.UI, opts Opti
 	if err != nil {
 		return Drift{}, c.out.Conclude(ctx, err)
 	}
-	drift := c.findDrift(ctx, a, withKept)
+	drift := examiner{c, a}.drift(ctx, withKept)
 	return drift, drift.Err
 }
 
 // FindDrifts is FindDrift for several apps.
-func FindDrifts(ctx context.Context, client *kube.Client, ui report.UI, apps []*app.App, optionsOf OptionsOf, withKept bool) []Drift {
+func FindDrifts(ctx context.Context, client *kube.Client, uiOf func(*app.App) report.UI, apps []*app.App, optionsOf OptionsOf, withKept bool) []Drift {
 	return readEach(client, apps, func(client *kube.Client, a *app.App) Drift {
-		return newCommand(client, report.Prefixed(ui, a.String()), optionsOf(a).forDrift(), nil).findDrift(ctx, a, withKept)
+		return examiner{newCommand(client, uiOf(a), optionsOf(a).forDrift(), nil), a}.drift(ctx, withKept)
 	})
 }
 
-func (c command) findDrift(ctx context.Context, a *app.App, withKept bool) Drift {
-	failed := func(err error) Drift { return Drift{App: a, Err: c.out.Conclude(ctx, err)} }
-	c.noteHolder(a)
-	revisions, err := a.History().Revisions(ctx)
-	if err := cmp.Or(a.Err(), err); err != nil {
-		return failed(err)
-	}
-	content, err := c.readNewest(ctx, a, revisions)
-	if err != nil {
-		return failed(err)
-	}
-	p, err := c.planAsDeployed(ctx, a, content)
-	if err != nil {
-		return failed(err)
-	}
-	return Drift{App: a, Revision: revisions[0].Number, Differences: c.differencesOf(p.Plan, withKept)}
+// examiner compares one app with its newest revision, for drift and status.
+type examiner struct {
+	command
+	app *app.App
 }
 
-func (c command) differencesOf(p *plan.Plan, withKept bool) (found []Difference) {
+func (e examiner) drift(ctx context.Context, withKept bool) Drift {
+	failed := func(err error) Drift { return Drift{App: e.app, Err: e.out.Conclude(ctx, err)} }
+	e.noteHolder(e.app)
+	newest, outdated, err := e.newestRevision(ctx)
+	if err := cmp.Or(e.app.Err(), err); err != nil {
+		return failed(err)
+	}
+	p, content, err := e.planRevision(ctx, newest)
+	switch {
+	case err != nil:
+		return failed(err)
+	case outdated:
+		e.out.Warn(fmt.Sprintf("The app's last deploy left no revision, so its changes show as drift from revision %d", newest.Number))
+	case newest.Outcome != revision.Succeeded:
+		e.out.Warn(fmt.Sprintf("The deploy of revision %d has not succeeded, so what it did not get to shows as drift", newest.Number))
+	case content.Partial:
+		e.out.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", newest.Number))
+	}
+	return Drift{App: e.app, Revision: newest.Number, Differences: e.differencesOf(p.Plan, withKept)}
+}
+
+func (e examiner) differencesOf(p *plan.Plan, withKept bool) (found []Difference) {
 	for _, change := range p.Changes {
-		found = append(found, differences(change, c.out.ActiveMasker())...)
+		found = append(found, differences(change, e.out.ActiveMasker())...)
 		if withKept {
-			found = append(found, keptFields(change, c.out.ActiveMasker())...)
+			found = append(found, keptFields(change, e.out.ActiveMasker())...)
 		}
 		for _, warning := range change.Warnings {
 			if change.Op == plan.Noop {
-				c.out.WarnFolded(warning)
+				e.out.WarnFolded(warning)
 			}
 		}
 	}
-	c.out.Flush()
+	e.out.Flush()
 	slices.SortStableFunc(found, func(a, b Difference) int { return a.Object.Key().Compare(b.Object.Key()) })
 	return found
 }
 
-// readNewest reads the newest revision, and says where it is not the whole truth about the app.
-func (c command) readNewest(ctx context.Context, a *app.App, revisions revision.History) (*revision.Content, error) {
-	if len(revisions) == 0 {
-		return nil, fmt.Errorf("%s %w", a, ErrNoRevision)
+// newestRevision also reports whether a later deploy has stored none.
+func (e examiner) newestRevision(ctx context.Context) (_ revision.Revision, outdated bool, _ error) {
+	history := e.app.History()
+	revisions, err := history.Revisions(ctx)
+	if err != nil || len(revisions) == 0 {
+		return revision.Revision{}, false, cmp.Or(err, fmt.Errorf("%s %w", e.app, ErrNoRevision))
 	}
-	history, last := a.History(), revisions[0]
-	content, err := history.ReadRevision(ctx, last)
-	switch {
-	case err != nil:
-		return nil, err
-	case !history.IsCurrent(revisions, last) && !history.Releases().Current.IsZero():
-		c.out.Warn(fmt.Sprintf("The app's last deploy left no revision, so its changes show as drift from revision %d", last.Number))
-	case last.Outcome != revision.Succeeded:
-		c.out.Warn(fmt.Sprintf("The deploy of revision %d has not succeeded, so what it did not get to shows as drift", last.Number))
-	case content.Partial:
-		c.out.Note(fmt.Sprintf("Revision %d covers only a part of the app, and only that part is compared", last.Number))
+	return revisions[0], !history.IsCurrent(revisions, revisions[0]) && !history.Releases().Current.IsZero(), nil
+}
+
+// planRevision reads a revision, and plans it as it was deployed.
+func (e examiner) planRevision(ctx context.Context, r revision.Revision) (*propose.Proposal, *revision.Content, error) {
+	content, err := e.app.History().ReadRevision(ctx, r)
+	if err != nil {
+		return nil, nil, err
 	}
-	return content, input.AddMaskRules(c.out, a, a.Record().Configs, content.Configs)
+	if err := input.AddMaskRules(e.out, e.app, e.app.Record().Configs, content.Configs); err != nil {
+		return nil, nil, err
+	}
+	p, err := e.planAsDeployed(ctx, content)
+	return p, content, err
 }
 
 // planAsDeployed returns a plan that has a change for each object, but no order. Partial deploys leave a revision
 // with several layers, and each object is planned with the Config of its own.
-func (c command) planAsDeployed(ctx context.Context, a *app.App, content *revision.Content) (p *propose.Proposal, _ error) {
+func (e examiner) planAsDeployed(ctx context.Context, content *revision.Content) (p *propose.Proposal, _ error) {
 	var changes []*plan.Change
 	layers := make(map[object.Key]int, len(content.Items))
 	for _, item := range content.Items {
 		layers[item.Manifest.Key()] = item.Layer
 	}
 	for layer, deployed := range content.AsDeployed() {
-		desired, err := c.reader().AsDeployed(ctx, deployed)
+		desired, err := e.reader().AsDeployed(ctx, deployed)
 		if err != nil {
 			return nil, err
 		}
-		if p, err = c.plan(ctx, a, desired); err != nil {
+		if p, err = e.plan(ctx, e.app, desired); err != nil {
 			return nil, err
 		}
 		// An object that the revision lacks counts with the first layer.

@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,29 +57,37 @@ type Status struct {
 // Statuses reads the status of some apps. With explain, it also looks for the root cause of each unready object. It writes nothing.
 func Statuses(ctx context.Context, client *kube.Client, apps []*app.App, optionsOf OptionsOf, explain bool) []Status {
 	return readEach(client, apps, func(client *kube.Client, a *app.App) Status {
-		c, s := newCommand(client, report.Silent{}, optionsOf(a).forStatus(), nil), Status{App: a, Lock: a.Lock()}
+		e, s := examiner{newCommand(client, report.Silent{}, optionsOf(a).forStatus(), nil), a}, Status{App: a, Lock: a.Lock()}
 		if s.Health, s.Err = Missing, a.Err(); s.Err == nil && a.Exists() {
-			s.Err = c.out.Conclude(ctx, c.readStatus(ctx, &s))
+			s.Err = e.out.Conclude(ctx, e.readStatus(ctx, &s))
 		}
 		if s.Err != nil {
 			s.Health = Unknown
 		} else if explain {
-			c.findCauses(ctx, s.Unready)
+			e.findCauses(ctx, s.Unready)
 		}
 		for i, note := range s.Notes {
-			s.Notes[i] = c.out.Redact(note)
+			s.Notes[i] = e.out.Redact(note)
 		}
 		return s
 	})
 }
 
-func (c command) readStatus(ctx context.Context, s *Status) error {
-	a := s.App
-	p, content, err := c.planNewest(ctx, s)
+func (e examiner) readStatus(ctx context.Context, s *Status) error {
+	a := e.app
+	var p *propose.Proposal
+	var content *revision.Content
+	newest, outdated, err := e.newestRevision(ctx)
+	if outdated {
+		err = errors.New("the last deploy has stored no revision")
+	} else if err == nil {
+		s.Revision = &newest
+		p, content, err = e.planRevision(ctx, newest)
+	}
 	if err == nil {
-		s.Drift = &Drift{App: a, Revision: s.Revision.Number, Differences: c.differencesOf(p.Plan, false)}
+		s.Drift = &Drift{App: a, Revision: newest.Number, Differences: e.differencesOf(p.Plan, false)}
 	} else {
-		if !errors.Is(err, ErrNoRevision) {
+		if a.Recorded() && !errors.Is(err, ErrNoRevision) {
 			s.Notes = append(s.Notes, "Drift and missing objects are not known: "+err.Error())
 		}
 		// The live objects can be judged without their manifests.
@@ -88,12 +95,12 @@ func (c command) readStatus(ctx context.Context, s *Status) error {
 		if a.History().Releases().Chart.Release != "" {
 			content.Chart = &revision.Chart{}
 		}
-		if p, err = c.planAsDeployed(ctx, a, content); err != nil {
+		if p, err = e.planAsDeployed(ctx, content); err != nil {
 			return err
 		}
 	}
 	p.Checker.CustomResources = p.Checker.CustomResources || s.Revision != nil && s.Revision.AwaitedCustomResources
-	if err := c.judgeObjects(ctx, s, p, content); err != nil {
+	if err := e.judgeObjects(ctx, s, p, content); err != nil {
 		return err
 	}
 	s.Health = s.sumUp()
@@ -106,28 +113,6 @@ func (c command) readStatus(ctx context.Context, s *Status) error {
 		s.Notes = append(s.Notes, "These kinds could not be listed, and are left out: "+names)
 	}
 	return nil
-}
-
-// planNewest plans the app's newest revision, which it adds to the status.
-func (c command) planNewest(ctx context.Context, s *Status) (*propose.Proposal, *revision.Content, error) {
-	if !s.App.Recorded() {
-		return nil, nil, ErrNoRevision
-	}
-	history := s.App.History()
-	revisions, err := history.Revisions(ctx)
-	if err != nil || len(revisions) == 0 {
-		return nil, nil, cmp.Or(err, ErrNoRevision)
-	}
-	if !history.IsCurrent(revisions, revisions[0]) && !history.Releases().Current.IsZero() {
-		return nil, nil, errors.New("the last deploy has stored no revision")
-	}
-	s.Revision = &revisions[0]
-	content, err := c.readNewest(ctx, s.App, revisions)
-	if err != nil {
-		return nil, nil, err
-	}
-	p, err := c.planAsDeployed(ctx, s.App, content)
-	return p, content, err
 }
 
 func (s *Status) sumUp() Health {

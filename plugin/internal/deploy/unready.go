@@ -26,10 +26,10 @@ type Unready struct {
 }
 
 // judgeObjects applies a deploy's rules to the app's objects, and to those that it should have or refers to.
-func (c command) judgeObjects(ctx context.Context, s *Status, p *propose.Proposal, content *revision.Content) error {
+func (e examiner) judgeObjects(ctx context.Context, s *Status, p *propose.Proposal, content *revision.Content) error {
 	judge := func(o *object.Object, state ready.State) {
 		s.Objects++
-		if state.Message = c.out.Redact(state.Message); state.Phase != ready.OK {
+		if state.Message = e.out.Redact(state.Message); state.Phase != ready.OK {
 			s.Unready = append(s.Unready, Unready{Object: o, State: state})
 		} else if state.Note != "" {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s: %s", o, state.Note))
@@ -52,8 +52,8 @@ func (c command) judgeObjects(ctx context.Context, s *Status, p *propose.Proposa
 	}
 	live := append(awaitedMembers(s.App, p.Live.Members, manifests, content), references...)
 	needing := slices.DeleteFunc(slices.Clone(live), func(o *object.Object) bool { return len(ready.NeedsChildren(o)) == 0 })
-	children, err := c.client.Children(ctx, needing, object.ReplicaSet)
-	now := c.client.ServerTime()
+	children, err := e.client.Children(ctx, needing, object.ReplicaSet)
+	now := e.client.ServerTime()
 	for _, o := range live {
 		state := ready.State{Phase: ready.OK}
 		if !cmp.Or(manifests[o], o).HasAnnotation(object.AnnotationDisableWait) {
@@ -83,11 +83,11 @@ func awaitedMembers(a *app.App, members []*object.Object, manifests map[*object.
 // examinedAtOnce bounds the objects that are looked into at the same time.
 const examinedAtOnce = 32
 
-func (c command) findCauses(ctx context.Context, unready []Unready) {
+func (e examiner) findCauses(ctx context.Context, unready []Unready) {
 	_ = parallel.Each(unready, examinedAtOnce, func(i int, u Unready) error {
 		if u.Object.UID() != "" {
-			opts := diagnose.Options{Logs: c.opts.Commit.Logs, Redact: c.out.Redact}
-			unready[i].Cause = diagnose.Causes(ctx, c.client, []*object.Object{u.Object}, opts)[0].Lines
+			opts := diagnose.Options{Logs: e.opts.Commit.Logs, Redact: e.out.Redact}
+			unready[i].Cause = diagnose.Causes(ctx, e.client, []*object.Object{u.Object}, opts)[0].Lines
 		}
 		return nil
 	})

@@ -10,18 +10,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-// Prefixed returns a UI whose remarks begin with a name, for one of several apps.
-func Prefixed(ui UI, name string) UI { return prefixed{ui, name + ": "} }
-
-type prefixed struct {
-	UI
-	prefix string
-}
-
-func (p prefixed) Say(line string)  { p.UI.Say(p.prefix + line) }
-func (p prefixed) Note(text string) { p.UI.Note(p.prefix + text) }
-func (p prefixed) Warn(text string) { p.UI.Warn(p.prefix + text) }
-
 // Silent is the UI of a command that plans only in order to read the plan itself. It agrees to nothing.
 type Silent struct{}
 

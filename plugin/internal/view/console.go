@@ -81,7 +81,7 @@ func New(opts Options) *Console {
 	}}
 }
 
-// For returns a view of the console whose lines and rows name one of several apps.
+// For returns a view of the console whose lines and rows name one of several apps. Outside a project, its namespace stands for the cluster.
 func (c *Console) For(cluster, app string) *Console { return &Console{c.output, cluster, app} }
 
 // named puts the name of the view's app, if it has one, before a line.
