@@ -117,6 +117,7 @@ func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	opts.App, opts.Input.Namespace, opts.Unmasked = f.app.ref(c), c.namespace, !f.format.Mask
 	opts.Search, opts.Search.PollInterval = f.discovery, limits.WaitInterval
 	opts.Plan.Concurrency, opts.Review.Concurrency = limits.Concurrency, limits.Concurrency
+	opts.Plan.Override.All = opts.Plan.Override.All && len(opts.Plan.Override.Apps) == 0
 	opts.Review.KeepGoing = !limits.ExitOnApplyError
 	opts.Review.Yes, opts.Review.Preview = s.output.yes, opts.Review.Preview || f.web
 	if allowed := opts.Review.Allowed; allowed != nil && (!allowed.AllNamespaces || len(allowed.Namespaces) > 0) {

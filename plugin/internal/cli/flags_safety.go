@@ -4,14 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/preflight"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/propose"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/review"
 )
 
@@ -69,7 +67,7 @@ func searchFlags(fs *pflag.FlagSet, f *changeFlags) {
 
 func overrideFlags(fs *pflag.FlagSet, f *changeFlags) {
 	override := &f.opts.Plan.Override
-	fs.BoolVar(&override.All, "dangerous-override-ownership-of-existing-resources", false, "Take over objects from any other app")
+	fs.BoolVar(&override.All, "dangerous-override-ownership-of-existing-resources", false, "Take over objects from any other app, unless some are named as allowed")
 	fs.StringSliceVar(&override.Apps, "dangerous-ownership-override-allowed-apps", nil, "Take over objects from these apps only")
 }
 
@@ -78,13 +76,10 @@ func formerOverrideFlag(fs *pflag.FlagSet, f *changeFlags) {
 	apps := fs.StringSlice("ownership-override-allowed-apps", nil, "Limit the override of ownership to these apps")
 	f.parseLater(func(*session) error {
 		override := &f.opts.Plan.Override
-		if len(*apps) == 0 {
-			return nil
-		}
-		if !override.All {
+		if len(*apps) > 0 && !override.All {
 			return errors.New("--ownership-override-allowed-apps needs --dangerous-override-ownership-of-existing-resources")
 		}
-		*override = propose.Override{Apps: slices.Concat(override.Apps, *apps)}
+		override.Apps = append(override.Apps, *apps...)
 		return nil
 	})
 }
