@@ -40,7 +40,7 @@ own prompt. Then delete the group's apps that have no subdirectory.`,
 		// The apps that are dropped have flags of their own for how a plan is carried out.
 		group.Deploy, group.Delete = opts, opts
 		group.Delete.Commit, group.Delete.Plan.Policy = dropping.opts.Commit, dropping.opts.Plan.Policy
-		group.Delete.Plan.ChangeFilter = opts.Plan.ChangeFilter
+		group.Delete.Plan.ChangeFilter, group.Delete.Search.PollInterval = opts.Plan.ChangeFilter, dropping.opts.Commit.Limits.WaitInterval
 		flags.applyExitStatus = flags.applyExitStatus || dropping.applyExitStatus
 		outcomes, err := group.Converge(ctx, client, flags.ui(s))
 		return flags.finish(ctx, s, err, outcomes...)
@@ -71,6 +71,7 @@ func groupDeleteCommand(p *program) *cobra.Command {
 	addGroupFlags(fs, &group, flags)
 	decorateByDefault(cmd)
 	flags.addDeleteFlags(fs)
+	flags.add(fs, "Hooks", skipHooksFlag)
 	flags.add(fs, "Discovery", discoveryFlags)
 	return cmd
 }
