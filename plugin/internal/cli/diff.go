@@ -23,7 +23,6 @@ func diffCommand(p *program) *cobra.Command {
 	var document documentFlags
 	var from, to int
 	againstCluster := flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
-		opts.Unmasked = opts.Unmasked && document.format == ""
 		outcome, err := deploy.Deploy(ctx, client, document.ui(s, flags), opts)
 		if err != nil {
 			return err

@@ -38,7 +38,9 @@ The exit status is 0 for no drift, 3 for drift and 1 for an error.`,
 			if err != nil {
 				return err
 			}
-			uiOf := func(a *app.App) report.UI { return view.NewDeploy(s.console.For(a.Namespace(), a.Name()), flags.format) }
+			uiOf := func(a *app.App) report.UI {
+				return view.NewDeploy(s.console.For(a.Namespace(), a.Name()), flags.format)
+			}
 			return s.reportDrifts("Drift of the apps "+where, deploy.FindDrifts(ctx, client, uiOf, listed, opts.ForAll, all), all)
 		}
 		drift, err := deploy.FindDrift(ctx, client, flags.ui(s), opts, all)

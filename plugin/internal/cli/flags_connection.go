@@ -86,12 +86,16 @@ func (f *connectionFlags) loader() (clientcmd.ClientConfig, error) {
 		return nil, errors.New("--context and --kubeconfig-context name different contexts")
 	}
 	*k.Namespace = cmp.Or(*k.Namespace, os.Getenv("KAPP_NAMESPACE"))
-	if inline := cmp.Or(f.inline, os.Getenv("KAPP_KUBECONFIG_YAML")); inline != "" {
+	if inline := f.inlineConfig(); inline != "" {
 		return f.inlineLoader(inline)
 	}
 	*k.KubeConfig = cmp.Or(*k.KubeConfig, os.Getenv("KAPP_KUBECONFIG"))
 	*k.Context = cmp.Or(*k.Context, f.context, os.Getenv("KAPP_KUBECONFIG_CONTEXT"))
 	return k.ToRawKubeConfigLoader(), nil
+}
+
+func (f *connectionFlags) inlineConfig() string {
+	return cmp.Or(f.inline, os.Getenv("KAPP_KUBECONFIG_YAML"))
 }
 
 // inlineLoader applies kubectl's flags itself, since ConfigFlags reads only files.

@@ -19,7 +19,11 @@ type documentFlags struct {
 func (d *documentFlags) add(fs *pflag.FlagSet, f *changeFlags) {
 	outputVar(fs, &d.format, "", "json", "markdown")
 	fs.Lookup("output").Usage = "Print only a document, for a policy check or a pull request: json, markdown"
-	f.parseLater(func(s *session) error { return s.leaveStdoutTo(d.format) })
+	f.parseLater(func(s *session) error {
+		// A document gets posted for others to read.
+		f.format.Mask = f.format.Mask || d.format != ""
+		return s.leaveStdoutTo(d.format)
+	})
 }
 
 // ui returns the view that keeps a plan for print, or without -o the one that shows it at once.

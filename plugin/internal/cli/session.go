@@ -39,9 +39,7 @@ func (p *program) newSession(cmd *cobra.Command, args []string) *session {
 	opts := p.output.options(cmd, p.streams)
 	opts.Answers = s.answers
 	s.console = view.New(opts)
-	if all, _ := cmd.Flags().GetBool("logs-all"); all && opts.Quiet {
-		s.console.Warn("--logs-all shows nothing with --progress=quiet")
-	}
+	s.warnOfIgnoredFlags()
 	return s
 }
 
