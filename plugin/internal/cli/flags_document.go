@@ -36,13 +36,10 @@ func (d *documentFlags) ui(s *session, f *changeFlags) report.UI {
 }
 
 func (d *documentFlags) print(ref app.Ref) error {
-	switch d.format {
-	case "json":
-		return d.review.JSON(ref)
-	case "markdown":
-		d.review.Markdown(ref)
+	if d.format == "" {
+		return nil
 	}
-	return nil
+	return d.review.Print(d.format, ref)
 }
 
 // leaveStdoutTo keeps stdout for one document, if a format is given, even on a terminal.

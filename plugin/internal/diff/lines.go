@@ -36,7 +36,7 @@ type Line struct {
 }
 
 // YAML returns content with sorted keys, as kapp prints it.
-func YAML(content map[string]any) string {
+func YAML(content any) string {
 	text, _ := yaml.Marshal(content) // Every JSON value has a YAML form.
 	return string(text)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v2"
-
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -119,8 +117,7 @@ func (f Field) Lines() []Line {
 		if absent {
 			return nil
 		}
-		text, _ := yaml.Marshal(value) // Every JSON value has a YAML form.
-		for line := range strings.Lines(string(text)) {
+		for line := range strings.Lines(YAML(value)) {
 			lines = append(lines, "  "+strings.TrimSuffix(line, "\n"))
 		}
 		return lines

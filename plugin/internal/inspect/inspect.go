@@ -111,26 +111,22 @@ func State(o *object.Object, now time.Time) ready.State {
 	return ready.Checker{}.Check(o, ready.Wait{Started: now, Now: now})
 }
 
-// Redact returns a copy of content whose strings have lost the secret values that masker has learnt.
+// Redact returns a copy of a value whose strings have lost the secret values that masker has learnt.
 // It works on values, since YAML folds long ones and so would hide them from the search.
-func Redact(content map[string]any, masker *diff.Masker) map[string]any {
-	redacted := make(map[string]any, len(content))
-	for key, value := range content {
-		redacted[key] = redactValue(value, masker)
-	}
-	return redacted
-}
-
-func redactValue(value any, masker *diff.Masker) any {
+func Redact(value any, masker *diff.Masker) any {
 	switch v := value.(type) {
 	case string:
 		return masker.Redact(v)
 	case map[string]any:
-		return Redact(v, masker)
+		fields := make(map[string]any, len(v))
+		for key, field := range v {
+			fields[key] = Redact(field, masker)
+		}
+		return fields
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
-			items[i] = redactValue(item, masker)
+			items[i] = Redact(item, masker)
 		}
 		return items
 	}

@@ -1,8 +1,6 @@
 package view
 
 import (
-	"slices"
-
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -37,9 +35,7 @@ func (r Remark) String() string {
 // or a pull request. It is a report.UI, and keeps the plan instead of printing it, since a check may still fail.
 type Review struct {
 	*Deploy
-	plan    *plan.Plan
-	masker  *diff.Masker
-	remarks []Remark
+	kept AppPlan
 }
 
 // NewReview returns a review. The console must not be decorated.
@@ -49,7 +45,7 @@ func NewReview(console *Console, format PlanFormat) *Review {
 
 // ShowPlan keeps the plan for JSON or Markdown.
 func (r *Review) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
-	r.plan, r.masker = p, masker
+	r.kept.Plan, r.kept.Masker = p, masker
 	return nil
 }
 
@@ -68,22 +64,19 @@ func (r *Review) Warn(text string) {
 func (r *Review) keep(remark Remark) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.remarks = append(r.remarks, remark)
+	r.kept.Remarks = append(r.kept.Remarks, remark)
 }
 
-// AppPlan returns what the review has kept.
-func (r *Review) AppPlan(ref app.Ref) AppPlan {
+// Print prints the plan as "json", for a policy check, or else as a comment for a pull request.
+func (r *Review) Print(format string, ref app.Ref) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return AppPlan{App: ref.Name, Namespace: ref.Namespace, Plan: r.plan, Masker: r.masker, Remarks: slices.Clone(r.remarks)}
-}
-
-// JSON prints the plan for a policy check.
-func (r *Review) JSON(ref app.Ref) error { return r.jsonBlock(r.AppPlan(ref).Document()) }
-
-// Markdown prints the plan as a comment for a pull request.
-func (r *Review) Markdown(ref app.Ref) {
-	r.rawBlock(Markdown([]AppPlan{r.AppPlan(ref)}, r.format.Context))
+	r.kept.App, r.kept.Namespace = ref.Name, ref.Namespace
+	if format == "json" {
+		return r.jsonBlock(r.kept.Document())
+	}
+	r.rawBlock(Markdown([]AppPlan{r.kept}, r.format.Context))
+	return nil
 }
 
 // Folds is false, since a review lists every remark.

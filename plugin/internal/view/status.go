@@ -23,8 +23,8 @@ func healthColumn() Column {
 	return Column{Key: "health", Title: "Health", styles: styles}
 }
 
-// statusTable has a row for each app. A program gets each fact in a column of its own, and a reader the main problem.
-func statusTable(c *Console, title string, statuses []deploy.Status, now time.Time) Table {
+// PrintStatuses prints a line for each app. A program gets each fact in a column of its own, and a reader the main problem.
+func PrintStatuses(c *Console, title string, statuses []deploy.Status, now time.Time) error {
 	detail := func(title string) Column { return column(title).hiddenIf(!c.opts.JSON) }
 	table := Table{
 		Title: title, Content: "apps",
@@ -51,7 +51,7 @@ func statusTable(c *Console, title string, statuses []deploy.Status, now time.Ti
 			lastOutcome(s), timeCell(r.StartedAt), cmp.Or(r.User, r.Client), r.Chart, r.ChartVersion, r.Message, lock.Holder, lockState(s.Lock), awaited(s),
 		})
 	}
-	return table
+	return c.Table(table)
 }
 
 // lastRevision falls back on what the record knows of the last change, which has no number.
@@ -128,9 +128,4 @@ func mainProblem(s deploy.Status) string {
 		return "its last run failed, and may have left work undone"
 	}
 	return ""
-}
-
-// PrintStatuses prints a line for each app.
-func PrintStatuses(c *Console, title string, statuses []deploy.Status, now time.Time) error {
-	return c.Table(statusTable(c, title, statuses, now))
 }
