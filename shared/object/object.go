@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
@@ -24,8 +25,11 @@ type Object struct {
 // New wraps content that has no place in the input.
 func New(content map[string]any) *Object { return &Object{Content: content} }
 
-// MarshalJSON encodes the content, with sorted keys.
-func (o *Object) MarshalJSON() ([]byte, error) { return utiljson.Marshal(o.Content) }
+// MarshalJSON encodes the content exactly as encoding/json would, since stored manifests and digests are compared with it.
+func (o *Object) MarshalJSON() ([]byte, error) {
+	// The library is twice as fast when it finds the map inside an interface.
+	return jsonv1.Marshal(new(any(o.Content)))
+}
 
 // UnmarshalJSON decodes content, keeping integers exact.
 func (o *Object) UnmarshalJSON(data []byte) error { return utiljson.Unmarshal(data, &o.Content) }

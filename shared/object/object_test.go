@@ -1,6 +1,10 @@
 package object
 
-import "testing"
+import (
+	"encoding/json"
+	"math"
+	"testing"
+)
 
 func decode(t *testing.T, text string) *Object {
 	t.Helper()
@@ -78,6 +82,21 @@ func TestEqual(t *testing.T) {
 	} {
 		if a, b := decode(t, c.a), decode(t, c.b); Equal(a.DeepCopy().Content, b.Content) != c.want {
 			t.Errorf("%s and %s: want %t", c.a, c.b, c.want)
+		}
+	}
+}
+
+func TestEncodingIsThatOfTheStandardLibrary(t *testing.T) {
+	for _, value := range []any{
+		nil, true, int64(math.MinInt64), int64(math.MaxInt64), 0.1, 1e-7, 1e20, 1e21, math.Copysign(0, -1),
+		"<a href='x'>&</a>", "\b\f\n\r\t\x00\x7f\\\"/", "\u2028\u2029é😀",
+		[]any{}, []any(nil), map[string]any{}, map[string]any(nil),
+		map[string]any{"b": 1.5, "B": []any{nil}, "\uffff": "", "😀": "", "<": "", "": ""},
+	} {
+		content := map[string]any{"value": value}
+		want, wantErr := json.Marshal(content)
+		if got, err := New(content).MarshalJSON(); string(got) != string(want) || err != nil || wantErr != nil {
+			t.Errorf("got %s (%v), want %s (%v)", got, err, want, wantErr)
 		}
 	}
 }

@@ -14,9 +14,9 @@ const longestShared = 64
 
 var errNotAnObject = errors.New("expected an object")
 
-// manyObjects returns the options for decoding one list or watch. Its objects get the
+// decodeObjects returns the options for decoding one response. Its objects get the
 // values that apimachinery's decoder gives them, but sooner and in less memory, since they share what repeats.
-func manyObjects() json.Options {
+func decodeObjects() json.Options {
 	shared := &sharedValues{known: map[string]any{}}
 	return json.JoinOptions(
 		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true),

@@ -22,7 +22,7 @@ func FuzzManyObjectsDecodesAsApimachineryDoes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, item string) {
 		list := "[" + item + "," + item + "]"
 		var got, want []map[string]any
-		err := json.UnmarshalRead(iotest.OneByteReader(strings.NewReader(list)), &got, manyObjects())
+		err := json.UnmarshalRead(iotest.OneByteReader(strings.NewReader(list)), &got, decodeObjects())
 		wantErr := utiljson.Unmarshal([]byte(list), &want)
 		if (err == nil) != (wantErr == nil) || err == nil && !reflect.DeepEqual(got, want) {
 			t.Errorf("got %#v, %v; want %#v, %v", got, err, want, wantErr)

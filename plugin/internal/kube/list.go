@@ -201,7 +201,7 @@ func (c *Client) page(ctx context.Context, r Resource, q Query, namespace string
 	var result page
 	err := c.receive(ctx, req, retry, func(body io.Reader) error {
 		result = page{}
-		return json.UnmarshalRead(body, &result, manyObjects())
+		return json.UnmarshalRead(body, &result, decodeObjects())
 	})
 	return result, failed(what, err)
 }

@@ -195,7 +195,7 @@ func (w *watcher) request(at scope) *request {
 
 // read delivers one stream's events and moves at along with them.
 func (w *watcher) read(body io.Reader, at *scope) error {
-	options := manyObjects()
+	options := decodeObjects()
 	decoder := jsontext.NewDecoder(body, options)
 	for {
 		var event struct {

@@ -3,12 +3,13 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -197,7 +198,7 @@ func (c *Client) write(ctx context.Context, r Resource, req *request, body []byt
 		defer c.catalog.forget()
 	}
 	var content map[string]any
-	if err := c.fetch(ctx, req, retry, &content); err != nil {
+	if err := c.receive(ctx, req, retry, func(body io.Reader) error { return json.UnmarshalRead(body, &content, decodeObjects()) }); err != nil {
 		return nil, err
 	}
 	return object.New(content), nil

@@ -48,8 +48,8 @@ type unknown struct {
 
 // annotate adds the identity and the record of the manifest to a request's body.
 func annotate(body, manifest *object.Object, cfg *config.Config, rebased bool) {
-	recorded := Blanked(manifest, cfg).Content
-	original := encode(recorded)
+	recorded := Blanked(manifest, cfg)
+	original := encodeManifest(recorded)
 	body.SetAnnotation(object.AnnotationIdentity, body.Identity())
 	if manifest.HasAnnotation(object.AnnotationDisableOriginal) {
 		return
@@ -68,7 +68,7 @@ func annotate(body, manifest *object.Object, cfg *config.Config, rebased bool) {
 	}
 	summary.Hash = hash(original)
 	for depth := outlineDepth; depth >= 0; depth-- {
-		summary.Fields = outline(recorded, depth)
+		summary.Fields = outline(recorded.Content, depth)
 		if text := encode(summary); len(text) <= min(room, digestRoom) {
 			body.SetAnnotation(object.AnnotationOriginalDigest, text)
 			return
@@ -105,6 +105,11 @@ func keysOnly(value any) any {
 		return ""
 	}
 	return value
+}
+
+func encodeManifest(manifest *object.Object) string {
+	text, _ := manifest.MarshalJSON() // Content holds JSON values only.
+	return string(text)
 }
 
 func encode(value any) string {
@@ -182,7 +187,7 @@ func storedDigest(live *object.Object) digest {
 
 // isRecorded reports whether the last write was for this manifest, secret values aside.
 func (h history) isRecorded(manifest, live *object.Object, cfg *config.Config) bool {
-	text := encode(Blanked(manifest, cfg).Content)
+	text := encodeManifest(Blanked(manifest, cfg))
 	if original, found := live.Annotation(object.AnnotationOriginal); found {
 		return original == text
 	}
