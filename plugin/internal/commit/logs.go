@@ -19,33 +19,38 @@ func (c committer) prepareLogs(ctx context.Context) (follow func() (stop func())
 	if !c.opts.Logs {
 		return func() func() { return func() {} }
 	}
+	existing := map[string]bool{}
+	open := sync.OnceValues(func() (*kube.LogReader, error) { return c.Live.Client.OpenLogs(ctx, c.logOptions(existing)) })
+	go func() { _, _ = open() }()
+	return func() func() {
+		reader, err := open()
+		for _, pod := range reader.Pods {
+			existing[pod.UID()] = true
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		var following sync.WaitGroup
+		following.Go(func() {
+			if err == nil {
+				err = reader.Read(ctx, c.out.Log)
+			}
+			if err != nil && !errors.Is(err, context.Canceled) {
+				c.out.Say("Pod watching error: " + err.Error())
+			}
+		})
+		return func() {
+			cancel()
+			following.Wait()
+		}
+	}
+}
+
+// logOptions takes the UIDs of the pods that are older than the run.
+func (c committer) logOptions(existing map[string]bool) kube.LogOptions {
 	// These workloads ask for logs, and their pods lack the app's label.
 	unlabelled := slices.DeleteFunc(c.Live.Unlabelled(c.Manifests()), func(o *object.Object) bool {
 		return !c.opts.AllLogs && !object.New(o.PodTemplate()).HasAnnotation(object.AnnotationDeployLogs)
 	})
-	existing := make(chan map[string]bool, 1)
-	go func() { existing <- c.existingPods(ctx, unlabelled) }()
-	return func() func() { return c.followLogs(ctx, unlabelled, <-existing) }
-}
-
-// existingPods returns the UIDs of the app's pods. A failure here is met again, and reported, when following starts.
-func (c committer) existingPods(ctx context.Context, unlabelled []*object.Object) map[string]bool {
-	client, query := c.Live.Client, c.Live.Query
-	pods, _ := client.Children(ctx, unlabelled, object.Pod)
-	if query.MetadataOnly = true; c.Live.App.Exists() {
-		if listing, err := client.List(ctx, kube.Pods, query); err == nil {
-			pods = append(pods, listing.Objects...)
-		}
-	}
-	uids := map[string]bool{}
-	for _, pod := range pods {
-		uids[pod.UID()] = true
-	}
-	return uids
-}
-
-func (c committer) followLogs(ctx context.Context, unlabelled []*object.Object, existing map[string]bool) (stop func()) {
-	options := kube.LogOptions{
+	return kube.LogOptions{
 		Selector: c.Live.Query.Labels, Namespaces: c.Live.Query.Fallback, WholeNamespaces: workload.Namespaces(unlabelled),
 		Follow: true, Lines: -1,
 		Containers: func(pod *object.Object) []string {
@@ -55,17 +60,6 @@ func (c committer) followLogs(ctx context.Context, unlabelled []*object.Object, 
 			}
 			return loggedContainers(pod, existing[pod.UID()], c.opts.AllLogs)
 		},
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	var following sync.WaitGroup
-	following.Go(func() {
-		if err := c.Live.Client.Logs(ctx, options, c.out.Log); err != nil && !errors.Is(err, context.Canceled) {
-			c.out.Say("Pod watching error: " + err.Error())
-		}
-	})
-	return func() {
-		cancel()
-		following.Wait()
 	}
 }
 

@@ -68,24 +68,45 @@ func ContainerNames(pod *object.Object) []string {
 // event at a time. When following, it also picks up new pods and restarts, and
 // returns nil soon after ctx ends, having drained what the containers wrote until then.
 func (c *Client) Logs(ctx context.Context, o LogOptions, deliver func(LogEvent)) error {
+	reader, err := c.OpenLogs(ctx, o)
+	if err != nil {
+		return err
+	}
+	return reader.Read(ctx, deliver)
+}
+
+// OpenLogs is the first half of Logs. It lists the pods.
+func (c *Client) OpenLogs(ctx context.Context, o LogOptions) (_ *LogReader, err error) {
 	if o.Containers == nil {
 		o.Containers = ContainerNames
 	}
+	r := &LogReader{client: c, options: o, tails: map[containerID]*tail{}}
+	r.Pods, r.listings, err = r.listPods(ctx)
+	return r, err
+}
+
+// Read is the second half of Logs.
+func (r *LogReader) Read(ctx context.Context, deliver func(LogEvent)) error {
 	var delivering sync.Mutex
-	reader := &logReader{client: c, options: o, tails: map[containerID]*tail{}, deliver: func(event LogEvent) {
+	r.deliver = func(event LogEvent) {
 		delivering.Lock()
 		defer delivering.Unlock()
 		deliver(event)
-	}}
-	if o.Follow {
-		return reader.follow(ctx)
 	}
-	return reader.readOnce(ctx)
+	if r.options.Follow {
+		return r.follow(ctx)
+	}
+	return r.readOnce(ctx)
 }
 
 type containerID struct{ podUID, name string }
 
-type logReader struct {
+// LogReader reads the logs of some pods.
+type LogReader struct {
+	// Pods are those that were there when it was opened.
+	Pods     []*object.Object
+	listings []*Listing
+
 	client  *Client
 	options LogOptions
 	deliver func(LogEvent)
@@ -96,7 +117,7 @@ type logReader struct {
 }
 
 // listPods returns the pods once each, and the listings that they are from.
-func (r *logReader) listPods(ctx context.Context) (pods []*object.Object, listings []*Listing, err error) {
+func (r *LogReader) listPods(ctx context.Context) (pods []*object.Object, listings []*Listing, err error) {
 	selected, err := r.client.List(ctx, Pods, Query{Labels: r.options.Selector, Fallback: r.options.Namespaces})
 	if err != nil {
 		return nil, nil, err
@@ -119,13 +140,9 @@ func (r *logReader) listPods(ctx context.Context) (pods []*object.Object, listin
 }
 
 // readOnce reads one container after another, so that their lines do not mix.
-func (r *logReader) readOnce(ctx context.Context) error {
-	pods, _, err := r.listPods(ctx)
-	if err != nil {
-		return err
-	}
+func (r *LogReader) readOnce(ctx context.Context) error {
 	var failures []error
-	for _, pod := range pods {
+	for _, pod := range r.Pods {
 		for _, container := range r.options.Containers(pod) {
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -136,26 +153,22 @@ func (r *logReader) readOnce(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-func (r *logReader) follow(ctx context.Context) error {
+func (r *LogReader) follow(ctx context.Context) error {
 	reading, stop := WithGrace(ctx, drainTimeout)
 	defer stop()
 
-	// A deploy can be over before its pods are first listed, so this list outlives ctx too.
-	pods, listings, err := r.listPods(reading)
-	if err != nil {
-		return err
-	}
-	for _, pod := range pods {
+	for _, pod := range r.Pods {
 		r.observe(reading, Event{Object: pod}, r.options.Lines)
 	}
 	watches, watching := errgroup.WithContext(ctx)
-	for _, listing := range listings {
+	for _, listing := range r.listings {
 		watches.Go(func() error {
 			// All that a new pod has written is news.
 			return r.client.Watch(watching, listing, func(event Event) { r.observe(reading, event, -1) })
 		})
 	}
-	if err = watches.Wait(); err != nil {
+	err := watches.Wait()
+	if err != nil {
 		stop()
 	}
 
@@ -174,7 +187,7 @@ func (r *logReader) follow(ctx context.Context) error {
 	return err
 }
 
-func (r *logReader) observe(ctx context.Context, event Event, lines int64) {
+func (r *LogReader) observe(ctx context.Context, event Event, lines int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	pod := event.Object

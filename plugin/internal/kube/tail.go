@@ -23,7 +23,7 @@ const longestLogLine = 64 << 10
 
 // tail reads one container's log, across drops and restarts.
 type tail struct {
-	reader                    *logReader
+	reader                    *LogReader
 	namespace, pod, container string
 	lines                     int64
 
@@ -63,7 +63,7 @@ func stateOf(pod *object.Object, container string) containerState {
 	return state
 }
 
-func (r *logReader) newTail(pod *object.Object, container string, lines int64) *tail {
+func (r *LogReader) newTail(pod *object.Object, container string, lines int64) *tail {
 	return &tail{
 		reader: r, namespace: pod.Namespace(), pod: pod.Name(), container: container, lines: lines,
 		state: stateOf(pod, container), changed: make(chan struct{}, 1), cut: make(chan struct{}),
