@@ -3,13 +3,13 @@ package commit
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -47,22 +47,16 @@ func (c committer) noteUnreadyCustomResources(ctx context.Context) {
 	var kinds []schema.GroupVersionKind
 	for _, change := range c.Changes {
 		if c.isUnawaitedCustom(change) {
-			written[change.Desired.Key()] = true
-			if kind := change.Desired.GroupVersionKind(); !slices.Contains(kinds, kind) {
-				kinds = append(kinds, kind)
-			}
+			written[change.Desired.Key()], kinds = true, append(kinds, change.Desired.GroupVersionKind())
 		}
 	}
-	for _, kind := range kinds {
-		// The deploy has succeeded, and a note that cannot be had does not change that.
-		listing, err := c.Live.Client.List(ctx, c.Live.Resources[kind], c.Live.Query)
-		if err != nil {
-			continue
-		}
-		for _, o := range listing.Objects {
-			if state := c.Checker.Check(o, ready.Wait{}); written[o.Key()] && state.Note != "" {
-				c.noteState(o, state)
-			}
+	found, err := c.Live.Client.Search(ctx, kube.Search{Selector: c.Live.Query.Labels, Fallback: c.Live.Query.Fallback, Kinds: kinds})
+	if err != nil {
+		return // The deploy has succeeded, and a note that cannot be had does not change that.
+	}
+	for _, o := range found.Objects {
+		if state := c.Checker.Check(o, ready.Wait{}); written[o.Key()] && state.Note != "" {
+			c.noteState(o, state)
 		}
 	}
 }
