@@ -38,6 +38,8 @@ type observer struct {
 type subject struct {
 	association string
 	changed     chan struct{}
+	// desired is set unless the plan only deletes it.
+	desired bool
 
 	mu     sync.Mutex
 	latest kube.Event
@@ -76,7 +78,9 @@ func newObserver(ctx context.Context, cluster Cluster, p *plan.Plan) *observer {
 	for _, change := range p.Changes {
 		if change.Listed() {
 			association, _ := change.Target().Label(object.LabelAssociation)
-			o.subjects[change.Target().Key()] = &subject{association: association, changed: make(chan struct{}, 1)}
+			key := change.Target().Key()
+			desired := change.Desired != nil || o.subjects[key] != nil && o.subjects[key].desired
+			o.subjects[key] = &subject{association: association, changed: make(chan struct{}, 1), desired: desired}
 		}
 	}
 	return o
@@ -255,8 +259,17 @@ func (s *subject) record(event kube.Event) {
 	if known := s.latest.Object; known != nil && older(event.Object, known) && (!event.Deleted || known.UID() != event.Object.UID()) {
 		return
 	}
+	if event.Deleted && !s.desired {
+		// Nothing will read its last state, and a delete may see thousands.
+		event.Object = identityOf(event.Object)
+	}
 	s.latest = event
 	signal(s.changed)
+}
+
+func identityOf(o *object.Object) *object.Object {
+	metadata := map[string]any{"namespace": o.Namespace(), "name": o.Name(), "uid": o.UID(), "resourceVersion": o.ResourceVersion()}
+	return object.New(map[string]any{"apiVersion": o.APIVersion(), "kind": o.Kind(), "metadata": metadata})
 }
 
 // since returns the latest news of the subject, given a copy that is known to have existed.
