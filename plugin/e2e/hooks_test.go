@@ -432,6 +432,29 @@ func TestDeleteKeepsToSyncOptionsWithAnOlderRevisionsHooks(t *testing.T) {
 	}
 }
 
+func TestAHookMayHaveTheAppsName(t *testing.T) {
+	e := New(t)
+	release := documents(configMapYAML("app", "1", "hook: pre-install,pre-delete,test"), configMapYAML("settings", "1"))
+	e.Deploy(release).Run().Exits(0)
+	settled(e, release)
+	e.Kapp("test", "-a", "app")
+	e.Kapp("delete", "-a", "app", "-y")
+	wantNothingLeft(t, e)
+
+	// The record moves out of the way of a hook that comes later.
+	e.Deploy(configMapYAML("settings", "1")).Run().Exits(0)
+	e.Deploy(documents(configMapYAML("app", "1", beforeDeploy), configMapYAML("settings", "1"))).Run().Exits(0)
+	e.Kapp("delete", "-a", "app", "-y")
+	wantNothingLeft(t, e)
+}
+
+func TestAFailureHookFindsTheNewVersionThatItUses(t *testing.T) {
+	e := New(t)
+	page := jobYAML("page", "page", "hook: failure") + "      volumes: [{name: v, configMap: {name: settings}}]\n"
+	e.Deploy(documents(configMapYAML("settings", "1", "versioned"), jobYAML("migrate", "fail", beforeDeploy), page)).Run().Exits(1)
+	wantInOrder(e, "create configmaps/settings-ver-1", "create jobs/migrate", "create jobs/page")
+}
+
 func TestHookShowsItsLogAfterASuccessIfItAsks(t *testing.T) {
 	e := New(t)
 	e.Deploy(inHelm(documents(

@@ -102,14 +102,11 @@ func newState(client *kube.Client, a *app.App, desired *input.Desired, opts Opti
 	}
 	var configMaps []string
 	namespaces := sets.New(a.Record().Spec.LastChange.Namespaces...)
-	for _, manifest := range desired.Manifests {
+	for _, manifest := range desired.All() {
 		namespaces.Insert(cmp.Or(manifest.Namespace(), record.ClusterScope))
 		if manifest.Is(object.ConfigMap) && manifest.Namespace() == a.Namespace() {
 			configMaps = append(configMaps, manifest.Name())
 		}
-	}
-	for _, h := range desired.Hooks {
-		namespaces.Insert(cmp.Or(h.Manifest.Namespace(), record.ClusterScope))
 	}
 	// A user who may not list cluster-wide looks in these.
 	fallback := namespaces.Clone().Insert(desired.Namespace, a.Namespace())
@@ -153,10 +150,6 @@ func (g gatherer) findObjects(ctx context.Context) (err error) {
 		found, err = g.lookUp(ctx, g.Members, g.Unreadable())
 	}
 	g.add(found, g.App.Label().Marks)
-	if i := slices.IndexFunc(g.Others, g.App.Vacates); i >= 0 {
-		g.Vacated = g.Others[i].Key()
-		g.Others = slices.Delete(g.Others, i, i+1)
-	}
 	return err
 }
 
@@ -172,9 +165,12 @@ func (s *State) add(found []*object.Object, isMember func(*object.Object) bool) 
 	}
 	s.Members = slices.DeleteFunc(s.Members, func(o *object.Object) bool { return o.UID() != "" && uids[o.UID()] })
 	for _, o := range found {
-		if isMember(o) {
+		switch {
+		case isMember(o):
 			s.Members = append(s.Members, o)
-		} else {
+		case s.App.Vacates(o):
+			s.Vacated = o.Key()
+		default:
 			s.Others = append(s.Others, o)
 		}
 	}

@@ -76,7 +76,7 @@ func (s stepper) write(step hook.Step) *Change {
 	s.rewrite(manifest)
 	for _, key := range s.references.Used(manifest) {
 		// Nothing else uses a new version yet, so it can go ahead of the hook that needs it.
-		if version := s.ordinary[key]; version != nil && version.Op == Create && version.Stage.Compare(step.Stage) > 0 && step.Event != hook.Failure {
+		if version := s.ordinary[key]; version != nil && version.Op == Create && version.Stage.Compare(step.Stage) > 0 {
 			version.Stage = startOf(graph.PreHooks)
 		}
 	}
