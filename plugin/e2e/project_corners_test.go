@@ -393,6 +393,23 @@ func TestProjectCornerAppsShareTheirFiles(t *testing.T) {
 	s.wantSettled()
 }
 
+func TestProjectCornerAnAppMayBeEmpty(t *testing.T) {
+	s := appSet{New(t)}
+	s.File("empty.yaml", "# Nothing yet.")
+	s.write(memberApp{"a", "files: empty.yaml", ""}).command("lint").Run().Exits(1).Contains("empty-input")
+	s.write(memberApp{"a", "files: empty.yaml, dangerousAllowEmptyListOfResources: true", ""})
+	s.command("lint").Run().Exits(0)
+	s.command("graph").Run().Exits(0)
+	s.deploy().Exits(0)
+}
+
+func TestProjectCornerADocumentIsAlwaysMasked(t *testing.T) {
+	s := appSet{New(t)}
+	s.write(memberApp{"a", "", "{apiVersion: v1, kind: Secret, metadata: {name: login}, data: {password: Y2FuYXJ5}}"})
+	s.command("diff", "--diff-mask=false").Run().Contains("Y2FuYXJ5")
+	s.command("plan", "-o", "markdown", "--diff-mask=false").Run().Exits(0).Contains("password").Lacks("Y2FuYXJ5")
+}
+
 func TestProjectCornerMoveToAnAppThatFiltersItOut(t *testing.T) {
 	s := appSet{New(t)}
 	own, other, moves := configMapYAML("of-a", "1"), configMapYAML("of-b", "1"), configMapYAML("moves", "1")

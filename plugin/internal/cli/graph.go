@@ -13,6 +13,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/lint"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/view/diagram"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 )
 
@@ -49,13 +50,13 @@ func (f *orderFlags) loadProject(ctx context.Context, s *session, flags projectF
 		g, findings := apps.Order(action)
 		return g, title + "the apps of " + flags.path, s.report(findings)
 	}
-	g, err := s.orderOf(ctx, apps.Options(f.app.name), action)
+	in, unread := apps.Input(f.app.name)
+	g, err := s.orderOf(in, unread, action)
 	return g, fmt.Sprintf("%sapp '%s'", title, f.app.name), err
 }
 
-func (s *session) orderOf(ctx context.Context, opts lint.Options, action graph.Action) (*graph.Graph, error) {
-	in, findings := lint.Read(ctx, opts)
-	if err := s.report(findings); err != nil {
+func (s *session) orderOf(in lint.Input, unread check.Findings, action graph.Action) (*graph.Graph, error) {
+	if err := s.report(unread); err != nil {
 		return nil, err
 	}
 	g, findings := in.Order(action)
@@ -73,7 +74,8 @@ func (f *orderFlags) load(ctx context.Context, s *session) (*graph.Graph, string
 		if err != nil {
 			return nil, "", err
 		}
-		g, err := s.orderOf(ctx, opts, action)
+		in, unread := lint.Read(ctx, opts)
+		g, err := s.orderOf(in, unread, action)
 		return g, title + "the manifests", err
 	}
 	if err := cmp.Or(f.input.chart.checkUnused(), f.input.files.checkUnused()); err != nil {

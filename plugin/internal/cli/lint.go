@@ -47,9 +47,10 @@ It reads no kubeconfig, and exits 1 if it finds an error.`,
 		case err != nil:
 			return err
 		case release != "":
-			return s.reportFindings(ctx, lint.Files(ctx, apps.Options(release)), format, strict)
+			in, unread := apps.Input(release)
+			return s.reportFindings(ctx, in.Check(unread), format, strict)
 		}
-		return s.reportFindings(ctx, apps.Lint(ctx), format, strict)
+		return s.reportFindings(ctx, apps.Lint(), format, strict)
 	}))
 	fs := cmd.Flags()
 	input.chart.needChart.StringVarP(&release, "app", "a", "", "Name of the chart's release, or of one app of the project")

@@ -28,8 +28,6 @@ hold Secret data, so only its owner may read it. What is printed with --output i
 			# Give the operations and changed fields to a policy check
 			kapp plan -a shop -f config/ -o json`,
 	}, flags.orProject(flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
-		// What --output prints gets posted for others to read.
-		opts.Unmasked = opts.Unmasked && document.format == ""
 		file, outcome, err := deploy.Plan(ctx, client, document.ui(s, flags), opts)
 		if err != nil {
 			return err

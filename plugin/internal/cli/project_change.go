@@ -19,14 +19,11 @@ type projectCommand func(context.Context, *project.Project, project.UI, project.
 // changeProject returns the action that takes a project through a command. document is -o, and may be nil.
 func (f *changeFlags) changeProject(takes keyFilter, document *documentFlags, run projectCommand) action {
 	return func(ctx context.Context, s *session) error {
-		format := cmp.Or(document, &documentFlags{}).format
-		// What --output prints gets posted for others to read.
-		f.format.Mask = f.format.Mask || format != ""
 		p, err := s.openProject(ctx, f, takes)
 		if err != nil {
 			return err
 		}
-		return f.runProject(ctx, s, p, format, run)
+		return f.runProject(ctx, s, p, cmp.Or(document, &documentFlags{}).format, run)
 	}
 }
 

@@ -24,7 +24,7 @@ func (f *offlineFlags) readOffline(ctx context.Context, s *session, flags projec
 		spec.Namespace = cmp.Or(spec.Namespace, s.offlineNamespace())
 		release := f.install(spec.Name, cmp.Or(in.IntoNamespace, spec.Namespace), in.SkipCRDs)
 		apps[i] = project.OfflineApp{App: spec, Input: in, Lint: lint.Options{
-			Files: opts.Files, Chart: opts.Chart, Release: release, HookMode: in.HookMode, Namespace: release.Namespace,
+			Files: opts.Files, Chart: opts.Chart, Release: release, HookMode: in.HookMode, Namespace: release.Namespace, AllowEmpty: in.AllowEmpty,
 		}}
 	}
 	return project.ReadOffline(ctx, apps), nil

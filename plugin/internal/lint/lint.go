@@ -40,7 +40,8 @@ type Options struct {
 	Release  chart.Release
 	HookMode hook.Mode
 	// Namespace is for the objects that name none.
-	Namespace string
+	Namespace  string
+	AllowEmpty bool
 }
 
 // All returns the manifests and the hooks.
@@ -73,7 +74,7 @@ func Read(ctx context.Context, opts Options) (Input, check.Findings) {
 	manifests, unplaced := prepare.Place(manifests, placement)
 	hooks, unplacedHooks := hook.Place(hooks, placement, nil)
 	findings := slices.Concat(unread, unconfigured, dropped, unplaced, unplacedHooks)
-	if len(documents) == 0 && findings.Err() == nil {
+	if len(documents) == 0 && !opts.AllowEmpty && findings.Err() == nil {
 		inputs := slices.Concat(opts.Files.Files, opts.Files.Kustomizations)
 		if opts.Chart.Given() {
 			inputs = append(inputs, "the chart")
@@ -94,6 +95,11 @@ func Read(ctx context.Context, opts Options) (Input, check.Findings) {
 // stops a deploy, now or at a later update, or the webhook denies, is an error.
 func Files(ctx context.Context, opts Options) check.Findings {
 	in, findings := Read(ctx, opts)
+	return in.Check(findings)
+}
+
+// Check is the second half of Files. It takes the findings of Read.
+func (in Input) Check(findings check.Findings) check.Findings {
 	complete := findings.Err() == nil
 	findings = slices.Concat(findings, in.Objects(), unknownFields(in.All()), in.preflightRules(), in.references())
 	for _, manifest := range in.All() {

@@ -22,32 +22,34 @@ type OfflineApp struct {
 
 // Offline is a project's apps as they can be read without a cluster.
 type Offline struct {
-	apps    []projectfile.App
-	options []lint.Options
-	needs   []graph.Need
-	// findings are about the apps together, and unread about those that could not be read.
-	findings, unread check.Findings
+	apps  []projectfile.App
+	needs []graph.Need
+	// inputs and unread have, for each app, what lint.Read gave.
+	inputs []lint.Input
+	unread []check.Findings
+	// findings are about the apps together.
+	findings check.Findings
 }
 
 // ReadOffline reads the apps, and infers their needs as for an empty cluster.
 func ReadOffline(ctx context.Context, apps []OfflineApp) *Offline {
-	o := &Offline{options: make([]lint.Options, len(apps))}
+	o := &Offline{inputs: make([]lint.Input, len(apps)), unread: make([]check.Findings, len(apps))}
 	for _, a := range apps {
 		o.apps = append(o.apps, a.App)
 	}
 	o.needs = declaredNeeds(o.apps)
 	declared, _ := order(o.apps, graph.Upsert, o.needs)
-	followers, inputs, unread := followersIn(declared), make([]lint.Input, len(apps)), make([]check.Findings, len(apps))
+	followers := followersIn(declared)
 	_, definitions := readAll(len(apps), nil, func(i, other int) bool { return !followers[i][other] }, func(i int, apis []string) []*object.Object {
-		o.options[i] = apps[i].Lint
-		o.options[i].Release.APIVersions = slices.Concat(apps[i].Lint.Release.APIVersions, apis)
-		inputs[i], unread[i] = lint.Read(ctx, o.options[i])
-		return inputs[i].All()
+		opts := apps[i].Lint
+		opts.Release.APIVersions = slices.Concat(opts.Release.APIVersions, apis)
+		o.inputs[i], o.unread[i] = lint.Read(ctx, opts)
+		return o.inputs[i].All()
 	})
 	read := make([]contents, len(apps))
 	for i, a := range apps {
 		// lint knows neither the keys that move objects nor the scopes of other apps' kinds.
-		manifests := inputs[i].All()
+		manifests := o.inputs[i].All()
 		prepare.Place(slices.Concat(definitions, manifests), prepare.Placement{
 			Default: a.Namespace, Into: a.Input.IntoNamespace, Map: a.Input.MapNamespaces, Scope: prepare.OfflineScope,
 		})
@@ -56,20 +58,21 @@ func ReadOffline(ctx context.Context, apps []OfflineApp) *Offline {
 	}
 	var claims map[object.Key]claim
 	claims, o.findings = findClaims(read, declared, func(int, object.Key) bool { return false })
-	o.needs, o.unread = append(o.needs, inferNeeds(read, claims)...), slices.Concat(unread...)
+	o.needs = append(o.needs, inferNeeds(read, claims)...)
 	return o
 }
 
-// Options returns those by which one of the apps is read.
-func (o *Offline) Options(name string) lint.Options {
-	return o.options[slices.IndexFunc(o.apps, func(a projectfile.App) bool { return a.Name == name })]
+// Input returns one of the apps, as lint.Read does.
+func (o *Offline) Input(name string) (lint.Input, check.Findings) {
+	i := slices.IndexFunc(o.apps, func(a projectfile.App) bool { return a.Name == name })
+	return o.inputs[i], o.unread[i]
 }
 
 // Lint returns every finding about the apps, by themselves and together.
-func (o *Offline) Lint(ctx context.Context) check.Findings {
+func (o *Offline) Lint() check.Findings {
 	_, findings := order(o.apps, graph.Upsert, o.needs)
-	for _, opts := range o.options {
-		for _, finding := range lint.Files(ctx, opts) {
+	for i, in := range o.inputs {
+		for _, finding := range in.Check(o.unread[i]) {
 			// Several apps may have one chart.
 			if !slices.Contains(findings, finding) {
 				findings = append(findings, finding)
@@ -85,5 +88,5 @@ func (o *Offline) Order(action graph.Action) (*graph.Graph, check.Findings) {
 	if action == graph.Delete {
 		g, _ = order(o.apps, action, reversed(o.needs))
 	}
-	return g, slices.Concat(o.unread, o.findings, cycles)
+	return g, slices.Concat(slices.Concat(o.unread...), o.findings, cycles)
 }
