@@ -82,7 +82,7 @@ func diffRevisions(ctx context.Context, s *session, flags *changeFlags, document
 	if err != nil {
 		return err
 	}
-	masker, err := inspect.NewMasker(a.Record(), before, after)
+	masker, err := inspect.NewMasker(a.Record().Configs, before, after)
 	if err != nil {
 		return err
 	}

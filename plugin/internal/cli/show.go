@@ -58,7 +58,7 @@ A plan needs no cluster. Secret values are masked, except under --values and --n
 		if flags.values || flags.notes {
 			return flags.showChart(s, shipped)
 		}
-		masker, err := inspect.NewMasker(a.Record(), shipped)
+		masker, err := inspect.NewMasker(a.Record().Configs, shipped)
 		if err != nil {
 			return err
 		}

@@ -84,12 +84,9 @@ func (c *Config) ScopingPaths(o *object.Object, withDefaults bool) []Path {
 	return matchingPaths(rules, o)
 }
 
-// MaskedMaps returns the paths of the maps in o whose values are secret.
-func (c *Config) MaskedMaps(o *object.Object) [][]string {
-	return concretePaths(c.masks, o, func(value any) bool {
-		_, isMap := value.(map[string]any)
-		return isMap
-	})
+// Masked returns the paths in o that mask rules name.
+func (c *Config) Masked(o *object.Object) [][]string {
+	return concretePaths(c.masks, o, func(value any) bool { return value != nil })
 }
 
 // IgnoredDrift returns the paths in o at which another writer's change causes no update.

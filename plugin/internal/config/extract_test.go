@@ -153,7 +153,7 @@ func TestEveryKey(t *testing.T) {
 		wantEqual(t, cfg.AdditionalLabels(), map[string]string{"team": "b", "tier": "1"})
 		wantEqual(t, fmt.Sprint(cfg.OwnershipPaths(thing)), "[[spec, labels]]")
 		wantEqual(t, fmt.Sprint(cfg.ScopingPaths(thing, true), cfg.ScopingPaths(thing, false)), "[[spec, always] [spec, usually]] [[spec, always]]")
-		wantEqual(t, cfg.MaskedMaps(thing), [][]string{{"spec", "items", "0"}, {"spec", "items", "2"}})
+		wantEqual(t, cfg.Masked(thing), [][]string{{"spec", "items", "0"}, {"spec", "items", "1"}, {"spec", "items", "2"}})
 		wantEqual(t, cfg.IgnoredDrift(thing), [][]string{{"spec", "tick"}})
 		wantEqual(t, cfg.IgnoredDrift(other), nil)
 
@@ -213,7 +213,7 @@ func FuzzConfig(f *testing.F) {
 			_, _ = rule.Script.Run(o, time.Time{}, time.Time{})
 		}
 		_, _ = cfg.Rebase(o, thing, thing)
-		cfg.MaskedMaps(o)
+		cfg.Masked(o)
 		cfg.Exclude(o)
 	})
 }

@@ -149,8 +149,8 @@ func TestBundlesPairByName(t *testing.T) {
 func TestBuiltinMasksAndExclusions(t *testing.T) {
 	const fields = ", data: {a: b}, stringData: {a: b}, metadata: {annotations: {deployment.kubernetes.io/revision: '1'}}}"
 	secret, deployment := parse(t, "{apiVersion: v1, kind: Secret"+fields), parse(t, "{apiVersion: apps/v1, kind: Deployment"+fields)
-	wantEqual(t, Builtin().MaskedMaps(secret), [][]string{{"data"}, {"stringData"}})
-	wantEqual(t, Builtin().MaskedMaps(deployment), nil)
+	wantEqual(t, Builtin().Masked(secret), [][]string{{"data"}, {"stringData"}})
+	wantEqual(t, Builtin().Masked(deployment), nil)
 	wantEqual(t, Builtin().IgnoredDrift(deployment), [][]string{{"metadata", "annotations", revisionAnnotation}})
 }
 

@@ -139,7 +139,7 @@ func (c *Config) scriptError(s *script, err error, objects ...*object.Object) er
 		}
 	}
 	message, _, _ := strings.Cut(err.Error(), " (backtrace: ")
-	secret := slices.ContainsFunc(objects, func(o *object.Object) bool { return len(c.MaskedMaps(o)) > 0 })
+	secret := slices.ContainsFunc(objects, func(o *object.Object) bool { return len(c.Masked(o)) > 0 })
 	if _, ours := errors.AsType[safeError](err); secret && !ours {
 		message = s.safePart(message)
 	}

@@ -100,16 +100,15 @@ func (m *Masker) placeholder(value any) any {
 	return fmt.Sprintf("%s (#%d)", notShown, number)
 }
 
-// SecretPaths returns the paths of the maps in o whose values are secret. In a
-// Secret that is every field but the few public ones, so that a misspelt
-// "stringData" gives nothing away; such a field need not be a map, nor need one that SOPS had encrypted.
+// SecretPaths returns the paths in o whose values are secret; of a map, the keys are not. In a
+// Secret that is every field but the few public ones, so that a misspelt "stringData" gives nothing away.
 func SecretPaths(cfg *config.Config, o *object.Object) [][]string {
 	return sortedSet(append(declaredPaths(cfg, o), existing(o, manifest.DecryptedPaths(o))...))
 }
 
 // declaredPaths returns the paths that are secret by the kind of an object, or by a mask rule.
 func declaredPaths(cfg *config.Config, o *object.Object) [][]string {
-	paths := slices.Clip(cfg.MaskedMaps(o))
+	paths := slices.Clip(cfg.Masked(o))
 	if o.Is(object.Secret) {
 		for key := range o.Content {
 			if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, key) {
@@ -146,8 +145,13 @@ func replace(o *object.Object, paths [][]string, replacement func(value any) any
 				value[key], found = replacement(value[key]), true
 			}
 		default:
-			if parent, isMap := At(o.Content, path[:len(path)-1]).(map[string]any); isMap {
-				parent[path[len(path)-1]], found = replacement(value), true
+			last := path[len(path)-1]
+			switch parent := At(o.Content, path[:len(path)-1]).(type) {
+			case map[string]any:
+				parent[last], found = replacement(value), true
+			case []any:
+				i, _ := strconv.Atoi(last) // At has found the value there.
+				parent[i], found = replacement(value), true
 			}
 		}
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/report"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
-	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
 
 // Shipped is the input of a revision or a saved plan.
@@ -29,9 +28,9 @@ type Shipped struct {
 // Objects returns the manifests and the hooks.
 func (s Shipped) Objects() []*object.Object { return slices.Concat(s.Manifests(), s.HookManifests()) }
 
-// NewMasker returns one that hides what the Config of any of these inputs does, or that of a record, which may be nil.
-func NewMasker(rec *record.Record, inputs ...Shipped) (*diff.Masker, error) {
-	masker, configs := diff.NewMasker(config.Builtin()), [][]json.RawMessage{cmp.Or(rec, &record.Record{}).Configs}
+// NewMasker returns one that hides what the Config of any of these inputs does, or the Config of the app's record.
+func NewMasker(recorded []json.RawMessage, inputs ...Shipped) (*diff.Masker, error) {
+	masker, configs := diff.NewMasker(config.Builtin()), [][]json.RawMessage{recorded}
 	for _, shipped := range inputs {
 		masker.Learn(shipped.Objects()...)
 		configs = append(configs, shipped.Configs)
@@ -113,7 +112,7 @@ func OtherDifferences(before, after Shipped) (notes []string) {
 
 // ShowSaved shows a saved plan as its maker saw it, with what it takes along.
 func ShowSaved(ui report.UI, file *planfile.File) error {
-	masker, err := NewMasker(nil, Shipped{Content: &file.Input})
+	masker, err := NewMasker(file.EarlierConfigs, Shipped{Content: &file.Input})
 	if err != nil {
 		return err
 	}

@@ -76,21 +76,17 @@ func annotate(body, manifest *object.Object, cfg *config.Config, rebased bool) {
 	}
 }
 
-// Blanked returns the manifest with the keys of its secret maps but not their values.
+// Blanked returns the manifest without its secret values.
 func Blanked(manifest *object.Object, cfg *config.Config) *object.Object {
 	if len(diff.SecretPaths(cfg, manifest)) == 0 {
 		return manifest
 	}
 	result := manifest.DeepCopy()
-	blank := func(any) any { return "" }
-	if manifest.HasAnnotation(object.AnnotationDecrypted) {
-		blank = keysOnly
-	}
-	diff.ReplaceSecrets(cfg, result, blank)
+	diff.ReplaceSecrets(cfg, result, keysOnly)
 	return result
 }
 
-// keysOnly keeps what SOPS leaves readable too, so that isRecorded notices a field that is removed deep inside.
+// keysOnly keeps the structure, so that isRecorded notices a field or item that is removed deep inside.
 func keysOnly(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

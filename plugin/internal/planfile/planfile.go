@@ -3,6 +3,7 @@
 package planfile
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -36,6 +37,8 @@ type File struct {
 	Settings  Settings `json:"settings"`
 	// Input holds the manifests that the plan covers.
 	Input revision.Content `json:"input"`
+	// EarlierConfigs are the record's, whose mask rules still hold for the live objects.
+	EarlierConfigs []json.RawMessage `json:"earlierConfigs,omitempty"`
 
 	Changes   []Change         `json:"changes"`
 	OnFailure []Change         `json:"onFailure,omitempty"`

@@ -58,10 +58,11 @@ type Proposal struct {
 // learnSecrets tells the reporter of the live objects' secret values, before anything can quote them.
 func learnSecrets(out *report.Reporter, desired *input.Desired, live *gather.State) error {
 	out.Masker.Learn(slices.Concat(live.Members, live.Others)...)
-	if !desired.Patch {
-		return nil
+	// A whole deploy replaces the stored Config, and so must get past one that is damaged.
+	if err := input.AddMaskRules(out, live.App, live.App.Record().Configs); desired.Patch {
+		return err
 	}
-	return input.AddMaskRules(out, live.App, live.App.Record().Configs)
+	return nil
 }
 
 func newRules(desired *input.Desired, live *gather.State, opts Options) plan.Rules {
