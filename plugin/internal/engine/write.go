@@ -57,6 +57,9 @@ func (w *writer) perform() (Outcome, error) {
 
 // write does the change's operation and returns the object as it then is, or nil if it is gone.
 func (w *writer) write() (*object.Object, error) {
+	if response, known := w.Known[w.planned()]; known {
+		return response.Object, response.Err
+	}
 	if err := w.fitHook(); err != nil {
 		return nil, err
 	}
@@ -67,9 +70,7 @@ func (w *writer) write() (*object.Object, error) {
 			return nil, err
 		}
 	}
-	switch response, known := w.Known[change]; {
-	case known:
-		return response.Object, response.Err
+	switch {
 	case change.Op == plan.Create:
 		return w.create()
 	case change.Op == plan.Exists:
