@@ -90,9 +90,7 @@ func (d document) content() *object.Object {
 	if r.load(); r.root == nil || r.root.Kind != yaml.MappingNode {
 		return nil
 	}
-	root := r.root
-	fields := locator{tree: func() *yaml.Node { return root }, offset: d.line - 1}
-	return &object.Object{Content: r.mapping(root), Source: object.Source{Position: r.at(root), Fields: fields}}
+	return r.rootMap()
 }
 
 // encryptedTogether finds the files that a stream was joined from. SOPS repeats
@@ -142,7 +140,7 @@ func decryptGroup(group []*part, decrypt Decrypter) check.Findings {
 		case plain == nil:
 			return check.Findings{Undecryptable(p.firstCiphertext(), errors.New("sops did not return the documents that it was given"))}
 		case staysEncrypted(plain):
-		case isConfig(plain) && len(decryptedFields(p.encrypted, plain)) > 0:
+		case hasEncryptedConfig(p.encrypted, plain):
 			return check.Findings{failure(CodeEncrypted, p.firstCiphertext(),
 				"this Config is encrypted by SOPS, and the app's record would store it in plain text", "move it to a file that is not encrypted")}
 		default:
@@ -156,6 +154,17 @@ func decryptGroup(group []*part, decrypt Decrypter) check.Findings {
 func Undecryptable(at object.Position, cause error) check.Finding {
 	return failure(CodeEncrypted, at, fmt.Sprintf("this is encrypted by SOPS, and cannot be decrypted: %v", cause),
 		"make sure that sops decrypt works on the file here, or add the annotation "+object.AnnotationAllowCiphertext+" if something in the cluster decrypts it")
+}
+
+// hasEncryptedConfig also looks among the items of a List.
+func hasEncryptedConfig(encrypted, plain *object.Object) bool {
+	stored := encrypted.Maps("items")
+	for i, item := range plain.Maps("items") {
+		if i < len(stored) && hasEncryptedConfig(object.New(stored[i]), object.New(item)) {
+			return true
+		}
+	}
+	return isConfig(plain) && len(decryptedFields(encrypted, plain)) > 0
 }
 
 func isConfig(o *object.Object) bool {

@@ -107,7 +107,20 @@ func (m *marker) mark(o *object.Object) {
 		}
 	}
 	annotations, _ := m.pathsInMap(foreignAnnotations(o))
-	if paths = append(paths, below("metadata/annotations", annotations)...); len(paths) > 0 {
+	setDecrypted(o, append(paths, below("metadata/annotations", annotations)...))
+}
+
+// MarkAllDecrypted marks all the fields and annotations of an object that may have copied decrypted values from another.
+func MarkAllDecrypted(o *object.Object) {
+	paths := []string{"metadata/annotations"}
+	for key := range body(o) {
+		paths = append(paths, url.PathEscape(key))
+	}
+	setDecrypted(o, paths)
+}
+
+func setDecrypted(o *object.Object, paths []string) {
+	if len(paths) > 0 {
 		slices.Sort(paths)
 		o.SetAnnotation(object.AnnotationDecrypted, decryptedVersion+";"+strings.Join(slices.Compact(paths), ";"))
 	}

@@ -22,12 +22,15 @@ func ParseMaps(file File) ([]*object.Object, check.Findings) {
 		case root.Kind != yaml.MappingNode:
 			r.fail(CodeNotAnObject, root, "the document is not a map", "write each entry as key: value")
 		default:
-			documents = append(documents, &object.Object{Content: r.mapping(root), Source: object.Source{
-				Position: r.at(root),
-				Fields:   locator{tree: func() *yaml.Node { return root }, offset: r.document.line - 1},
-			}})
+			documents = append(documents, r.rootMap())
 		}
 		findings = append(findings, r.findings.Sorted()...)
 	}
 	return documents, findings
+}
+
+// rootMap returns a loaded document that is a map, whatever its keys.
+func (r *reader) rootMap() *object.Object {
+	fields := locator{tree: func() *yaml.Node { return r.root }, offset: r.document.line - 1}
+	return &object.Object{Content: r.mapping(r.root), Source: object.Source{Position: r.at(r.root), Fields: fields}}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/manifest"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/prepare"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -202,13 +203,19 @@ func (p *pruner) selects(live *object.Object) bool {
 // planMade deletes or awaits, as the flags ask, members that the cluster made. It returns those that the cluster will not delete.
 func (p *pruner) planMade(made []*object.Object, users storageUsers) (staying []*object.Object) {
 	forecast := newForecast(p.draft)
+	decrypted := slices.ContainsFunc(p.Members, func(o *object.Object) bool { return o.HasAnnotation(object.AnnotationDecrypted) })
 	for _, o := range made {
 		switch user := users.of(o.Key()); {
 		case p.ApplyIgnored && user != nil:
 			p.spare(o, fmt.Sprintf("%s still uses it", user))
 		case p.ApplyIgnored:
-			if change := p.remove(o); change != nil && !p.WaitIgnored {
+			change := p.remove(o)
+			if change != nil && !p.WaitIgnored {
 				change.Wait = WaitNothing
+			}
+			if change != nil && decrypted {
+				// A pod has its template's values, but not the annotation that says which to hide.
+				manifest.MarkAllDecrypted(change.Before)
 			}
 		case !p.selects(o):
 		case !forecast.goes(o):
