@@ -85,6 +85,7 @@ func TestSingleWrites(t *testing.T) {
 	admin.create("{apiVersion: v1, kind: ConfigMap, metadata: {generateName: a-, annotations: {kapp.k14s.io/versioned: ''}}}").
 		isRefused("needs a stable name", "set metadata.name instead")
 	admin.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: a, annotations: {" + malformedRule + "}}}").isRefused()
+	admin.create(configMap("a", "kapp.k14s.io/hook: pre-instal")).isRefused("kapp.k14s.io/hook")
 
 	// The registration keeps these from the webhook.
 	admin.create(configMap("a", malformedRule), "-n", "kube-system", "--dry-run=server").isAdmitted()

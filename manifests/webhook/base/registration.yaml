@@ -51,6 +51,6 @@ webhooks:
       [[object, oldObject], [oldObject, object]].exists(p, p[0] != null &&
       [p[0].?metadata.?annotations.orValue({})].exists(a, size(a) > 1000 || a.exists(k,
       k.startsWith('kapp.k14s.io/') && (k.startsWith('kapp.k14s.io/change-') ||
-      k.substring(13) in ['identity', 'optional-groups', 'versioned', 'exists', 'noop']) &&
+      k.substring(13) in ['identity', 'optional-groups', 'versioned', 'exists', 'noop', 'hook', 'hook-weight', 'hook-delete-policy']) &&
       (p[1] == null || p[1].?metadata.?annotations[?k] != a[?k] ||
       p[1].?metadata.?labels[?'kapp.k14s.io/app'] != p[0].metadata.?labels[?'kapp.k14s.io/app']))))
