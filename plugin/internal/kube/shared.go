@@ -41,9 +41,9 @@ type sharedLists struct {
 
 // sharedList identifies a list of the objects that have a label, with any of the values.
 type sharedList struct {
-	kind                   schema.GroupVersionKind
-	namespace, label       string
-	metadataOnly, confined bool
+	kind                             schema.GroupVersionKind
+	namespace, label                 string
+	metadataOnly, optional, confined bool
 }
 
 // SharingLists returns a view of the client for reading many apps at one moment. Discovery, and lists that
@@ -77,7 +77,7 @@ func (c *Client) listShared(ctx context.Context, r Resource, q Query, key, value
 	if c.shared.Everywhere {
 		wide.Namespace = ""
 	}
-	all, err := c.shared.listings.Get(sharedList{r.GroupVersionKind, wide.Namespace, key, q.MetadataOnly, c.opts.ScopeToFallbackNamespaces}, func() (*Listing, error) {
+	all, err := c.shared.listings.Get(sharedList{r.GroupVersionKind, wide.Namespace, key, q.MetadataOnly, q.optional, c.opts.ScopeToFallbackNamespaces}, func() (*Listing, error) {
 		return c.list(ctx, r, wide)
 	})
 	if err != nil {
