@@ -57,8 +57,9 @@ type output struct {
 	last     spacing
 	document document
 	warned   map[string]bool
-	// muted is Quiet, except from ExpectReader to the start of a run. target is the opening line while that holds it back.
-	muted  bool
+	// muted starts as Quiet. ExpectReader clears it, and the start of a run sets it again.
+	muted bool
+	// target is the opening line, kept for ExpectReader while the output is muted.
 	target func() string
 }
 
@@ -186,7 +187,8 @@ func (c *Console) lines(lines ...string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, line := range lines {
-		switch line = c.named(line); {
+		line = c.named(line)
+		switch {
 		case c.opts.JSON:
 			c.document.Lines = append(c.document.Lines, line+"\n")
 		case c.opts.Decorated:
@@ -207,6 +209,13 @@ func (c *Console) rawBlock(text string) {
 		return
 	}
 	c.print(continuous, text)
+}
+
+// lockAndPrint is print for a caller that does not hold mu.
+func (c *Console) lockAndPrint(kind spacing, text string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.print(kind, text)
 }
 
 func (c *Console) print(kind spacing, text string) {

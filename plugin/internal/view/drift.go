@@ -34,7 +34,7 @@ func DriftsTable(title string, drifts []deploy.Drift, withKept bool) Table {
 		Title: title, Content: "apps", Repeat: true,
 		Columns: []Column{
 			column("Cluster").hiddenIf(len(drifts) == 0 || drifts[0].Cluster == ""), column("Namespace"), column("Name"), column("Revision"),
-			{Key: "drift", Title: "Drift", styles: map[string]style{"found": red, "unknown": yellow}},
+			column("Drift").styled(map[string]style{"found": red, "unknown": yellow}),
 			column("Differences"), column("Objects"), column("Kept").hiddenIf(!withKept), column("Writers"),
 		},
 	}
@@ -43,16 +43,19 @@ func DriftsTable(title string, drifts []deploy.Drift, withKept bool) Table {
 			table.Rows = append(table.Rows, []string{d.Cluster, d.App.Namespace(), d.App.Name(), "", "unknown", "", "", "", ""})
 			continue
 		}
-		verdict, writers := "none", sets.New[string]()
+		verdict := "none"
 		if d.Found() {
 			verdict = "found"
 		}
+		writers := sets.New[string]()
 		for _, difference := range d.Differences {
 			writers.Insert(difference.Writer)
 		}
+		writers.Delete("")
+		kept := len(d.Differences) - d.Count()
 		table.Rows = append(table.Rows, []string{
 			d.Cluster, d.App.Namespace(), d.App.Name(), strconv.Itoa(d.Revision), verdict,
-			strconv.Itoa(d.Count()), strconv.Itoa(d.Objects()), strconv.Itoa(len(d.Differences) - d.Count()), strings.Join(sets.List(writers.Delete("")), ", "),
+			strconv.Itoa(d.Count()), strconv.Itoa(d.Objects()), strconv.Itoa(kept), strings.Join(sets.List(writers), ", "),
 		})
 	}
 	return table

@@ -84,14 +84,18 @@ func (l *liveProgress) runningRows(now time.Time, room int) []row {
 	for _, s := range shown {
 		rows = append(rows, row{mark, {"", timeColumn(now.Sub(s.released)) + "  " + l.title(s)}, s.messageSpan()})
 		if child := s.unreadyChild(); child != "" && spare > 0 {
-			rows, spare = append(rows, row{{faint, "          └ " + child}}), spare-1
+			rows = append(rows, row{{faint, "          └ " + child}})
+			spare--
 		}
 	}
 	if len(shown) < len(steps) && len(rows) < room {
-		rows = append(rows, row{{faint, fmt.Sprintf("          and %d more", len(steps)-len(shown))}})
+		rows = append(rows, moreRow(len(steps)-len(shown)))
 	}
 	return rows
 }
+
+// moreRow stands for the rows that a footer has no room for.
+func moreRow(count int) row { return row{{faint, fmt.Sprintf("          and %d more", count)}} }
 
 func spinner(elapsed time.Duration) span {
 	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -103,7 +107,10 @@ func (s *step) unreadyChild() string {
 	var newest *object.Object
 	var state ready.State
 	for _, child := range s.children {
-		if child.State.Phase != ready.OK && !child.Object.Is(object.ReplicaSet) && (newest == nil || child.Object.Created().After(newest.Created())) {
+		if child.State.Phase == ready.OK || child.Object.Is(object.ReplicaSet) {
+			continue
+		}
+		if newest == nil || child.Object.Created().After(newest.Created()) {
 			newest, state = child.Object, child.State
 		}
 	}

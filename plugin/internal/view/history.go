@@ -20,9 +20,10 @@ func HistoryTable(a *app.App, history revision.History, terminal bool) Table {
 		Title: fmt.Sprintf("Revisions of app '%s'", a.Name()), Content: "revisions", Repeat: true,
 		Columns: []Column{
 			column("Revision"), column("Started At"), column("Finished At").hidden(), column("User"), column("Client").hidden(),
-			{Key: "outcome", Title: "Outcome", styles: map[string]style{string(revision.Failed): red, "interrupted": red, "unreadable": red}},
+			column("Outcome").styled(map[string]style{string(revision.Failed): red, "interrupted": red, "unreadable": red}),
 			column("Action"), column("Description"),
-			column("Chart").hidden(), column("Chart Version").hiddenIf(!terminal || !hasChart), column("App Version").hidden(), column("Message").hiddenIf(!terminal || !hasMessage),
+			column("Chart").hidden(), column("Chart Version").hiddenIf(!terminal || !hasChart), column("App Version").hidden(),
+			column("Message").hiddenIf(!terminal || !hasMessage),
 		},
 	}
 	for _, r := range history {
@@ -30,7 +31,8 @@ func HistoryTable(a *app.App, history revision.History, terminal bool) Table {
 		if terminal {
 			description = withoutZeros(description)
 		}
-		switch running := a.Holder() != "" && !a.Lock().Abandoned && r.Change.Equal(a.Record().Spec.LastChange.StartedAt); {
+		running := a.Holder() != "" && !a.Lock().Abandoned && r.Change.Equal(a.Record().Spec.LastChange.StartedAt)
+		switch {
 		case r.Outcome == revision.Unfinished && running:
 			outcome = "running"
 		case r.Outcome == revision.Unfinished && (r.Err == nil || errors.Is(r.Err, revision.ErrIncomplete)):

@@ -48,7 +48,7 @@ func (l *liveProgress) show(event engine.Event) {
 	at := event.Time()
 	switch e := event.(type) {
 	case engine.Started:
-		l.print(continuous, "") // This leaves a blank line after the plan.
+		l.console.lockAndPrint(continuous, "") // This leaves a blank line after the plan.
 	case engine.Released:
 		for _, change := range e.Changes {
 			l.advance(l.steps[change], applying, at)
@@ -57,7 +57,8 @@ func (l *liveProgress) show(event engine.Event) {
 		l.steps[e.Change].message = "Retrying: " + e.Err.Error()
 	case engine.Applied:
 		s := l.steps[e.Change]
-		if s.message = ""; e.Err != nil {
+		s.message = ""
+		if e.Err != nil {
 			l.end(s, failed, at) // The command's error gives the cause in full.
 		} else {
 			l.advance(s, awaiting, at)
@@ -91,19 +92,19 @@ func (l *liveProgress) refresh(now time.Time) {
 	}
 }
 
-func (l *liveProgress) print(kind spacing, text string) {
-	l.console.mu.Lock()
-	defer l.console.mu.Unlock()
-	l.console.print(kind, text)
-}
-
 func (l *liveProgress) end(s *step, outcome stage, at time.Time) {
 	l.advance(s, outcome, at)
+	line := endRow(outcome == failed, at.Sub(s.released), l.title(s), s.messageSpan())
+	l.console.lockAndPrint(continuous, l.console.text.fit(line, unlimited)+"\n")
+}
+
+// endRow is the line that stays on the screen for a change or an app that has ended.
+func endRow(hasFailed bool, took time.Duration, name string, detail span) row {
 	mark := span{green, "✓"}
-	if outcome == failed {
+	if hasFailed {
 		mark = span{red, "✗"}
 	}
-	l.print(continuous, l.console.text.fit(row{mark, {faint, timeColumn(at.Sub(s.released))}, {"", "  " + l.title(s)}, s.messageSpan()}, unlimited)+"\n")
+	return row{mark, {faint, timeColumn(took)}, {"", "  " + name}, detail}
 }
 
 // title says what a step does, and to what.
@@ -172,7 +173,7 @@ func (l *liveProgress) showCriticalPath(finished time.Time) {
 			{"", strings.Repeat(" ", width-from-length) + "  " + l.title(s)},
 		}, columns-1))
 	}
-	l.print(standalone, strings.Join(lines, "\n")+"\n")
+	l.console.lockAndPrint(standalone, strings.Join(lines, "\n")+"\n")
 }
 
 // elapsed is short enough for a column: 0.4s, 12.0s, 3m07s, 1h02m.

@@ -50,9 +50,9 @@ type markdownDiff struct {
 	shown string
 }
 
-// Markdown returns one comment for a pull request, which the plans share. Each leads with its risks.
+// markdownComment returns one comment for a pull request, which the plans share. Each leads with its risks.
 // context is the number of unchanged lines around a change.
-func Markdown(plans []AppPlan, context int) string {
+func markdownComment(plans []appPlan, context int) string {
 	sections := make([]*section, len(plans))
 	for i, p := range plans {
 		sections[i] = newSection(p, context, maxRemarks/len(plans))
@@ -67,13 +67,18 @@ func Markdown(plans []AppPlan, context int) string {
 	return strings.Join(texts, "\n")
 }
 
-func newSection(p AppPlan, context, remarksLimit int) *section {
+func newSection(p appPlan, context, remarksLimit int) *section {
 	changes := assessByRisk(p.Plan)
 	diffs := compare(changes, p.Masker)
 	risky, riskless := diffs.split()
 	s := &section{
-		heading: markdownHeading(p, changes), remarks: markdownRemarks(p.Remarks, remarksLimit),
-		diffs: slices.Concat(ownDiffs(diffs, risky, p.Namespace, context), sharedDiffs(diffs, context), ownDiffs(diffs, riskless, p.Namespace, context)),
+		heading: markdownHeading(p, changes),
+		remarks: markdownRemarks(p.Remarks, remarksLimit),
+		diffs: slices.Concat(
+			ownDiffs(diffs, risky, p.Namespace, context),
+			sharedDiffs(diffs, context),
+			ownDiffs(diffs, riskless, p.Namespace, context),
+		),
 	}
 	for g := range groupCount {
 		members := slices.DeleteFunc(slices.Clone(diffs.changes), func(change compared) bool { return groupOf(change) != g })
@@ -95,7 +100,7 @@ func ownDiffs(diffs comparison, changes []compared, namespace string, context in
 	return own
 }
 
-// sharedDiffs gives each shared change the priority of its foremost object.
+// sharedDiffs gives each shared change the highest priority among its objects.
 func sharedDiffs(diffs comparison, context int) (all []*markdownDiff) {
 	for i, shared := range diffs.shared {
 		d := &markdownDiff{summary: diffs.sharedTitle(i), body: diffs.sharedBody(shared, formatter{}, context), priority: definitionDiff}
@@ -120,7 +125,7 @@ func groupOf(change compared) group {
 	return routine
 }
 
-func markdownHeading(p AppPlan, changes []assessed) string {
+func markdownHeading(p appPlan, changes []assessed) string {
 	title := fmt.Sprintf("### Plan for app %s in namespace %s", inlineCode(p.App), inlineCode(p.Namespace))
 	if p.Cluster != "" {
 		title += " of cluster " + inlineCode(p.Cluster)
@@ -133,15 +138,15 @@ func markdownHeading(p AppPlan, changes []assessed) string {
 }
 
 // markdownRemarks puts warnings before notes, so that those are cut first. No one remark crowds out the others.
-func markdownRemarks(remarks []Remark, limit int) string {
+func markdownRemarks(remarks []remark, limit int) string {
 	if len(remarks) == 0 {
 		return ""
 	}
 	remarks = slices.Clone(remarks)
-	slices.SortStableFunc(remarks, func(a, b Remark) int { return trueLast(!a.Warning, !b.Warning) })
+	slices.SortStableFunc(remarks, func(a, b remark) int { return trueLast(!a.Warning, !b.Warning) })
 	lines := make([]string, len(remarks))
-	for i, remark := range remarks {
-		lines[i] = shorten(printable(remark.String()), maxRemark)
+	for i, r := range remarks {
+		lines[i] = shorten(printable(r.String()), maxRemark)
 	}
 	all := strings.Join(lines, "\n")
 	if len(all) <= limit {
@@ -169,7 +174,8 @@ func newMarkdownTable(g group, changes []compared, namespace string) markdownTab
 	}
 	table.opening += row("Risk", "Op", "Object", "Shared change") + row("---", "---", "---", "---")
 	for _, change := range changes {
-		table.rows = append(table.rows, row(change.riskList(), change.action(), markdownName(change.Object(), namespace), strings.Join(change.sharedNumbers, ", ")))
+		name := markdownName(change.Object(), namespace)
+		table.rows = append(table.rows, row(change.riskList(), change.action(), name, strings.Join(change.sharedNumbers, ", ")))
 	}
 	return table
 }

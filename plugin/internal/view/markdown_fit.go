@@ -112,7 +112,8 @@ func (b *budget) takeRows(sections []*section, g group) bool {
 			if !b.take(size) {
 				return false
 			}
-			table.shown, more = table.shown+1, true
+			table.shown++
+			more = true
 		}
 	}
 	return true
@@ -123,8 +124,9 @@ func (b *budget) takeDiffs(diffs []*markdownDiff) (whole bool) {
 	slices.SortStableFunc(diffs, func(x, y *markdownDiff) int { return cmp.Compare(len(x.body), len(y.body)) })
 	whole = true
 	for i, d := range diffs {
-		frame := len(d.render(d.body)) - len(d.body)
-		body := shorten(d.body, max(int(*b)/(len(diffs)-i)-frame-1, leastDiff))
+		share := int(*b) / (len(diffs) - i)
+		markup := len(d.render(d.body)) - len(d.body)
+		body := shorten(d.body, max(share-markup-1, leastDiff))
 		if b.take(len(d.render(body))) {
 			d.shown = body
 		}
@@ -137,7 +139,8 @@ func (b *budget) takeDiffs(diffs []*markdownDiff) (whole bool) {
 func (s *section) omissions() string {
 	var risky, riskless, missing, cut int
 	for g, table := range s.tables {
-		if left := len(table.rows) - table.shown; group(g) < routine {
+		left := len(table.rows) - table.shown
+		if group(g) < routine {
 			risky += left
 		} else {
 			riskless += left

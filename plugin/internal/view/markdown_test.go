@@ -32,14 +32,14 @@ func deletionOf(kind, name string) *plan.Change {
 	return &plan.Change{Op: plan.Delete, Wait: plan.WaitDelete, Live: o, Before: o}
 }
 
-func appPlan(name string, changes ...*plan.Change) AppPlan {
-	return AppPlan{App: name, Namespace: "x", Plan: &plan.Plan{Changes: changes}, Masker: diff.NewMasker(config.Builtin())}
+func planOf(name string, changes ...*plan.Change) appPlan {
+	return appPlan{App: name, Namespace: "x", Plan: &plan.Plan{Changes: changes}, Masker: diff.NewMasker(config.Builtin())}
 }
 
 // wantComment checks the size of a comment, and that it has some texts in order.
-func wantComment(t *testing.T, plans []AppPlan, texts ...string) string {
+func wantComment(t *testing.T, plans []appPlan, texts ...string) string {
 	t.Helper()
-	comment := Markdown(plans, 2)
+	comment := markdownComment(plans, 2)
 	if len(comment) > githubLimit {
 		t.Errorf("the comment has %d bytes", len(comment))
 	}
@@ -58,7 +58,7 @@ func TestSharedChangesAreShownOnceAndMasked(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		changes = append(changes, updateOf("v1", "Secret", name, "hunter2", "stringData", "password"), restartOf(name, "<b>```"))
 	}
-	comment := wantComment(t, []AppPlan{appPlan("app", changes...)},
+	comment := wantComment(t, []appPlan{planOf("app", changes...)},
 		"**Risks: 3 restart**", "| restart | update | <code>Deployment/c</code> | 1 |", "only a shared change (3)",
 		"shared change 1, in 3 objects", "````diff\n", "shared change 2, in 3 objects", "+   <-- value not shown (#2)")
 	if strings.Contains(comment, "hunter2") || strings.Count(comment, "```diff") != 2 {
@@ -69,10 +69,10 @@ func TestSharedChangesAreShownOnceAndMasked(t *testing.T) {
 func TestDiffsOfWorkloadsAreCutLast(t *testing.T) {
 	long := func(lines int) string { return strings.Repeat("a line of text\n", lines) + "the end" }
 	definition := updateOf("apiextensions.k8s.io/v1", "CustomResourceDefinition", "big", long(5000), "spec", "text")
-	first := appPlan("first", definition, updateOf("v1", "ConfigMap", "c", "new", "data", "key"))
-	wantComment(t, []AppPlan{first, appPlan("second", restartOf("web", long(2000)))},
+	first := planOf("first", definition, updateOf("v1", "ConfigMap", "c", "new", "data", "key"))
+	wantComment(t, []appPlan{first, planOf("second", restartOf("web", long(2000)))},
 		"(diffs cut short: 1)", "+   key: new", "cut to fit", "<code>second</code>", "the end")
-	wantComment(t, []AppPlan{first, appPlan("second", restartOf("web", long(5000)))},
+	wantComment(t, []appPlan{first, planOf("second", restartOf("web", long(5000)))},
 		"(diffs left out: 2)", "CustomResourceDefinition/big", "<code>second</code>", "(diffs cut short: 1)", "a line of text")
 }
 
@@ -81,26 +81,26 @@ func TestRisklessObjectsAreLeftOutFirst(t *testing.T) {
 	for i := range 3000 {
 		many, deletions = append(many, creation(fmt.Sprint("pod-", i))), append(deletions, deletionOf("Pod", fmt.Sprint("pod-", i)))
 	}
-	small := appPlan("small", restartOf("web", "new"), deletionOf("PersistentVolumeClaim", "data"))
+	small := planOf("small", restartOf("web", "new"), deletionOf("PersistentVolumeClaim", "data"))
 	small.Cluster = "eu|1"
-	wantComment(t, []AppPlan{appPlan("large", many...), small},
+	wantComment(t, []appPlan{planOf("large", many...), small},
 		"(riskless objects left out: ", "cluster <code>eu&#124;1</code>", "| data loss, delete |", "Deployment/web")
-	wantComment(t, []AppPlan{appPlan("large", deletions...), small}, "(risky objects left out: ", "PersistentVolumeClaim/data")
+	wantComment(t, []appPlan{planOf("large", deletions...), small}, "(risky objects left out: ", "PersistentVolumeClaim/data")
 }
 
 func TestTooManyPlansAreCounted(t *testing.T) {
-	var plans []AppPlan
+	var plans []appPlan
 	for i := range 500 {
-		plans = append(plans, appPlan(fmt.Sprint("app-", i), deletionOf("Pod", "p")))
+		plans = append(plans, planOf(fmt.Sprint("app-", i), deletionOf("Pod", "p")))
 	}
 	wantComment(t, plans, "Left out to fit a comment: the plans of ")
 }
 
 func TestLongRemarksAreCutInSight(t *testing.T) {
-	p := appPlan("app", restartOf("web", "new"))
+	p := planOf("app", restartOf("web", "new"))
 	for range 100 {
-		p.Remarks = append(p.Remarks, Remark{Text: strings.Repeat("é", 500)})
+		p.Remarks = append(p.Remarks, remark{Text: strings.Repeat("é", 500)})
 	}
-	p.Remarks = append(p.Remarks, Remark{strings.Repeat("long ", 20_000), true}, Remark{"short", true})
-	wantComment(t, []AppPlan{p}, "Warning: long", "cut to fit", "Warning: short", "Note: é", "All 102 warnings and notes", "sum: new")
+	p.Remarks = append(p.Remarks, remark{strings.Repeat("long ", 20_000), true}, remark{"short", true})
+	wantComment(t, []appPlan{p}, "Warning: long", "cut to fit", "Warning: short", "Note: é", "All 102 warnings and notes", "sum: new")
 }

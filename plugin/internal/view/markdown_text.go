@@ -23,7 +23,9 @@ func inlineCode(text string) string {
 func fenced(language, text string) string {
 	longest, run := 2, 0
 	for _, r := range text {
-		if run++; r != '`' {
+		if r == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -145,10 +145,7 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 		Notes: countLines(p),
 	}
 	for _, change := range p.Listed() {
-		var age, op, wait string
-		if change.Live != nil {
-			age = ageCell(change.Live.Created(), now)
-		}
+		var op, wait string
 		if change.Op != plan.Noop {
 			op = string(change.Op)
 		}
@@ -156,7 +153,7 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 			wait = string(change.Wait)
 		}
 		table.Rows = append(table.Rows, objectCells(change.Object(),
-			age, op, change.StrategyTitle(), wait, string(change.State.Phase), messageCell(change.State, masker)))
+			liveAgeCell(change, now), op, change.StrategyTitle(), wait, string(change.State.Phase), messageCell(change.State, masker)))
 	}
 	// The rows of one hook stay in the order of its steps.
 	identity := len(objectColumns())
@@ -165,9 +162,15 @@ func changesTable(p *plan.Plan, masker *diff.Masker, now time.Time) Table {
 }
 
 func opColumn() Column {
-	return Column{Key: "op", Title: "Op", styles: map[string]style{
-		string(plan.Create): green, string(plan.Update): yellow, string(plan.Delete): red,
-	}}
+	return column("Op").styled(map[string]style{string(plan.Create): green, string(plan.Update): yellow, string(plan.Delete): red})
+}
+
+// liveAgeCell is empty for an object that does not exist yet.
+func liveAgeCell(change *plan.Change, now time.Time) string {
+	if change.Live == nil {
+		return ""
+	}
+	return ageCell(change.Live.Created(), now)
 }
 
 // countLines are the two lines under a plan's table.

@@ -10,8 +10,8 @@ import (
 // planVersion is the version of the JSON plan. Adding a key does not change it.
 const planVersion = 1
 
-// PlanDocument is the JSON form of one app's plan. It stands alone, or in a list.
-type PlanDocument struct {
+// jsonPlan is the JSON form of one app's plan. It stands alone, or in a list.
+type jsonPlan struct {
 	Version       int               `json:"version"`
 	App           string            `json:"app"`
 	Namespace     string            `json:"namespace"`
@@ -52,10 +52,10 @@ type jsonShared struct {
 	Changes []int `json:"changes"`
 }
 
-// Document returns the plan's operations, risks and changed fields, in the plan's order.
-func (p AppPlan) Document() PlanDocument {
+// jsonDocument returns the plan's operations, risks and changed fields, in the plan's order.
+func (p appPlan) jsonDocument() jsonPlan {
 	changes := assess(p.Plan)
-	document := PlanDocument{
+	document := jsonPlan{
 		Version: planVersion, App: p.App, Namespace: p.Namespace, Cluster: p.Cluster,
 		Summary: map[plan.Op]int{plan.Create: 0, plan.Update: 0, plan.Delete: 0, plan.Exists: 0, plan.Noop: 0},
 		Risks:   countRisks(changes), Changes: []jsonChange{}, SharedChanges: []jsonShared{}, Remarks: []string{},
@@ -81,8 +81,8 @@ func (p AppPlan) Document() PlanDocument {
 	for _, shared := range diffs.shared {
 		document.SharedChanges = append(document.SharedChanges, jsonShared{len(shared.In), jsonFields(shared.Fields), shared.In})
 	}
-	for _, remark := range p.Remarks {
-		document.Remarks = append(document.Remarks, remark.String())
+	for _, r := range p.Remarks {
+		document.Remarks = append(document.Remarks, r.String())
 	}
 	return document
 }

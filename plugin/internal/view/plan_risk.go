@@ -1,10 +1,10 @@
 package view
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/diff"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
@@ -27,7 +27,8 @@ func printByRisk(c *Console, p *plan.Plan, masker *diff.Masker, format PlanForma
 func printComparison(c *Console, diffs comparison, format PlanFormat) {
 	printOwn := func(changes []compared) {
 		for _, change := range changes {
-			lines, title := diffs.ownLines(change), change.action()+" "+change.Object().String()+change.sharedNote()
+			lines := diffs.ownLines(change)
+			title := change.action() + " " + change.Object().String() + change.sharedNote()
 			if len(change.risks) > 0 {
 				title = "[" + change.riskList() + "] " + title
 			} else if len(lines) == 0 {
@@ -50,25 +51,24 @@ func riskTable(p *plan.Plan, changes []assessed, masker *diff.Masker, now time.T
 		Title: "Changes", Repeat: true,
 		Notes: append(countLines(p), "Risks:   "+riskSummary(changes)),
 	}
-	namespaces, ages := map[string]bool{}, map[string]bool{}
+	namespaces, ages := sets.New[string](), sets.New[string]()
 	var anyRisk, anyState bool
 	for _, change := range changes {
 		o, state := change.Object(), unreadyCell(change.State, masker)
-		var age string
-		if change.Live != nil {
-			age = ageCell(change.Live.Created(), now)
-		}
+		age := liveAgeCell(change.Change, now)
 		table.Rows = append(table.Rows, []string{
 			riskWords[change.gravest()], change.action(), namespaceCell(o.Namespace()), o.Kind(), o.DisplayName(), age, state,
 		})
-		namespaces[o.Namespace()], ages[age] = true, true
-		anyRisk, anyState = anyRisk || len(change.risks) > 0, anyState || state != ""
+		namespaces.Insert(o.Namespace())
+		ages.Insert(age)
+		anyRisk = anyRisk || len(change.risks) > 0
+		anyState = anyState || state != ""
 	}
 	// An object's kind tells that it is in no namespace, and its action that it has no age.
-	delete(namespaces, "")
-	delete(ages, "")
-	if names := slices.Collect(maps.Keys(namespaces)); len(names) == 1 {
-		table.Title += " in namespace " + oneLine(names[0])
+	namespaces.Delete("")
+	ages.Delete("")
+	if len(namespaces) == 1 {
+		table.Title += " in namespace " + oneLine(sets.List(namespaces)[0])
 	}
 	table.Columns = []Column{
 		riskColumn().hiddenIf(!anyRisk), opColumn(), column("Namespace").hiddenIf(len(namespaces) < 2), column("Kind"), column("Name"),
@@ -78,13 +78,14 @@ func riskTable(p *plan.Plan, changes []assessed, masker *diff.Masker, now time.T
 }
 
 func riskColumn() Column {
-	risks := Column{Key: "risk", Title: "Risk", styles: map[string]style{}}
+	styles := map[string]style{}
 	for r, word := range riskWords {
-		if risks.styles[word] = yellow; r.Destructive() {
-			risks.styles[word] = red
+		styles[word] = yellow
+		if r.Destructive() {
+			styles[word] = red
 		}
 	}
-	return risks
+	return column("Risk").styled(styles)
 }
 
 // unreadyCell is empty for an object that is ready.

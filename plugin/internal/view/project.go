@@ -53,20 +53,14 @@ func (p *Project) App(target project.Target, collect bool) report.UI {
 func (p *Project) ShowPlan(outline project.Outline, asks bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.shown, p.live = true, newLiveApps(p.Console, outline)
+	p.shown = true
+	p.live = newLiveApps(p.Console, outline)
 	if asks && !p.opts.Approved {
 		p.ExpectReader()
 	}
-	for _, cluster := range outline.Clusters {
-		if !p.isMuted() {
-			p.Say(fmt.Sprintf("Target cluster '%s' (context: %s)", cluster.URL, cluster.Name))
-		}
-		for _, a := range cluster.Apps {
-			if own := p.apps[a.Target]; a.Changes && p.document == "" && !p.isMuted() {
-				if err := own.Deploy.ShowPlan(own.plan, own.masker); err != nil {
-					return err
-				}
-			}
+	if !p.isMuted() {
+		if err := p.printPlans(outline); err != nil {
+			return err
 		}
 	}
 	for _, cluster := range outline.Clusters {
@@ -84,14 +78,25 @@ func (p *Project) ShowPlan(outline project.Outline, asks bool) error {
 		p.rawBlock(p.markdown(outline))
 		return nil
 	}
-	p.overview(p.outlineTable(outline))
+	p.wholeTable(p.outlineTable(outline))
 	return nil
 }
 
-// overview prints a table about apps. --column is for those about objects, so it shows every column.
-func (p *Project) overview(t Table) {
-	all, _ := selectColumns(t.Columns, nil)
-	p.printTable(t, all)
+// printPlans names each cluster, and unless a document takes their place, prints the plans of its apps that change.
+func (p *Project) printPlans(outline project.Outline) error {
+	for _, cluster := range outline.Clusters {
+		p.Say(fmt.Sprintf("Target cluster '%s' (context: %s)", cluster.URL, cluster.Name))
+		for _, a := range cluster.Apps {
+			if !a.Changes || p.document != "" {
+				continue
+			}
+			own := p.apps[a.Target]
+			if err := own.Deploy.ShowPlan(own.plan, own.masker); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func projectTitle(outline project.Outline, quote func(string) string) string {
@@ -143,13 +148,14 @@ func briefCounts(p *plan.Plan) string {
 
 // Update shows that an app has begun or ended.
 func (p *Project) Update(result project.Result) {
-	switch {
-	case p.live != nil:
+	if p.live != nil {
 		p.live.update(result)
-	case result.State == project.Succeeded || result.State == project.Deleted || result.State == project.Failed:
-		if !p.opts.Quiet {
-			p.For(result.Cluster, result.App).lines(fmt.Sprintf("%s: ---- %s after %s ----", time.Now().Format(clockFormat), result.State, elapsed(result.Took)))
-		}
+		return
+	}
+	ended := result.State == project.Succeeded || result.State == project.Deleted || result.State == project.Failed
+	if ended && !p.opts.Quiet {
+		line := fmt.Sprintf("%s: ---- %s after %s ----", time.Now().Format(clockFormat), result.State, elapsed(result.Took))
+		p.For(result.Cluster, result.App).lines(line)
 	}
 }
 
@@ -161,7 +167,7 @@ func (p *Project) Summarize(results []project.Result) {
 	}
 	table := Table{
 		Title: "Results", Content: "results", Repeat: true,
-		Columns: []Column{column("Cluster"), column("App"), column("Namespace"), {Key: "result", Title: "Result", styles: stateStyles}, column("Took"), column("Detail")},
+		Columns: []Column{column("Cluster"), column("App"), column("Namespace"), column("Result").styled(stateStyles), column("Took"), column("Detail")},
 	}
 	for _, r := range results {
 		var took string
@@ -170,7 +176,7 @@ func (p *Project) Summarize(results []project.Result) {
 		}
 		table.Rows = append(table.Rows, []string{r.Cluster, r.App, r.Namespace, string(r.State), took, r.Detail})
 	}
-	p.overview(table)
+	p.wholeTable(table)
 }
 
 var stateStyles = map[string]style{
@@ -182,9 +188,11 @@ var stateStyles = map[string]style{
 func (p *Project) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.shown {
-		for _, target := range slices.SortedFunc(maps.Keys(p.apps), func(a, b project.Target) int { return cmp.Compare(a.String(), b.String()) }) {
-			p.apps[target].printRemarks()
-		}
+	if p.shown {
+		return
+	}
+	byName := func(a, b project.Target) int { return cmp.Compare(a.String(), b.String()) }
+	for _, target := range slices.SortedFunc(maps.Keys(p.apps), byName) {
+		p.apps[target].printRemarks()
 	}
 }

@@ -20,7 +20,7 @@ type projectApp struct {
 	mu      sync.Mutex
 	plan    *plan.Plan
 	masker  *diff.Masker
-	remarks []Remark
+	remarks []remark
 	// printed is set once those have been shown.
 	printed bool
 }
@@ -36,25 +36,26 @@ func (a *projectApp) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
 	return nil
 }
 
-func (a *projectApp) Note(text string) { a.remark(Remark{Text: text}) }
-func (a *projectApp) Warn(text string) { a.remark(Remark{Text: text, Warning: true}) }
+func (a *projectApp) Note(text string) { a.keep(remark{Text: text}) }
+func (a *projectApp) Warn(text string) { a.keep(remark{Text: text, Warning: true}) }
 
 // Folds is false for a document, which lists every remark.
 func (a *projectApp) Folds() bool { return a.project.document == "" && a.Deploy.Folds() }
 
-// remark drops what has been said, since an app may be read and planned more than once.
-func (a *projectApp) remark(r Remark) {
+// keep drops what has been said, since an app may be read and planned more than once.
+func (a *projectApp) keep(r remark) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if slices.Contains(a.remarks, r) {
 		return
 	}
-	if a.remarks = append(a.remarks, r); a.printed {
+	a.remarks = append(a.remarks, r)
+	if a.printed {
 		a.printRemark(r)
 	}
 }
 
-func (a *projectApp) printRemark(r Remark) {
+func (a *projectApp) printRemark(r remark) {
 	if r.Warning {
 		a.Deploy.Warn(r.Text)
 	} else {

@@ -27,29 +27,33 @@ type jsonCluster struct {
 }
 
 type jsonProjectApp struct {
-	PlanDocument
+	jsonPlan
 	DeletesApp bool     `json:"deletesApp"`
 	After      []string `json:"after"`
 }
 
-func (p *Project) appPlan(a project.AppOutline) AppPlan {
+func (p *Project) planOf(a project.AppOutline) appPlan {
 	own := p.apps[a.Target]
 	remarks := own.remarks
 	if a.Deletes {
-		remarks = slices.Concat([]Remark{{Text: "This deletes the app, with its history", Warning: true}}, remarks)
+		remarks = slices.Concat([]remark{{Text: "This deletes the app, with its history", Warning: true}}, remarks)
 	}
-	return AppPlan{App: a.App, Namespace: a.Namespace, Cluster: a.Cluster, Plan: own.plan, Masker: own.masker, Remarks: remarks}
+	return appPlan{App: a.App, Namespace: a.Namespace, Cluster: a.Cluster, Plan: own.plan, Masker: own.masker, Remarks: remarks}
 }
 
 func (p *Project) jsonDocument(outline project.Outline) jsonProject {
 	document := jsonProject{Version: projectPlanVersion, Project: outline.Project, Environment: outline.Environment}
 	for _, cluster := range outline.Clusters {
-		item := jsonCluster{Name: cluster.Name, URL: cluster.URL, NewNamespaces: append([]string{}, cluster.Namespaces...), Apps: []jsonProjectApp{}, Remarks: []string{}}
+		// An empty list is [], and never null.
+		item := jsonCluster{
+			Name: cluster.Name, URL: cluster.URL,
+			NewNamespaces: append([]string{}, cluster.Namespaces...), Apps: []jsonProjectApp{}, Remarks: []string{},
+		}
 		for _, a := range cluster.Apps {
-			item.Apps = append(item.Apps, jsonProjectApp{p.appPlan(a).Document(), a.Deletes, append([]string{}, a.After...)})
+			item.Apps = append(item.Apps, jsonProjectApp{p.planOf(a).jsonDocument(), a.Deletes, append([]string{}, a.After...)})
 		}
 		for _, text := range project.DroppedWarnings(cluster.Name, cluster.Dropped) {
-			item.Remarks = append(item.Remarks, Remark{Text: text, Warning: true}.String())
+			item.Remarks = append(item.Remarks, remark{Text: text, Warning: true}.String())
 		}
 		document.Clusters = append(document.Clusters, item)
 	}
@@ -61,25 +65,16 @@ const maxProjectHeading = 4000
 
 func (p *Project) markdown(outline project.Outline) string {
 	heading := "## Plan for " + projectTitle(outline, inlineCode) + "\n\n"
-	var plans []AppPlan
+	var plans []appPlan
 	var leftOut int
 	for _, cluster := range outline.Clusters {
-		var unchanged int
 		for _, a := range cluster.Apps {
-			if !a.Changes {
-				unchanged++
-			}
-			if own := p.appPlan(a); a.Changes || slices.ContainsFunc(own.Remarks, func(r Remark) bool { return r.Warning }) {
+			own := p.planOf(a)
+			if a.Changes || slices.ContainsFunc(own.Remarks, func(r remark) bool { return r.Warning }) {
 				plans = append(plans, own)
 			}
 		}
-		line := fmt.Sprintf("- Cluster %s: %d of %s to change", inlineCode(cluster.Name), len(cluster.Apps)-unchanged, counted(len(cluster.Apps), "app"))
-		if len(cluster.Namespaces) > 0 {
-			line += "; namespaces to create: " + inlineCode(report.Abridge(cluster.Namespaces, report.ListedAtMost))
-		}
-		if len(cluster.Dropped) > 0 {
-			line += "; **no longer in the project, and kept:** " + inlineCode(report.Abridge(cluster.Dropped, report.ListedAtMost))
-		}
+		line := markdownCluster(cluster)
 		if len(heading)+len(line) > maxProjectHeading {
 			leftOut++
 		} else {
@@ -92,5 +87,23 @@ func (p *Project) markdown(outline project.Outline) string {
 	if len(plans) == 0 {
 		return heading
 	}
-	return heading + "\n" + Markdown(plans, p.format.Context)
+	return heading + "\n" + markdownComment(plans, p.format.Context)
+}
+
+// markdownCluster returns a cluster's item in the list that heads a comment.
+func markdownCluster(cluster project.ClusterOutline) string {
+	var changing int
+	for _, a := range cluster.Apps {
+		if a.Changes {
+			changing++
+		}
+	}
+	line := fmt.Sprintf("- Cluster %s: %d of %s to change", inlineCode(cluster.Name), changing, counted(len(cluster.Apps), "app"))
+	if len(cluster.Namespaces) > 0 {
+		line += "; namespaces to create: " + inlineCode(report.Abridge(cluster.Namespaces, report.ListedAtMost))
+	}
+	if len(cluster.Dropped) > 0 {
+		line += "; **no longer in the project, and kept:** " + inlineCode(report.Abridge(cluster.Dropped, report.ListedAtMost))
+	}
+	return line
 }

@@ -56,34 +56,37 @@ func (l *liveApps) update(result project.Result) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a := l.find(result.Target)
-	mark := span{green, "✓"}
-	switch a.state = result.State; a.state {
+	a.state = result.State
+	switch a.state {
+	case project.Unchanged:
 	case project.Running:
-		if a.started = time.Now(); l.timer == nil {
+		a.started = time.Now()
+		if l.timer == nil {
 			l.timer = time.AfterFunc(frameInterval, l.refresh)
 		}
-		return
-	case project.Unchanged:
-		return
-	case project.Failed:
-		mark = span{red, "✗"}
+	default:
+		line := endRow(a.state == project.Failed, result.Took, a.String(), span{faint, "  " + string(a.state)})
+		l.console.rawBlock(l.console.text.fit(line, unlimited) + "\n")
 	}
-	l.console.rawBlock(l.console.text.fit(row{mark, {faint, timeColumn(result.Took)}, {"", "  " + a.String()}, {faint, "  " + string(a.state)}}, unlimited) + "\n")
 }
 
 func (l *liveApps) note(target project.Target, event engine.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch a := l.find(target); e := event.(type) {
+	a := l.find(target)
+	switch e := event.(type) {
 	case engine.Started:
-		a.total, a.done, a.underWay, a.messages = len(e.Plan.Listed()), 0, nil, map[*plan.Change]string{}
+		a.total, a.done = len(e.Plan.Listed()), 0
+		a.underWay, a.messages = nil, map[*plan.Change]string{}
 	case engine.Released:
 		a.underWay = append(a.underWay, e.Changes...)
 	case engine.Retrying:
 		a.messages[e.Change] = "Retrying: " + e.Err.Error()
 	case engine.Observed:
-		if a.messages[e.Change] = e.State.Message; e.State.Phase != ready.Ongoing {
-			a.done, a.underWay = a.done+1, slices.DeleteFunc(a.underWay, func(change *plan.Change) bool { return change == e.Change })
+		a.messages[e.Change] = e.State.Message
+		if e.State.Phase != ready.Ongoing {
+			a.done++
+			a.underWay = slices.DeleteFunc(a.underWay, func(change *plan.Change) bool { return change == e.Change })
 		}
 	}
 }
@@ -111,14 +114,14 @@ func (l *liveApps) frame(now time.Time, columns, room int) (lines []string) {
 	for _, a := range l.apps {
 		switch a.state {
 		case project.Running:
-			running = append(running, append(row{spinner(now.Sub(a.started)), {"", timeColumn(now.Sub(a.started)) + "  " + a.String()}}, a.activity()...))
+			running = append(running, a.runningRow(now))
 		case project.NotStarted:
 			waiting = append(waiting, row{{yellow, " waiting"}, {"", "  " + a.String()}, {faint, l.awaitedBy(a)}})
 		}
 	}
 	rows := slices.Concat(running, waiting)
 	if room = max(room, 1); len(rows) > room {
-		rows = append(rows[:room-1], row{{faint, fmt.Sprintf("          and %d more", len(rows)-room+1)}})
+		rows = append(rows[:room-1], moreRow(len(rows)-room+1))
 	}
 	for _, r := range rows {
 		lines = append(lines, l.console.text.fit(r, columns))
@@ -126,23 +129,26 @@ func (l *liveApps) frame(now time.Time, columns, room int) (lines []string) {
 	return lines
 }
 
-func (a *liveApp) activity() row {
+// runningRow shows how far an app has got, and the oldest of its changes that are under way.
+func (a *liveApp) runningRow(now time.Time) row {
+	took := now.Sub(a.started)
+	line := row{spinner(took), {"", timeColumn(took) + "  " + a.String()}}
 	if a.total == 0 {
-		return nil
+		return line
 	}
-	activity := row{{bold, fmt.Sprintf("  %d/%d", a.done, a.total)}}
+	line = append(line, span{bold, fmt.Sprintf("  %d/%d", a.done, a.total)})
 	if len(a.underWay) > 0 {
 		oldest := a.underWay[0]
-		activity = append(activity, span{"", "  " + oldest.ShortName()}, span{faint, "  " + a.messages[oldest]})
+		line = append(line, span{"", "  " + oldest.ShortName()}, span{faint, "  " + a.messages[oldest]})
 	}
-	return activity
+	return line
 }
 
 func (l *liveApps) awaitedBy(a *liveApp) string {
 	var names []string
 	for _, other := range l.apps {
-		if unfinished := other.state == project.NotStarted || other.state == project.Running || other.state == project.Failed; unfinished &&
-			other.Cluster == a.Cluster && slices.Contains(a.After, other.App) {
+		unfinished := other.state == project.NotStarted || other.state == project.Running || other.state == project.Failed
+		if unfinished && other.Cluster == a.Cluster && slices.Contains(a.After, other.App) {
 			names = append(names, other.App)
 		}
 	}

@@ -11,7 +11,8 @@ import (
 func (c *Console) ExpectReader() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.muted = false; c.target != nil {
+	c.muted = false
+	if c.target != nil {
 		c.printTarget(c.target)
 		c.target = nil
 	}

@@ -6,25 +6,25 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-// AppPlan is one app's plan, with all that a document says about it.
-type AppPlan struct {
+// appPlan is one app's plan, with all that a document says about it.
+type appPlan struct {
 	App, Namespace string
 	// Cluster tells apart the plans of several clusters. It may be empty.
 	Cluster string
 	Plan    *plan.Plan
 	// Masker hides secret values. A nil one hides nothing.
 	Masker  *diff.Masker
-	Remarks []Remark
+	Remarks []remark
 }
 
-// Remark is a note or warning that a reviewer should see too.
-type Remark struct {
+// remark is a note or warning that a reviewer should see too.
+type remark struct {
 	Text    string
 	Warning bool
 }
 
 // String returns the remark as stderr shows it.
-func (r Remark) String() string {
+func (r remark) String() string {
 	if r.Warning {
 		return "Warning: " + r.Text
 	}
@@ -35,7 +35,7 @@ func (r Remark) String() string {
 // or a pull request. It is a report.UI, and keeps the plan instead of printing it, since a check may still fail.
 type Review struct {
 	*Deploy
-	kept AppPlan
+	kept appPlan
 }
 
 // NewReview returns a review. The console must not be decorated.
@@ -51,20 +51,20 @@ func (r *Review) ShowPlan(p *plan.Plan, masker *diff.Masker) error {
 
 // Note prints a note and keeps it for the document.
 func (r *Review) Note(text string) {
-	r.keep(Remark{Text: text})
+	r.keep(remark{Text: text})
 	r.Console.Note(text)
 }
 
 // Warn prints a warning and keeps it for the document.
 func (r *Review) Warn(text string) {
-	r.keep(Remark{Text: text, Warning: true})
+	r.keep(remark{Text: text, Warning: true})
 	r.Console.Warn(text)
 }
 
-func (r *Review) keep(remark Remark) {
+func (r *Review) keep(said remark) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.kept.Remarks = append(r.kept.Remarks, remark)
+	r.kept.Remarks = append(r.kept.Remarks, said)
 }
 
 // Print prints the plan as "json", for a policy check, or else as a comment for a pull request.
@@ -73,9 +73,9 @@ func (r *Review) Print(format string, ref app.Ref) error {
 	defer r.mu.Unlock()
 	r.kept.App, r.kept.Namespace = ref.Name, ref.Namespace
 	if format == "json" {
-		return r.jsonBlock(r.kept.Document())
+		return r.jsonBlock(r.kept.jsonDocument())
 	}
-	r.rawBlock(Markdown([]AppPlan{r.kept}, r.format.Context))
+	r.rawBlock(markdownComment([]appPlan{r.kept}, r.format.Context))
 	return nil
 }
 

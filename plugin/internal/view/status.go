@@ -16,11 +16,10 @@ import (
 )
 
 func healthColumn() Column {
-	styles := map[string]style{string(deploy.Healthy): green, string(deploy.Deploying): yellow, string(deploy.Deleting): yellow}
-	for _, bad := range []deploy.Health{deploy.Unhealthy, deploy.Interrupted, deploy.Missing, deploy.Unknown} {
-		styles[string(bad)] = red
-	}
-	return Column{Key: "health", Title: "Health", styles: styles}
+	return column("Health").styled(map[string]style{
+		string(deploy.Healthy): green, string(deploy.Deploying): yellow, string(deploy.Deleting): yellow,
+		string(deploy.Unhealthy): red, string(deploy.Interrupted): red, string(deploy.Missing): red, string(deploy.Unknown): red,
+	})
 }
 
 // PrintStatuses prints a line for each app. A program gets each fact in a column of its own, and a reader the main problem.
@@ -29,8 +28,10 @@ func PrintStatuses(c *Console, title string, statuses []deploy.Status, now time.
 	table := Table{
 		Title: title, Content: "apps",
 		Columns: []Column{
-			column("Cluster").hiddenIf(len(statuses) == 0 || statuses[0].Cluster == ""), column("Namespace"), column("Name"), healthColumn(), column("Ready"), column("Revision"), column("Age"), column("Drift"), column("Problem"),
-			detail("Outcome"), detail("Started At"), detail("User"), detail("Chart"), detail("Chart Version"), detail("Message"), detail("Lock Holder"), detail("Lock State"), detail("Awaiting"),
+			column("Cluster").hiddenIf(len(statuses) == 0 || statuses[0].Cluster == ""), column("Namespace"), column("Name"),
+			healthColumn(), column("Ready"), column("Revision"), column("Age"), column("Drift"), column("Problem"),
+			detail("Outcome"), detail("Started At"), detail("User"), detail("Chart"), detail("Chart Version"), detail("Message"),
+			detail("Lock Holder"), detail("Lock State"), detail("Awaiting"),
 		},
 		Repeat: true,
 	}
@@ -47,8 +48,10 @@ func PrintStatuses(c *Console, title string, statuses []deploy.Status, now time.
 			drift = strconv.Itoa(s.Drift.Count())
 		}
 		table.Rows = append(table.Rows, []string{
-			s.Cluster, s.App.Namespace(), s.App.Name(), string(s.Health), readiness, number, ageCell(r.StartedAt, now), drift, mainProblem(s),
-			lastOutcome(s), timeCell(r.StartedAt), cmp.Or(r.User, r.Client), r.Chart, r.ChartVersion, r.Message, lock.Holder, lockState(s.Lock), awaited(s),
+			s.Cluster, s.App.Namespace(), s.App.Name(),
+			string(s.Health), readiness, number, ageCell(r.StartedAt, now), drift, mainProblem(s),
+			lastOutcome(s), timeCell(r.StartedAt), cmp.Or(r.User, r.Client), r.Chart, r.ChartVersion, r.Message,
+			lock.Holder, lockState(s.Lock), awaited(s),
 		})
 	}
 	return c.Table(table)
@@ -88,10 +91,14 @@ func lockState(lock *app.Lock) string {
 	return "held"
 }
 
-// awaited takes the holder's word. Before its first renewal of the lock, the unready objects stand in.
+// awaited returns what the run that holds the lock waits for. The run writes that into
+// the lock each time that it renews it, so until the first time the unready objects stand in.
 func awaited(s deploy.Status) string {
-	if s.Lock == nil || s.Lock.Awaiting != "" {
-		return cmp.Or(s.Lock, &app.Lock{}).Awaiting
+	if s.Lock == nil {
+		return ""
+	}
+	if s.Lock.Awaiting != "" {
+		return s.Lock.Awaiting
 	}
 	var names []string
 	for _, u := range s.Unready {
@@ -122,7 +129,8 @@ func mainProblem(s deploy.Status) string {
 		return "awaiting " + s.Lock.Awaiting
 	case len(s.Unready) > 0:
 		// One that does not exist may only be waiting for its turn.
-		first := s.Unready[max(slices.IndexFunc(s.Unready, func(u deploy.Unready) bool { return u.Object.UID() != "" }), 0)]
+		existing := slices.IndexFunc(s.Unready, func(u deploy.Unready) bool { return u.Object.UID() != "" })
+		first := s.Unready[max(existing, 0)]
 		return fold.Name(first.Object) + ": " + strings.Join(strings.Fields(first.State.Message), " ")
 	case s.Health == deploy.Unhealthy:
 		return "its last run failed, and may have left work undone"

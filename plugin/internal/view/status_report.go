@@ -17,9 +17,7 @@ func PrintStatus(c *Console, s deploy.Status, now time.Time) error {
 		c.Note(note)
 	}
 	if !c.opts.JSON && len(c.opts.Columns) == 0 {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.print(standalone, c.text.statusReport(s, now))
+		c.lockAndPrint(standalone, c.text.statusReport(s, now))
 		return nil
 	}
 	if err := PrintStatuses(c, "Status", []deploy.Status{s}, now); err != nil || !c.opts.JSON {
@@ -29,8 +27,7 @@ func PrintStatus(c *Console, s deploy.Status, now time.Time) error {
 	for _, u := range s.Unready {
 		table.Rows = append(table.Rows, objectCells(u.Object, string(u.State.Phase), u.State.Message, strings.Join(u.Cause, "\n")))
 	}
-	all, _ := selectColumns(table.Columns, nil)
-	c.printTable(table, all)
+	c.wholeTable(table)
 	return nil
 }
 
@@ -40,7 +37,8 @@ func (f formatter) statusReport(s deploy.Status, now time.Time) string {
 	fact := func(name, value string) {
 		const width = len("Revision: ")
 		if value != "" {
-			fmt.Fprintf(&text, "%-*s%s\n", width, name+":", strings.ReplaceAll(printable(strings.TrimSpace(value)), "\n", "\n"+strings.Repeat(" ", width)))
+			indented := strings.ReplaceAll(printable(strings.TrimSpace(value)), "\n", "\n"+strings.Repeat(" ", width))
+			fmt.Fprintf(&text, "%-*s%s\n", width, name+":", indented)
 		}
 	}
 	r := lastRevision(s)

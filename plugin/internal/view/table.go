@@ -40,6 +40,11 @@ type Column struct {
 // column returns the column whose key follows from its title.
 func column(title string) Column { return Column{Key: keyOf(title), Title: title} }
 
+func (c Column) styled(styles map[string]style) Column {
+	c.styles = styles
+	return c
+}
+
 func (c Column) hiddenIf(hidden bool) Column {
 	c.Hidden = hidden
 	return c
@@ -60,7 +65,7 @@ func (c *Console) Table(t Table) error {
 	case c.opts.Width > 0 && !c.opts.JSON && len(c.opts.Columns) == 0:
 		t.Title = c.named(t.Title)
 	default:
-		t = t.prefixed([]Column{column("Cluster"), column("App")}, c.cluster, c.app)
+		t = t.ofApp(c.cluster, c.app)
 	}
 	shown, err := selectColumns(t.Columns, c.opts.Columns)
 	if err != nil {
@@ -68,6 +73,12 @@ func (c *Console) Table(t Table) error {
 	}
 	c.printTable(t, shown)
 	return nil
+}
+
+// wholeTable prints a table that stands beside a command's main one, so that --column is not about it.
+func (c *Console) wholeTable(t Table) {
+	shown, _ := selectColumns(t.Columns, nil)
+	c.printTable(t, shown)
 }
 
 func (c *Console) printTable(t Table, shown []int) {
@@ -80,11 +91,13 @@ func (c *Console) printTable(t Table, shown []int) {
 	}
 }
 
-// prefixed returns the table with more columns at its start, which are the same in every row.
-func (t Table) prefixed(columns []Column, cells ...string) Table {
-	t.Columns, t.Rows, t.Repeat = slices.Concat(columns, t.Columns), slices.Clone(t.Rows), true
+// ofApp returns the table with two more columns at its start, which name an app in every row.
+func (t Table) ofApp(cluster, app string) Table {
+	t.Columns = append([]Column{column("Cluster"), column("App")}, t.Columns...)
+	t.Repeat = true
+	t.Rows = slices.Clone(t.Rows)
 	for i, row := range t.Rows {
-		t.Rows[i] = slices.Concat(cells, row)
+		t.Rows[i] = append([]string{cluster, app}, row...)
 	}
 	return t
 }
@@ -132,7 +145,8 @@ func (l tableLayout) render(t Table, shown []int) string {
 	if l.width > 0 {
 		text += l.align(l.fitted(t, shown), gap)
 	} else {
-		text, notes = text+l.align(l.grid(t, shown), gap), slices.Concat(t.Legend, notes)
+		text += l.align(l.grid(t, shown), gap)
+		notes = slices.Concat(t.Legend, notes)
 	}
 	if len(notes) > 0 {
 		text += "\n" + l.paragraph(strings.Join(notes, "\n"))

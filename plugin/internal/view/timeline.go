@@ -55,7 +55,8 @@ func newTimeline(p *plan.Plan, started time.Time) *timeline {
 	for node, change := range p.Changes {
 		if change.Listed() {
 			s := &step{change: change, vertex: node}
-			t.steps[change], t.vertices[node].step, t.notStarted = s, s, append(t.notStarted, s)
+			t.steps[change], t.vertices[node].step = s, s
+			t.notStarted = append(t.notStarted, s)
 		}
 	}
 	t.count[blocked] = len(t.steps)
@@ -71,7 +72,8 @@ func (t *timeline) advance(s *step, to stage, at time.Time) {
 	s.stage = to
 	switch to {
 	case applying:
-		s.released, t.running = at, append(t.running, s)
+		s.released = at
+		t.running = append(t.running, s)
 	case succeeded:
 		s.unblock(at)
 		s.ended = at
