@@ -21,5 +21,10 @@ func newVerdict(changed bool, activity, changes string) *verdict {
 	if !changed {
 		status, changes = StatusNoChanges, "no "+changes
 	}
-	return &verdict{status, fmt.Sprintf("Exiting after %s with %s (exit status %d)", activity, changes, status)}
+	return exitWith(status, "after "+activity+" with "+changes)
+}
+
+// exitWith returns the verdict whose message is "Exiting", the reason and the status.
+func exitWith(status int, reason string) *verdict {
+	return &verdict{status, fmt.Sprintf("Exiting %s (exit status %d)", reason, status)}
 }

@@ -53,7 +53,10 @@ type flagGroup func(fs *pflag.FlagSet, f *changeFlags)
 
 func newChangeFlags() *changeFlags {
 	return &changeFlags{
-		format: view.PlanFormat{Summary: true, Context: 2, LineNumbers: true, Mask: true, Reasons: os.Getenv("KAPP_DEBUG_RESOURCE_WITH_HISTORY") == "true"},
+		format: view.PlanFormat{
+			Summary: true, Context: 2, LineNumbers: true, Mask: true,
+			Reasons: os.Getenv("KAPP_DEBUG_RESOURCE_WITH_HISTORY") == "true",
+		},
 		opts: deploy.Options{
 			Gather: gather.Options{CheckExisting: true, LookupConcurrency: defaultConcurrency},
 			Plan:   propose.Options{Policy: plan.Policy{Wait: true}},
@@ -114,15 +117,19 @@ func (f *changeFlags) action(run func(context.Context, *session, *kube.Client, d
 // options adds what follows from several flags, or from the kubeconfig.
 func (f *changeFlags) options(s *session, c cluster) deploy.Options {
 	opts, limits := f.opts, f.opts.Commit.Limits
-	opts.App, opts.Input.Namespace, opts.Unmasked = f.app.ref(c), c.namespace, !f.format.Mask
-	opts.Search, opts.Search.PollInterval = f.discovery, limits.WaitInterval
+	opts.App, opts.Input.Namespace = f.app.ref(c), c.namespace
+	opts.Unmasked = !f.format.Mask
+	opts.Search = f.discovery
+	opts.Search.PollInterval = limits.WaitInterval
 	opts.Plan.Concurrency, opts.Review.Concurrency = limits.Concurrency, limits.Concurrency
 	opts.Plan.Override.All = opts.Plan.Override.All && len(opts.Plan.Override.Apps) == 0
 	opts.Review.KeepGoing = !limits.ExitOnApplyError
-	opts.Review.Yes, opts.Review.Preview = s.output.yes, opts.Review.Preview || f.web
+	opts.Review.Yes = s.output.yes
+	opts.Review.Preview = opts.Review.Preview || f.web
 	if allowed := opts.Review.Allowed; allowed != nil && (!allowed.AllNamespaces || len(allowed.Namespaces) > 0) {
 		// The namespaces that other flags name are allowed too.
-		allowed.Namespaces = slices.AppendSeq(append(allowed.Namespaces, c.namespace, opts.Input.IntoNamespace), maps.Values(opts.Input.MapNamespaces))
+		allowed.Namespaces = append(allowed.Namespaces, c.namespace, opts.Input.IntoNamespace)
+		allowed.Namespaces = slices.AppendSeq(allowed.Namespaces, maps.Values(opts.Input.MapNamespaces))
 	}
 	return opts
 }
@@ -137,10 +144,10 @@ func (f *changeFlags) planFormat(s *session) view.PlanFormat {
 
 // finish ends a command: it writes the metadata file, and after a success serves the plans if asked, and decides the exit status.
 func (f *changeFlags) finish(ctx context.Context, s *session, err error, outcomes ...deploy.Outcome) error {
-	switch err := errors.Join(err, f.metadata.write(outcomes...)); {
-	case err != nil:
+	if err := errors.Join(err, f.metadata.write(outcomes...)); err != nil {
 		return err
-	case f.web:
+	}
+	if f.web {
 		var plans []*plan.Plan
 		for _, outcome := range outcomes {
 			if outcome.Proposal != nil {
@@ -189,8 +196,10 @@ func (f *changeFlags) addAppAndFiles(fs *pflag.FlagSet) {
 			return nil
 		}
 		in := &f.opts.Input
-		f.opts.Files, f.opts.Chart, in.HookMode = files.options(s), chart.options(s), chart.hookMode(in.HookMode)
-		in.FreshRender, in.SkipCRDs = render == "fresh", chart.crds == plan.SkipCRDs
+		f.opts.Files, f.opts.Chart = files.options(s), chart.options(s)
+		in.HookMode = chart.hookMode(in.HookMode)
+		in.FreshRender = render == "fresh"
+		in.SkipCRDs = chart.crds == plan.SkipCRDs
 		if chart.crds == plan.CreateCRDs {
 			in.Settings.CRDs = chart.crds
 		}

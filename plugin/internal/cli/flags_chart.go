@@ -51,12 +51,15 @@ func (f *chartFlags) add(flags *pflag.FlagSet, more func(fs *pflag.FlagSet)) {
 // validate checks the chart's flags, and that there is either a chart or files.
 func (f *chartFlags) validate(files inputFlags) error {
 	if f.opts.Given() {
-		if values, setFile := f.readStdin(); values && setFile || (values || setFile) && slices.Contains(files.files, "-") {
+		values, setFile := f.readStdin()
+		file := slices.Contains(files.files, "-")
+		if values && setFile || values && file || setFile && file {
 			return errors.New("Only one of --file, --values and --set-file can be stdin")
 		}
 		return files.checkUnused()
 	}
-	// An unset variable must not leave the files as the whole input. A project's environment may clear the chart, and its flags are not parsed.
+	// With --chart="$UNSET", the files must not be taken for the whole input.
+	// A project's environment may clear the chart on purpose; its flags are set one by one, and so are not Parsed.
 	if f.all.Parsed() && f.all.Changed("chart") {
 		return errors.New("--chart is empty")
 	}
@@ -75,7 +78,8 @@ func (f *chartFlags) checkUnused() (err error) {
 
 // readStdin reports whether --values and --set-file read standard input.
 func (f *chartFlags) readStdin() (values, setFile bool) {
-	return slices.Contains(f.opts.Values.Files, "-"), strings.Contains(strings.Join(f.opts.Values.File, ",")+",", "=-,")
+	pairs := strings.Join(f.opts.Values.File, ",") + ","
+	return slices.Contains(f.opts.Values.Files, "-"), strings.Contains(pairs, "=-,")
 }
 
 func (f *chartFlags) options(s *session) chart.Options {

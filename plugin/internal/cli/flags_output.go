@@ -63,7 +63,8 @@ func (f *outputFlags) options(cmd *cobra.Command, streams genericiooptions.IOStr
 
 // window returns nil unless out is a terminal that can be drawn on, and the flags allow that.
 func (f *outputFlags) window(ctx context.Context, out io.Writer) *view.Window {
-	if columns, rows := terminalSize(out); columns <= 0 || rows <= 0 || f.json || f.progress != progressAuto || !drawable(os.Getenv("TERM")) {
+	columns, rows := terminalSize(out)
+	if columns <= 0 || rows <= 0 || f.json || f.progress != progressAuto || !drawable(os.Getenv("TERM")) {
 		return nil
 	}
 	return &view.Window{Size: func() (int, int) { return terminalSize(out) }, Interrupted: ctx.Done()}

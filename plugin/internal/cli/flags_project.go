@@ -74,7 +74,8 @@ func (f *changeFlags) checkProjectFlags(s *session) error {
 			return fmt.Errorf("--%s cannot be stdin with --project, since an app may be read more than once", name)
 		}
 	}
-	if err := cmp.Or(s.refuseFlags("cannot be used with --project", "app-namespace", "all-namespaces", "app-metadata-file-output", "diff-ui-alpha"), f.parse(s)); err != nil {
+	refused := s.refuseFlags("cannot be used with --project", "app-namespace", "all-namespaces", "app-metadata-file-output", "diff-ui-alpha")
+	if err := cmp.Or(refused, f.parse(s)); err != nil {
 		return err
 	}
 	if f.project.pruneApps && (f.opts.Input.Patch || f.opts.Input.Filter != nil || f.opts.Plan.ChangeFilter != nil) {

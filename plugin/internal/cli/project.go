@@ -70,18 +70,31 @@ func (s *session) openProject(ctx context.Context, f *changeFlags, takes keyFilt
 	return p, err
 }
 
-// connectAll returns the clusters of some contexts, or with none the current one. No flag can choose another, but --context picks one of them.
-func (s *session) connectAll(contexts []projectfile.Named, apps func(context string, c cluster) ([]project.App, error)) (clusters []project.Cluster, _ error) {
+// chooseContexts returns an environment's contexts, or the one of them that --context picks. No flag can choose another.
+// Without any it returns one with no name, which stands for the current context.
+func (s *session) chooseContexts(contexts []projectfile.Named) ([]projectfile.Named, error) {
 	if len(contexts) == 0 {
-		contexts = []projectfile.Named{{}}
-	} else if err := s.refuseFlags("cannot send an environment to another cluster than its contexts have", "server", "cluster"); err != nil {
+		return []projectfile.Named{{}}, nil
+	}
+	if err := s.refuseFlags("cannot send an environment to another cluster than its contexts have", "server", "cluster"); err != nil {
 		return nil, err
-	} else if chosen := cmp.Or(*s.connection.kubectl.Context, s.connection.context); chosen != "" {
-		i := slices.IndexFunc(contexts, func(c projectfile.Named) bool { return c.Name == chosen })
-		if i < 0 {
-			return nil, fmt.Errorf("The context '%s' is not one of the environment's, and nothing was changed; leave out --context, or choose among them", chosen)
-		}
-		contexts = contexts[i : i+1]
+	}
+	chosen := cmp.Or(*s.connection.kubectl.Context, s.connection.context)
+	if chosen == "" {
+		return contexts, nil
+	}
+	i := slices.IndexFunc(contexts, func(c projectfile.Named) bool { return c.Name == chosen })
+	if i < 0 {
+		return nil, fmt.Errorf("The context '%s' is not one of the environment's, and nothing was changed; leave out --context, or choose among them", chosen)
+	}
+	return contexts[i : i+1], nil
+}
+
+// connectAll returns a cluster for each of the chosen contexts.
+func (s *session) connectAll(contexts []projectfile.Named, apps func(context string, c cluster) ([]project.App, error)) (clusters []project.Cluster, _ error) {
+	contexts, err := s.chooseContexts(contexts)
+	if err != nil {
+		return nil, err
 	}
 	var errs []error
 	for _, named := range contexts {
@@ -91,7 +104,8 @@ func (s *session) connectAll(contexts []projectfile.Named, apps func(context str
 			errs = append(errs, target.Fail(err))
 			continue
 		}
-		if target.Client = c.Client; named.Name == "" {
+		target.Client = c.Client
+		if named.Name == "" {
 			target.Name = cmp.Or(s.connection.contextName(), "cluster")
 		}
 		if target.Apps, err = apps(named.Name, c); err != nil {
@@ -112,7 +126,9 @@ func (s *session) projectApps(specs []projectfile.App, command *changeFlags, c c
 	for i, spec := range specs {
 		f := own[i]
 		f.opts.Review.Preview, f.format.Mask = command.opts.Review.Preview, command.format.Mask
-		apps[i] = project.App{App: spec, Options: f.options(s, cluster{c.Client, cmp.Or(spec.Namespace, c.namespace)}), SavedFlags: map[string][]string{}}
+		opts := f.options(s, cluster{c.Client, cmp.Or(spec.Namespace, c.namespace)})
+		apps[i] = project.App{App: spec, Options: opts, SavedFlags: map[string][]string{}}
+		// A saved plan keeps the keys that apply has flags for.
 		for _, flag := range spec.Flags {
 			if apply.Flags().Lookup(flag.Name) != nil {
 				apps[i].SavedFlags[flag.Name] = flag.Values
@@ -146,21 +162,29 @@ func (s *session) flagsOf(spec projectfile.App, only string, takes keyFilter) (*
 			}
 		}
 	}
-	var errs []error
-	s.cmd.Flags().VisitAll(func(given *pflag.Flag) {
-		own := fs.Lookup(given.Name)
-		switch list, isList := given.Value.(pflag.SliceValue); {
-		case own == nil, given.Name == "app", only != spec.Name && slices.Contains(appInputFlags, given.Name):
-		case isList && given.Changed:
-			errs = append(errs, setFlag(fs, given.Name, list.GetSlice()))
-		case given.Changed, given.Value.Type() == "bool" && given.DefValue != own.DefValue:
-			errs = append(errs, fs.Set(given.Name, given.Value.String()))
-		}
-	})
-	if err := cmp.Or(errors.Join(errs...), f.parse(s)); err != nil {
+	if err := cmp.Or(s.copyCommandLine(fs, only == spec.Name), f.parse(s)); err != nil {
 		return nil, invalid(spec.Position, err)
 	}
 	return f, nil
+}
+
+// copyCommandLine sets an app's flags from those of the running command. Only the app that -a has named gets appInputFlags.
+func (s *session) copyCommandLine(fs *pflag.FlagSet, named bool) error {
+	var errs []error
+	s.cmd.Flags().VisitAll(func(given *pflag.Flag) {
+		own := fs.Lookup(given.Name)
+		if own == nil || given.Name == "app" || !named && slices.Contains(appInputFlags, given.Name) {
+			return
+		}
+		// A command may have another default than deploy, as delete has for --wait-ignored.
+		otherDefault := given.Value.Type() == "bool" && given.DefValue != own.DefValue
+		if list, isList := given.Value.(pflag.SliceValue); isList && given.Changed {
+			errs = append(errs, setFlag(fs, given.Name, list.GetSlice()))
+		} else if given.Changed || otherDefault {
+			errs = append(errs, fs.Set(given.Name, given.Value.String()))
+		}
+	})
+	return errors.Join(errs...)
 }
 
 // setFlag adds to a list, whose items may hold commas, and replaces any other value.

@@ -28,7 +28,6 @@ func projectKeys() []projectfile.Key {
 			Flag:        flag.Name,
 			Type:        keyType(flag),
 			Choices:     keyChoices(flag),
-			Usage:       strings.Replace(flag.Usage, "an http(s) URL, or - for stdin", "or an http(s) URL", 1),
 			Path:        keyPath(flag.Name),
 			Appends:     slices.Contains([]string{"file", "values", "set"}, flag.Name),
 			CommandLine: describesRun(flag.Name),

@@ -30,7 +30,7 @@ func TestProjectKeys(t *testing.T) {
 		i := slices.IndexFunc(keys, func(key projectfile.Key) bool { return key.Name == want.Name })
 		if i < 0 {
 			t.Errorf("there is no key %s", want.Name)
-		} else if diff := gocmp.Diff(want, keys[i], cmpopts.IgnoreFields(want, "Usage"), cmpopts.EquateEmpty()); diff != "" {
+		} else if diff := gocmp.Diff(want, keys[i], cmpopts.EquateEmpty()); diff != "" {
 			t.Errorf("%s:\n%s", want.Name, diff)
 		}
 	}

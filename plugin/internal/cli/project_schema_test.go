@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -44,9 +45,11 @@ func projectSchema(keys []projectfile.Key) jsonMap {
 		"needs":     with(listSchema(), jsonMap{"description": "Apps that must be ready before this one starts"}),
 		"enabled":   jsonMap{"description": "Whether the app is deployed", "type": "boolean"},
 	}
+	flags, _ := newAppFlagSet()
 	for _, key := range keys {
 		if !key.CommandLine {
-			definitions[key.Name] = with(keySchema(key), jsonMap{"description": key.Usage})
+			usage := strings.Replace(flags.Lookup(key.Flag).Usage, "an http(s) URL, or - for stdin", "or an http(s) URL", 1)
+			definitions[key.Name] = with(keySchema(key), jsonMap{"description": usage})
 		}
 	}
 	settings := jsonMap{}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -38,18 +37,7 @@ The exit status is 0 if every app is healthy, 3 if one is not, and 1 for an erro
 			# Keep an eye on every app of the cluster
 			kapp status -A --watch`,
 	}, flags.orProject(flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
-		return s.reportStatus(ctx, watch, func(ctx context.Context) (statusReading, error) {
-			if apps.single() {
-				a, err := inspect.Open(ctx, client, opts.App)
-				if err != nil {
-					return statusReading{}, err
-				}
-				statuses := deploy.Statuses(ctx, client, []*app.App{a}, opts.ForAll, true)
-				return statusReading{statuses: statuses}, statuses[0].Err
-			}
-			all, where, err := apps.list(ctx, client, opts.App)
-			return statusReading{title: "Status of the apps " + where, statuses: deploy.Statuses(ctx, client, all, opts.ForAll, false)}, err
-		})
+		return s.reportStatus(ctx, watch, func(ctx context.Context) (statusReading, error) { return readStatus(ctx, client, apps, opts) })
 	}), func(ctx context.Context, s *session) error {
 		p, err := s.openProject(ctx, flags, s.ownKeys)
 		if err != nil {
@@ -79,6 +67,19 @@ type statusReading struct {
 	title    string
 	statuses []deploy.Status
 	warnings []string
+}
+
+func readStatus(ctx context.Context, client *kube.Client, apps *appsFlags, opts deploy.Options) (statusReading, error) {
+	if !apps.single() {
+		all, where, err := apps.list(ctx, client, opts.App)
+		return statusReading{title: "Status of the apps " + where, statuses: deploy.Statuses(ctx, client, all, opts.ForAll, false)}, err
+	}
+	a, err := inspect.Open(ctx, client, opts.App)
+	if err != nil {
+		return statusReading{}, err
+	}
+	statuses := deploy.Statuses(ctx, client, []*app.App{a}, opts.ForAll, true)
+	return statusReading{statuses: statuses}, statuses[0].Err
 }
 
 func readProjectStatus(ctx context.Context, p *project.Project, only string) (reading statusReading, _ error) {
@@ -117,11 +118,12 @@ func (r statusReading) print(c *view.Console, now time.Time) error {
 // reportStatus prints one reading, or with watch the latest, and gives the exit status of the last.
 func (s *session) reportStatus(ctx context.Context, watch bool, read func(context.Context) (statusReading, error)) error {
 	reading, err := read(ctx)
-	switch {
-	case err != nil:
-	case watch:
+	if err != nil {
+		return err
+	}
+	if watch {
 		reading, err = s.watchStatus(ctx, reading, read)
-	default:
+	} else {
 		err = reading.print(s.console, time.Now())
 	}
 	if err != nil {
@@ -132,7 +134,7 @@ func (s *session) reportStatus(ctx context.Context, watch bool, read func(contex
 		if status.Err != nil {
 			errs = append(errs, naming(status.App, status.Err))
 		} else if status.Health != deploy.Healthy {
-			s.verdict = &verdict{StatusChanges, fmt.Sprintf("Exiting with an app that is not healthy (exit status %d)", StatusChanges)}
+			s.verdict = exitWith(StatusChanges, "with an app that is not healthy")
 		}
 	}
 	return engine.Join(errs)
@@ -145,7 +147,8 @@ func (s *session) watchStatus(ctx context.Context, reading statusReading, read f
 	watch := view.NewWatch(s.console)
 	defer watch.End()
 	var failure error
-	for pause := watchInterval; ; {
+	pause := watchInterval
+	for {
 		err := watch.Show(func(c *view.Console, now time.Time) error {
 			if failure != nil {
 				c.Warn("The status cannot be read: " + failure.Error())
@@ -161,7 +164,8 @@ func (s *session) watchStatus(ctx context.Context, reading statusReading, read f
 		if ctx.Err() != nil {
 			return reading, failure
 		}
+		reading, failure = next, err
 		// A large cluster is read less often.
-		reading, failure, pause = next, err, max(watchInterval, 4*time.Since(started))
+		pause = max(watchInterval, 4*time.Since(started))
 	}
 }

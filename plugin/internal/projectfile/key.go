@@ -6,7 +6,6 @@ type Key struct {
 	Type       Type
 	// Choices holds the allowed values, if there is a fixed set.
 	Choices []string
-	Usage   string
 	Path    PathKind
 	// Appends says that an environment adds to the app's values instead of replacing them.
 	Appends bool

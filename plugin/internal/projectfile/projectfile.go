@@ -56,7 +56,9 @@ func Read(ctx context.Context, path string, keys []Key) (*File, check.Findings) 
 
 // load returns the file's one document, or nil.
 func load(ctx context.Context, path string) (*object.Object, check.Findings) {
-	if info, err := os.Stat(path); path == "" || path == stdin || isURL(path) || err == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	isFolder := err == nil && info.IsDir()
+	if path == "" || path == stdin || isURL(path) || isFolder {
 		// A URL may hold a password, so this has no position.
 		return nil, check.Findings{invalid(object.Position{},
 			"a project cannot be read from a folder, a URL or standard input", "name its file, to which its paths are relative")}

@@ -29,7 +29,8 @@ func (r *reader) file(root node) *File {
 	r.allowOnly(root, "apiVersion", "kind", "name", "apps", "environments")
 	file := &File{name: r.name(root, projectName).Name, keys: r.keys, apps: r.apps(root)}
 	list, found := root.field("environments")
-	if file.environmentsAt = list.position(); found {
+	file.environmentsAt = list.position()
+	if found {
 		file.environments = r.environments(list)
 	}
 	for _, app := range file.apps {
