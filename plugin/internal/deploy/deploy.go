@@ -93,7 +93,8 @@ func (c command) deployUnconvertible(ctx context.Context, source input.Source, f
 	again := c
 	again.opts.Gather.FailUnconvertible = true
 	outcome, err := again.converge(ctx, a, again.planTo(source))
-	if outcome.Spec = cmp.Or(outcome.Spec, first.Spec); !outcome.HasChanges() {
+	outcome.Spec = cmp.Or(outcome.Spec, first.Spec)
+	if !outcome.HasChanges() {
 		outcome.Proposal = first.Proposal
 	}
 	return outcome, err

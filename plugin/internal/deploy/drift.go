@@ -159,8 +159,12 @@ func (e examiner) planAsDeployed(ctx context.Context, content *revision.Content)
 		if p, err = e.plan(ctx, e.app, desired); err != nil {
 			return nil, err
 		}
-		// An object that the revision lacks counts with the first layer.
-		changes = append(changes, slices.DeleteFunc(p.Changes, func(change *plan.Change) bool { return layers[plan.ManifestKey(change.Object())] != layer })...)
+		for _, change := range p.Changes {
+			// An object that the revision lacks counts with the first layer.
+			if layers[plan.ManifestKey(change.Object())] == layer {
+				changes = append(changes, change)
+			}
+		}
 	}
 	p.Plan = &plan.Plan{Changes: changes}
 	return p, nil

@@ -41,7 +41,8 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui report.UI) ([]Ou
 		opts := g.Deploy.forGroupMember(g.Name, name, members[name])
 		ui.Say(fmt.Sprintf("--- deploying app '%s' (namespace: %s) from %s", name, opts.App.Namespace, members[name]))
 		outcome, err := Deploy(ctx, c, ui, opts)
-		if outcomes = append(outcomes, outcome); err != nil {
+		outcomes = append(outcomes, outcome)
+		if err != nil {
 			return outcomes, err
 		}
 	}
@@ -130,7 +131,8 @@ func deleteApps(ctx context.Context, c *kube.Client, ui report.UI, names []strin
 		opts.App.Name = name
 		ui.Say(fmt.Sprintf("--- deleting app '%s' (namespace: %s)", name, opts.App.Namespace))
 		outcome, err := deleteApp(ctx, c, ui, opts)
-		if outcomes = append(outcomes, outcome); err != nil {
+		outcomes = append(outcomes, outcome)
+		if err != nil {
 			return outcomes, err
 		}
 	}

@@ -98,7 +98,8 @@ func changedMeanwhile(a *app.App) error { return fmt.Errorf("%s %w", a, errChang
 
 // rollBackAfter carries out --rollback-on-failure. It returns the deploy's error, with what became of the rollback.
 func (c command) rollBackAfter(ctx context.Context, outcome Outcome, err error) error {
-	if !c.opts.RollbackOnFailure || outcome.Failed.IsZero() || ctx.Err() != nil || errors.Is(err, app.ErrLockLost) || errors.Is(err, app.ErrInterrupted) {
+	stopped := ctx.Err() != nil || errors.Is(err, app.ErrLockLost) || errors.Is(err, app.ErrInterrupted)
+	if !c.opts.RollbackOnFailure || outcome.Failed.IsZero() || stopped {
 		return err
 	}
 	c.out.Note("The deploy failed; rolling back")
@@ -106,8 +107,9 @@ func (c command) rollBackAfter(ctx context.Context, outcome Outcome, err error) 
 	undo := command{c.client, c.out.Lenient(), c.opts.forUndo(), commit.Deploy}
 	number, undoErr := undo.undo(ctx, outcome.Failed)
 
+	undoErr = undo.out.Conclude(ctx, undoErr)
 	var verdict string
-	switch undoErr = undo.out.Conclude(ctx, undoErr); {
+	switch {
 	case undoErr == nil:
 		verdict = fmt.Sprintf("The deploy failed, and was rolled back to revision %d.", number)
 	case number == 0:

@@ -99,7 +99,8 @@ func (c command) attempt(ctx context.Context, a *app.App, makePlan planner, outc
 	if err != nil {
 		return outcome, unlessStale(ctx, a, err)
 	}
-	if outcome.Spec = &a.Record().Spec; c.opts.Review.Preview {
+	outcome.Spec = &a.Record().Spec
+	if c.opts.Review.Preview {
 		return outcome, nil
 	}
 	if unapproved {

@@ -46,7 +46,7 @@ type Among struct {
 
 // Open reads an app's record, and that of --prev-app.
 func Open(ctx context.Context, client *kube.Client, opts Options) (*app.App, error) {
-	return newCommand(client, report.Silent{}, opts, nil).open(ctx)
+	return newCommand(client, report.Silent(), opts, nil).open(ctx)
 }
 
 // AwaitTurn returns once no run holds an app's lock.
@@ -86,7 +86,7 @@ func stageDelete(client *kube.Client, ui report.UI, opts Options, a *app.App) *S
 
 // StageListing is for an app whose objects have to be known. It can only be gathered.
 func StageListing(client *kube.Client, opts Options, a *app.App) *Staged {
-	c := newCommand(client, report.Silent{}, opts.forStatus(), nil)
+	c := newCommand(client, report.Silent(), opts.forStatus(), nil)
 	return &Staged{App: a.Through(client), c: c, source: func(ctx context.Context, _ *app.App) (*input.Desired, error) {
 		return c.reader().AsDeployed(ctx, &revision.Content{Partial: true})
 	}}
@@ -145,9 +145,11 @@ func (s *Staged) propose(ctx context.Context, c command, desired *input.Desired,
 func (s *Staged) Commit(ctx context.Context, replan bool) (Outcome, error) {
 	c, siblings := s.c, s.Proposal.Siblings
 	// The earlier apps have written their CRDs by now.
-	c.opts.Commit.NewKinds, siblings.Definitions = siblings.NewKinds(), nil
+	c.opts.Commit.NewKinds = siblings.NewKinds()
+	siblings.Definitions = nil
 	c.opts = c.opts.among(Among{Siblings: siblings})
-	outcome, err := Outcome{Proposal: s.Proposal, approved: s.Proposal}, app.ErrStale
+	outcome := Outcome{Proposal: s.Proposal, approved: s.Proposal}
+	var err error
 	if s.saved != nil && !s.deletes {
 		outcome, err = c.apply(ctx, s.saved, outcome)
 		return outcome, s.Conclude(ctx, err)
@@ -155,7 +157,7 @@ func (s *Staged) Commit(ctx context.Context, replan bool) (Outcome, error) {
 	if !replan {
 		outcome.Result, err = c.commit(ctx, c.out, s.Proposal, s.checked, c.opts.Commit)
 	}
-	if errors.Is(err, app.ErrStale) {
+	if replan || errors.Is(err, app.ErrStale) {
 		outcome, err = s.commitAnew(ctx, c, outcome)
 	}
 	if !s.deletes {

@@ -57,8 +57,9 @@ type Status struct {
 // Statuses reads the status of some apps. With explain, it also looks for the root cause of each unready object. It writes nothing.
 func Statuses(ctx context.Context, client *kube.Client, apps []*app.App, optionsOf OptionsOf, explain bool) []Status {
 	return readEach(client, apps, func(client *kube.Client, a *app.App) Status {
-		e, s := examiner{newCommand(client, report.Silent{}, optionsOf(a).forStatus(), nil), a}, Status{App: a, Lock: a.Lock()}
-		if s.Health, s.Err = Missing, a.Err(); s.Err == nil && a.Exists() {
+		e := examiner{newCommand(client, report.Silent(), optionsOf(a).forStatus(), nil), a}
+		s := Status{App: a, Lock: a.Lock(), Health: Missing, Err: a.Err()}
+		if s.Err == nil && a.Exists() {
 			s.Err = e.out.Conclude(ctx, e.readStatus(ctx, &s))
 		}
 		if s.Err != nil {
@@ -99,7 +100,9 @@ func (e examiner) readStatus(ctx context.Context, s *Status) error {
 			return err
 		}
 	}
-	p.Checker.CustomResources = p.Checker.CustomResources || s.Revision != nil && s.Revision.AwaitedCustomResources
+	if s.Revision != nil && s.Revision.AwaitedCustomResources {
+		p.Checker.CustomResources = true
+	}
 	if err := e.judgeObjects(ctx, s, p, content); err != nil {
 		return err
 	}
@@ -118,7 +121,8 @@ func (e examiner) readStatus(ctx context.Context, s *Status) error {
 func (s *Status) sumUp() Health {
 	rec := s.App.Record()
 	last := rec.Spec.LastChange
-	switch running := s.Lock != nil && !s.Lock.Abandoned; {
+	running := s.Lock != nil && !s.Lock.Abandoned
+	switch {
 	case !s.App.Recorded() && s.Objects == 0:
 		return Missing
 	case last.IsOpen() && running && last.Description == app.DeleteDescription:

@@ -29,7 +29,8 @@ type Unready struct {
 func (e examiner) judgeObjects(ctx context.Context, s *Status, p *propose.Proposal, content *revision.Content) error {
 	judge := func(o *object.Object, state ready.State) {
 		s.Objects++
-		if state.Message = e.out.Redact(state.Message); state.Phase != ready.OK {
+		state.Message = e.out.Redact(state.Message)
+		if state.Phase != ready.OK {
 			s.Unready = append(s.Unready, Unready{Object: o, State: state})
 		} else if state.Note != "" {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s: %s", o, state.Note))
@@ -45,7 +46,8 @@ func (e examiner) judgeObjects(ctx context.Context, s *Status, p *propose.Propos
 		case change.Adopts:
 			judge(change.Live, ready.State{Phase: ready.Failed, Message: "It does not belong to the app"})
 		default:
-			if manifests[change.Live] = change.Desired; change.Desired.IsReference() && !slices.Contains(p.Live.Members, change.Live) {
+			manifests[change.Live] = change.Desired
+			if change.Desired.IsReference() && !slices.Contains(p.Live.Members, change.Live) {
 				references = append(references, change.Live)
 			}
 		}
@@ -76,7 +78,8 @@ func awaitedMembers(a *app.App, members []*object.Object, manifests map[*object.
 	return slices.DeleteFunc(slices.Clone(members), func(o *object.Object) bool {
 		// Another writer may have removed an object's identity, and those of a label: app may never have had one.
 		deployed := o.HasOwnIdentity() || manifests[o] != nil || !a.Recorded() && len(o.Owners()) == 0
-		return !deployed || superseded[o] || held[plan.ManifestKey(o)] || plan.IsLeftByHook(o) && !plan.IsOfRun(o, a.Record().Hooks.Run)
+		ofFinishedHook := plan.IsLeftByHook(o) && !plan.IsOfRun(o, a.Record().Hooks.Run)
+		return !deployed || superseded[o] || ofFinishedHook || held[plan.ManifestKey(o)]
 	})
 }
 

@@ -176,7 +176,8 @@ func (d *diagnosis) addUnboundClaims(ctx context.Context, pod *object.Object) {
 }
 
 func (d *diagnosis) addLog(ctx context.Context, g *podGroup) {
-	lines, err := d.client.LastLines(ctx, g.pod, g.container, g.previous, max(logLines, d.LogLines))
+	wanted := max(logLines, d.LogLines)
+	lines, err := d.client.LastLines(ctx, g.pod, g.container, g.previous, wanted)
 	if err != nil {
 		d.noteUnreadable("pods/log", err)
 		return
@@ -185,7 +186,8 @@ func (d *diagnosis) addLog(ctx context.Context, g *podGroup) {
 		return
 	}
 	d.add(1, "End of the log of container "+g.container+":")
-	for line := range strings.SplitSeq(d.Redact(strings.Join(lines[max(0, len(lines)-max(logLines, d.LogLines)):], "\n")), "\n") {
+	text := d.Redact(strings.Join(lines[max(0, len(lines)-wanted):], "\n"))
+	for line := range strings.SplitSeq(text, "\n") {
 		d.addRedacted(1, "| "+line)
 	}
 }

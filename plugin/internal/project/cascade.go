@@ -38,6 +38,9 @@ func (n *node) uses(container *object.Object) bool {
 		return true
 	}
 	return slices.ContainsFunc(n.staged.Desired.All(), func(o *object.Object) bool {
-		return !o.IsReference() && (defines && o.GroupKind() == kind || !defines && o.Namespace() == container.Name())
+		if defines {
+			return !o.IsReference() && o.GroupKind() == kind
+		}
+		return !o.IsReference() && o.Namespace() == container.Name()
 	})
 }

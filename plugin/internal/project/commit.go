@@ -37,16 +37,16 @@ type Result struct {
 // commitAll takes the clusters in order, some at a time. The first failure stops those that have not begun.
 func commitAll(ctx context.Context, plans []*clusterPlan, ui UI, atOnce int) error {
 	results := make([][]Result, len(plans))
-	var failed atomic.Pointer[string]
+	var firstFailed atomic.Pointer[string]
 	var changed atomic.Bool
 	err := eachOf(plans, atOnce, func(i int, p *clusterPlan) (err error) {
-		if first := failed.Load(); first != nil {
+		if first := firstFailed.Load(); first != nil {
 			results[i] = p.notStarted(fmt.Sprintf("'%s' failed", *first))
 			return nil
 		}
 		// A plan that has waited for another cluster's deploy is made again.
 		if results[i], err = p.commit(ctx, changed.Load()); err != nil {
-			failed.CompareAndSwap(nil, &p.Name)
+			firstFailed.CompareAndSwap(nil, &p.Name)
 		}
 		if slices.ContainsFunc(p.nodes, (*node).hasChanges) {
 			changed.Store(true)
@@ -65,17 +65,21 @@ func (p *clusterPlan) notStarted(why string) (results []Result) {
 }
 
 // commit starts each app when all that it needs is ready. A failure holds only what follows it.
-func (p *clusterPlan) commit(ctx context.Context, late bool) ([]Result, error) {
+// With replan, each app is planned again at its turn.
+func (p *clusterPlan) commit(ctx context.Context, replan bool) ([]Result, error) {
 	if err := p.createNamespaces(ctx); err != nil {
 		return p.notStarted("a namespace could not be created"), p.Fail(err)
 	}
 	results, errs := make([]Result, len(p.nodes)), make([]error, len(p.nodes))
 	walk(p.order, func(i int) bool {
 		n := p.nodes[i]
-		if n.skipped || ctx.Err() != nil {
-			return n.skipped
+		if n.skipped {
+			return true
 		}
-		results[i], errs[i] = n.commit(ctx, p.ui, late)
+		if ctx.Err() != nil {
+			return false
+		}
+		results[i], errs[i] = n.commit(ctx, p.ui, replan)
 		return errs[i] == nil
 	})
 	var ordered []Result
@@ -92,11 +96,12 @@ func (p *clusterPlan) commit(ctx context.Context, late bool) ([]Result, error) {
 	return ordered, err
 }
 
-func (n *node) commit(ctx context.Context, ui UI, late bool) (Result, error) {
+func (n *node) commit(ctx context.Context, ui UI, replan bool) (Result, error) {
 	result, started := Result{Target: n.target, State: Running}, time.Now()
 	ui.Update(result)
-	outcome, err := n.staged.Commit(ctx, late || n.among.Tentative)
-	switch result.Took = time.Since(started); {
+	outcome, err := n.staged.Commit(ctx, replan || n.among.Tentative)
+	result.Took = time.Since(started)
+	switch {
 	case err != nil:
 		result.State = Failed
 	case n.deletesAll():

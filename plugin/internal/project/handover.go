@@ -30,7 +30,8 @@ func (p *clusterPlan) handOver(apps []contents, claims map[object.Key]claim) (ne
 				continue
 			}
 			taker := p.nodes[c.app]
-			giver.among.Leaving[o.Key()], taker.among.Arriving[o.Key()] = taker.Name, o
+			giver.among.Leaving[o.Key()] = taker.Name
+			taker.among.Arriving[o.Key()] = o
 			takers.Insert(c.app)
 		}
 		if giver.skipped {
@@ -41,7 +42,10 @@ func (p *clusterPlan) handOver(apps []contents, claims map[object.Key]claim) (ne
 				p.nodes[taker].among.Staying = append(p.nodes[taker].among.Staying, staying...)
 			}
 		}
-		needs = append(needs, graph.Need{Earlier: sets.List(takers), Later: []int{i}, Optional: true, Origin: graph.Inferred, Text: "it hands objects over"})
+		needs = append(needs, graph.Need{
+			Earlier: sets.List(takers), Later: []int{i}, Optional: true,
+			Origin: graph.Inferred, Text: "it hands objects over",
+		})
 	}
 	if awaitsNewObject(apps, claims) {
 		// A taker that went first might wait for what its giver has yet to create.

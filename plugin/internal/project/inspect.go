@@ -18,9 +18,9 @@ type Deployed struct {
 }
 
 // OptionsOf returns the options of one of the records.
-func (d Deployed) OptionsOf(a *app.App) deploy.Options {
-	return d.options[app.Ref{Name: a.Name(), Namespace: a.Namespace()}]
-}
+func (d Deployed) OptionsOf(a *app.App) deploy.Options { return d.options[refOf(a)] }
+
+func refOf(a *app.App) app.Ref { return app.Ref{Name: a.Name(), Namespace: a.Namespace()} }
 
 // Open reads the records of the project's apps on each cluster, or of only one of them.
 func Open(ctx context.Context, project *Project, only string) ([]Deployed, error) {
@@ -31,7 +31,7 @@ func Open(ctx context.Context, project *Project, only string) ([]Deployed, error
 		for _, n := range nodes {
 			if !n.skipped {
 				all[i].Records = append(all[i].Records, n.record)
-				all[i].options[app.Ref{Name: n.record.Name(), Namespace: n.record.Namespace()}] = n.Options
+				all[i].options[refOf(n.record)] = n.Options
 			}
 		}
 		return err

@@ -15,10 +15,11 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// findNamespaces looks which namespaces the apps use that neither the cluster nor any app has.
+// findNamespaces finds the namespaces to create: those that the apps use, and that neither the cluster nor any app has.
 // One that the user may not read is taken to exist.
 func (p *clusterPlan) findNamespaces(ctx context.Context, apps []contents, claims map[object.Key]claim) error {
-	users, wanted, known := map[string][]*node{}, sets.New[string](), sets.New("")
+	users := map[string][]*node{}
+	wanted, known := sets.New[string](), sets.New("")
 	for i, n := range p.nodes {
 		if n.record.ConfigMap() != nil {
 			known.Insert(n.record.ConfigMap().Namespace())
@@ -29,7 +30,8 @@ func (p *clusterPlan) findNamespaces(ctx context.Context, apps []contents, claim
 		}
 		own := slices.DeleteFunc(slices.Clone(apps[i].objects), (*object.Object).IsReference)
 		for _, name := range append(workload.Namespaces(own), n.target.Namespace) {
-			if users[name] = append(users[name], n); n.Options.Gather.CreateNamespace {
+			users[name] = append(users[name], n)
+			if n.Options.Gather.CreateNamespace {
 				wanted.Insert(name)
 			}
 		}
@@ -43,7 +45,8 @@ func (p *clusterPlan) findNamespaces(ctx context.Context, apps []contents, claim
 	missing := make([]bool, len(names))
 	err := parallel.Each(names, appsAtOnce, func(i int, name string) error {
 		namespace, err := p.Client.Get(ctx, kube.Namespaces, "", name)
-		switch missing[i] = namespace == nil && err == nil; {
+		missing[i] = namespace == nil && err == nil
+		switch {
 		case apierrors.IsForbidden(err):
 			return nil
 		case namespace != nil && namespace.Terminating():
@@ -65,9 +68,10 @@ func (p *clusterPlan) findNamespaces(ctx context.Context, apps []contents, claim
 // createNamespaces needs no lock: the namespaces join no app, and another run may make them just as well.
 func (p *clusterPlan) createNamespaces(ctx context.Context) error {
 	return parallel.Each(p.namespaces, appsAtOnce, func(_ int, name string) error {
-		if _, err := p.Client.Create(ctx, kube.Namespaces, plan.NewNamespace(name), kube.WriteOptions{AwaitWebhook: true}); !apierrors.IsAlreadyExists(err) {
-			return err
+		_, err := p.Client.Create(ctx, kube.Namespaces, plan.NewNamespace(name), kube.WriteOptions{AwaitWebhook: true})
+		if apierrors.IsAlreadyExists(err) {
+			return nil
 		}
-		return nil
+		return err
 	})
 }

@@ -51,8 +51,9 @@ func (c contents) has(key object.Key) bool {
 func declaredNeeds(apps []projectfile.App) (needs []graph.Need) {
 	for i, a := range apps {
 		for _, need := range a.Needs {
+			needed := slices.IndexFunc(apps, func(other projectfile.App) bool { return other.Name == need.Name })
 			needs = append(needs, graph.Need{
-				Earlier: []int{slices.IndexFunc(apps, func(other projectfile.App) bool { return other.Name == need.Name })}, Later: []int{i},
+				Earlier: []int{needed}, Later: []int{i},
 				Origin: graph.FromProject, Text: "needs " + need.Name, Position: need.Position,
 			})
 		}
@@ -80,14 +81,16 @@ func findClaims(apps []contents, declared *graph.Graph, owns func(app int, key o
 				claims[o.Key()] = claim{i, o}
 			case first.app == i:
 			case givesWay(first.manifest):
+				// Of two charts with one CRD, the one that has it keeps it. Otherwise it goes to the one that deploys first.
 				if !givesWay(o) || owns(i, o.Key()) || declared.Downstream(i)[first.app] && !owns(first.app, o.Key()) {
 					claims[o.Key()] = claim{i, o}
 				}
 			case !givesWay(o):
 				findings = append(findings, check.Finding{
 					Code: CodeClaimedTwice, Severity: check.Error, Position: a.Position,
-					Message: fmt.Sprintf("Apps '%s' and '%s' both have %s, at %s and at %s", apps[first.app].Name, a.Name, o, first.manifest.Source.Position, o.Source.Position),
-					Remedy:  "keep it in one, and annotate it with " + object.AnnotationExists + " in the other if that has to wait for it",
+					Message: fmt.Sprintf("Apps '%s' and '%s' both have %s, at %s and at %s",
+						apps[first.app].Name, a.Name, o, first.manifest.Source.Position, o.Source.Position),
+					Remedy: "keep it in one, and annotate it with " + object.AnnotationExists + " in the other if that has to wait for it",
 				})
 			}
 		}
@@ -115,9 +118,9 @@ func inferNeeds(apps []contents, claims map[object.Key]claim) (needs []graph.Nee
 		}
 	}
 	for i, a := range apps {
-		seen := map[*object.Object]bool{nil: true}
+		seen := map[*object.Object]bool{}
 		need := func(c claim, position object.Position, optional bool, format, name string) {
-			if !seen[c.manifest] && c.app != i {
+			if c.manifest != nil && c.app != i && !seen[c.manifest] {
 				seen[c.manifest] = true
 				needs = append(needs, graph.Need{
 					Earlier: []int{c.app}, Later: []int{i}, Optional: optional || apps[c.app].has(c.manifest.Key()),
@@ -157,7 +160,8 @@ func order(apps []projectfile.App, action graph.Action, needs []graph.Need) (*gr
 		o.SetName(a.Name)
 		o.SetNamespace(a.Namespace)
 		o.Source.Position = a.Position
-		nodes[i], names[o.String()] = graph.Node{Object: o, Action: action}, a.Name
+		nodes[i] = graph.Node{Object: o, Action: action}
+		names[o.String()] = a.Name
 	}
 	g, problems := graph.Build(nodes, graph.Options{Needs: needs})
 	var findings check.Findings

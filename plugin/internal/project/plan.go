@@ -44,8 +44,10 @@ type node struct {
 	record *app.App
 	staged *deploy.Staged
 	// skipped is set for an app that only passes order on: one that -a leaves out, or that has nothing left to do.
-	skipped, deletes, dropped bool
-	among                     deploy.Among
+	skipped bool
+	// dropped is set if the file no longer has the app, and deletes if this run deletes it.
+	dropped, deletes bool
+	among            deploy.Among
 }
 
 func (n *node) hasChanges() bool {
@@ -138,33 +140,39 @@ func (p *clusterPlan) planApps(ctx context.Context) error {
 		}
 		slots <- struct{}{}
 		defer func() { <-slots }()
-		upstream := p.upstream(i)
-		if n.dropped {
-			keepUntaken(n, upstream)
-		}
-		for _, earlier := range upstream {
-			n.among.Tentative = n.among.Tentative || earlier.hasChanges()
-			if earlier.deletes {
-				n.among.DeletedFirst = append(n.among.DeletedFirst, earlier.staged.Live)
-			}
-			for _, change := range earlier.staged.Proposal.PendingDefinitions() {
-				if change.Writes() {
-					n.among.Definitions = append(n.among.Definitions, change)
-				}
-			}
-		}
-		err := n.staged.Plan(ctx, n.among)
-		if err == nil && !n.Options.Gather.CreateNamespace && !n.deletes && !n.among.Tentative {
-			// Neither the project nor an earlier app will make a namespace that is missing.
-			err = n.staged.CheckNamespaces(ctx)
-		}
-		errs[i] = n.fail(err)
-		return err == nil
+		errs[i] = n.fail(n.plan(ctx, p.upstream(i)))
+		return errs[i] == nil
 	})
 	if err := join(errs); err != nil {
 		return err
 	}
 	return p.checkCascades()
+}
+
+// plan plans an app for the cluster as the apps before it will leave it.
+func (n *node) plan(ctx context.Context, upstream []*node) error {
+	if n.dropped {
+		keepUntaken(n, upstream)
+	}
+	for _, earlier := range upstream {
+		n.among.Tentative = n.among.Tentative || earlier.hasChanges()
+		if earlier.deletes {
+			n.among.DeletedFirst = append(n.among.DeletedFirst, earlier.staged.Live)
+		}
+		for _, change := range earlier.staged.Proposal.PendingDefinitions() {
+			if change.Writes() {
+				n.among.Definitions = append(n.among.Definitions, change)
+			}
+		}
+	}
+	if err := n.staged.Plan(ctx, n.among); err != nil {
+		return err
+	}
+	if n.Options.Gather.CreateNamespace || n.deletes || n.among.Tentative {
+		return nil
+	}
+	// Neither the project nor an earlier app will make a namespace that is missing.
+	return n.staged.CheckNamespaces(ctx)
 }
 
 // upstream returns the apps of this run that a node follows, directly or not.

@@ -16,19 +16,23 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
-// readAll gets the documents of every app. A chart is rendered again until it has seen every API that is not served yet and
-// that an app brings which it may follow. readAll returns those APIs for each app, and the CRDs of all.
-// may reports whether an app may follow another, and read returns nothing if it fails.
-func readAll(count int, served []string, may func(app, other int) bool, read func(app int, apis []string) []*object.Object) (apis [][]string, definitions []*object.Object) {
+// readAll reads the documents of every app. A chart can ask which APIs exist, and must see those that earlier apps
+// will add to the served ones. So an app is read again for as long as the apps that it may follow bring it new APIs.
+//
+// It returns those APIs for each app, and the CRDs of all. read returns nothing if it fails.
+func readAll(
+	count int, served []string, mayFollow func(app, other int) bool, read func(app int, apis []string) []*object.Object,
+) (apis [][]string, definitions []*object.Object) {
 	apis = make([][]string, count)
-	crds, brought, known := make([][]*object.Object, count), make([]sets.Set[string], count), sets.New(served...)
+	crds, brought := make([][]*object.Object, count), make([]sets.Set[string], count)
+	known := sets.New(served...)
 	pending := make([]int, count)
 	for i := range pending {
 		pending[i] = i
 	}
 	for len(pending) > 0 {
 		_ = parallel.Each(pending, appsAtOnce, func(_, i int) error {
-			crds[i] = slices.DeleteFunc(slices.Clone(read(i, apis[i])), func(o *object.Object) bool { return !o.Is(object.CustomResourceDefinition) || o.IsReference() })
+			crds[i] = ownCRDs(read(i, apis[i]))
 			brought[i] = sets.New(crd.APIs(crds[i])...).Difference(known)
 			return nil
 		})
@@ -36,12 +40,13 @@ func readAll(count int, served []string, may func(app, other int) bool, read fun
 		for i := range count {
 			seen := sets.New(apis[i]...)
 			for other := range count {
-				if other != i && may(i, other) {
+				if other != i && mayFollow(i, other) {
 					seen.Insert(brought[other].UnsortedList()...)
 				}
 			}
 			if len(seen) > len(apis[i]) {
-				apis[i], pending = sets.List(seen), append(pending, i)
+				apis[i] = sets.List(seen)
+				pending = append(pending, i)
 			}
 		}
 	}
@@ -52,6 +57,16 @@ func readAll(count int, served []string, may func(app, other int) bool, read fun
 	return apis, definitions
 }
 
+// ownCRDs returns the CRDs among some manifests, less those that an app only refers to.
+func ownCRDs(manifests []*object.Object) (crds []*object.Object) {
+	for _, o := range manifests {
+		if o.Is(object.CustomResourceDefinition) && !o.IsReference() {
+			crds = append(crds, o)
+		}
+	}
+	return crds
+}
+
 // readInputs gives each of the file's apps its input.
 func (p *clusterPlan) readInputs(ctx context.Context, client *kube.Client) error {
 	_, served, err := client.Capabilities(ctx)
@@ -59,10 +74,12 @@ func (p *clusterPlan) readInputs(ctx context.Context, client *kube.Client) error
 		return p.Fail(err)
 	}
 	nodes := p.nodes[:len(p.Apps)]
-	parsers, parsed, errs := make([]input.Parser, len(nodes)), make([]*input.Parsed, len(nodes)), make([]error, len(nodes))
+	parsers, parsed := make([]input.Parser, len(nodes)), make([]*input.Parsed, len(nodes))
+	errs := make([]error, len(nodes))
 	followers := followersIn(p.order)
-	may := func(i, other int) bool { return !followers[i][other] && (nodes[i].skipped || !nodes[other].skipped) }
-	apis, definitions := readAll(len(nodes), served, may, func(i int, apis []string) []*object.Object {
+	// An app of this run does not see the APIs of one that -a leaves out.
+	mayFollow := func(i, other int) bool { return !followers[i][other] && (nodes[i].skipped || !nodes[other].skipped) }
+	apis, definitions := readAll(len(nodes), served, mayFollow, func(i int, apis []string) []*object.Object {
 		n := nodes[i]
 		if n.staged == nil {
 			opts := n.Options
@@ -96,7 +113,7 @@ func followersIn(g *graph.Graph) [][]bool {
 
 func (p *clusterPlan) uiOf(n *node) report.UI {
 	if n.skipped {
-		return report.Silent{}
+		return report.Silent()
 	}
 	return p.ui.App(n.target, true)
 }

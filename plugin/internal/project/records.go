@@ -15,12 +15,14 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
 )
 
-// open returns a node for each of the file's apps and then for each dropped one, with their records. It also names the dropped apps that stay.
+// open returns a node for each of the file's apps and then for each dropped one, with their records.
+// It also names the dropped apps that stay.
 func (p *Project) open(ctx context.Context, c Cluster, opts Options) (nodes []*node, staying []string, _ error) {
 	for _, a := range c.Apps {
 		a.Options.Input.Labels = labels.Merge(a.Options.Input.Labels, p.labels())
 		n := c.newNode(a)
-		n.skipped, nodes = opts.Only != "" && opts.Only != a.Name, append(nodes, n)
+		n.skipped = opts.Only != "" && opts.Only != a.Name
+		nodes = append(nodes, n)
 	}
 	// This is the first request, so that a cluster which does not answer gives one error.
 	recorded, err := p.recorded(ctx, c)
@@ -43,8 +45,10 @@ func (p *Project) open(ctx context.Context, c Cluster, opts Options) (nodes []*n
 		own := opts.Dropped
 		own.App.Name, own.App.Namespace, own.Input.Namespace = a.Name(), a.Namespace(), a.Namespace()
 		n := c.newNode(App{App: projectfile.App{Name: a.Name()}, Options: own})
-		n.record, n.dropped, n.deletes, n.skipped = a, true, opts.PruneApps, !opts.PruneApps
-		if nodes = append(nodes, n); n.skipped && opts.Only == "" {
+		n.record, n.dropped = a, true
+		n.deletes, n.skipped = opts.PruneApps, !opts.PruneApps
+		nodes = append(nodes, n)
+		if n.skipped && opts.Only == "" {
 			staying = append(staying, a.String())
 		}
 	}
@@ -66,7 +70,8 @@ func (c Cluster) Fail(err error) error {
 	return fmt.Errorf("%s: context '%s': %w", c.Context.Position, c.Name, err)
 }
 
-// recorded returns the apps whose records name this project and environment. A user who may not list them everywhere looks in the file's namespaces.
+// recorded returns the apps whose records name this project and environment.
+// A user who may not list them everywhere looks in the file's namespaces.
 func (p *Project) recorded(ctx context.Context, c Cluster) ([]*app.App, error) {
 	selector := p.labels().String()
 	if p.Environment == "" {
@@ -75,7 +80,8 @@ func (p *Project) recorded(ctx context.Context, c Cluster) ([]*app.App, error) {
 	var namespaces []string
 	unplaced := sets.New[string]()
 	for _, a := range c.Apps {
-		if namespaces = append(namespaces, a.Options.App.Namespace); a.Namespace == "" {
+		namespaces = append(namespaces, a.Options.App.Namespace)
+		if a.Namespace == "" {
 			unplaced.Insert(a.Name, a.Options.PreviousApp)
 		}
 	}

@@ -35,7 +35,10 @@ func Plan(ctx context.Context, p *Project, ui UI, opts Options, save bool) (_ *p
 
 func (p *clusterPlan) save(ctx context.Context) (planfile.ProjectCluster, error) {
 	sequence := p.sequence()
-	saved := planfile.ProjectCluster{Context: p.Context.Name, Name: p.Name, Namespaces: p.namespaces, Dropped: p.dropped, Apps: make([]planfile.ProjectApp, len(sequence))}
+	saved := planfile.ProjectCluster{
+		Context: p.Context.Name, Name: p.Name, Namespaces: p.namespaces, Dropped: p.dropped,
+		Apps: make([]planfile.ProjectApp, len(sequence)),
+	}
 	return saved, each(p.nodes, func(i int, n *node) (err error) {
 		if n.skipped {
 			return nil
@@ -60,7 +63,8 @@ func Apply(ctx context.Context, p *Project, ui UI, opts Options, file *planfile.
 	if err != nil {
 		return false, err
 	}
-	if !slices.ContainsFunc(plans, func(p *clusterPlan) bool { return len(p.sequence()) > 0 || len(p.nodes) == 0 }) {
+	unapplied := func(p *clusterPlan) bool { return len(p.sequence()) > 0 || len(p.nodes) == 0 }
+	if !slices.ContainsFunc(plans, unapplied) {
 		return false, errors.New("The plan was already applied, and nothing was changed; make a new one")
 	}
 	outline := outlineOf(p, plans)
@@ -81,13 +85,13 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 	var needs []graph.Need
 	for i, a := range saved.Apps {
 		n := p.newNode(p.Apps[i])
-		n.deletes, n.dropped, p.nodes = a.Deletes, a.Deletes, append(p.nodes, n)
-		n.among.Tentative, n.among.Leaving = len(p.namespaces) > 0, leavingIn(saved, a.Plan)
+		n.deletes, n.dropped = a.Deletes, a.Deletes
+		n.among.Tentative = len(p.namespaces) > 0
+		n.among.Leaving = leavingIn(saved, a.Plan)
+		p.nodes = append(p.nodes, n)
 		needs = append(needs, graph.Need{Earlier: a.After, Later: []int{i}})
-		for _, manifest := range a.Plan.Input.Manifests() {
-			if manifest.Is(object.CustomResourceDefinition) && !manifest.IsReference() {
-				definitions = append(definitions, manifest.DeepCopy())
-			}
+		for _, definition := range ownCRDs(a.Plan.Input.Manifests()) {
+			definitions = append(definitions, definition.DeepCopy())
 		}
 	}
 	p.order, _ = order(p.specs(), graph.Upsert, needs)
@@ -98,7 +102,8 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 		} else {
 			n.staged, err = deploy.StageSaved(ctx, p.Client, p.uiOf(n), n.Options, file, definitions)
 		}
-		if n.skipped = n.staged == nil; n.skipped || err != nil {
+		n.skipped = n.staged == nil
+		if n.skipped || err != nil {
 			return err
 		}
 		return n.staged.Gather(ctx)
@@ -109,10 +114,11 @@ func (p *clusterPlan) stageSaved(ctx context.Context, saved planfile.ProjectClus
 func leavingIn(saved planfile.ProjectCluster, file *planfile.File) map[object.Key]string {
 	leaving := map[object.Key]string{}
 	for _, o := range file.Untouched {
+		takes := func(c planfile.Change) bool {
+			return c.Desired != nil && !c.Desired.IsReference() && plan.ManifestKey(c.Desired) == plan.ManifestKey(o)
+		}
 		for _, taker := range saved.Apps {
-			if taker.Plan != file && slices.ContainsFunc(taker.Plan.Changes, func(c planfile.Change) bool {
-				return c.Desired != nil && !c.Desired.IsReference() && plan.ManifestKey(c.Desired) == plan.ManifestKey(o)
-			}) {
+			if taker.Plan != file && slices.ContainsFunc(taker.Plan.Changes, takes) {
 				leaving[o.Key()] = taker.Plan.App.Name
 			}
 		}
@@ -131,7 +137,8 @@ func Show(file *planfile.Project, ui UI) error {
 			for _, earlier := range a.After {
 				shown.After = append(shown.After, saved.Apps[earlier].Plan.App.Name)
 			}
-			cluster.URL, cluster.Apps = a.Plan.Cluster.URL, append(cluster.Apps, shown)
+			cluster.URL = a.Plan.Cluster.URL
+			cluster.Apps = append(cluster.Apps, shown)
 			if err := inspect.ShowSaved(ui.App(target, true), a.Plan); err != nil {
 				return err
 			}

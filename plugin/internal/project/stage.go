@@ -50,8 +50,10 @@ func (p *clusterPlan) stageDeploy(ctx context.Context) error {
 		return err
 	}
 	for _, n := range p.nodes[len(p.Apps):] {
-		if n.staged = deploy.StageListing(client, n.Options, n.record); n.deletes {
+		if n.deletes {
 			n.staged = deploy.StagePrune(client, p.uiOf(n), n.Options, n.record, p.droppedNames())
+		} else {
+			n.staged = deploy.StageListing(client, n.Options, n.record)
 		}
 	}
 	if err := each(p.nodes, func(_ int, n *node) error { return n.staged.Gather(ctx) }); err != nil {
@@ -60,8 +62,9 @@ func (p *clusterPlan) stageDeploy(ctx context.Context) error {
 	apps := p.contents()
 	claims, findings := findClaims(apps[:len(p.Apps)], p.order, p.owns)
 	inferred := inferNeeds(apps[:len(p.Apps)], claims)
+	needs := slices.Concat(declaredNeeds(p.specs()), inferred, p.handOver(apps, claims), p.pruningNeeds(apps))
 	var cycles check.Findings
-	p.order, cycles = order(p.specs(), graph.Upsert, slices.Concat(declaredNeeds(p.specs()), inferred, p.handOver(apps, claims), p.pruningNeeds(apps)))
+	p.order, cycles = order(p.specs(), graph.Upsert, needs)
 	if err := slices.Concat(findings, cycles, p.unmetNeeds(inferred)).Err(); err != nil {
 		return err
 	}
@@ -72,7 +75,9 @@ func (p *clusterPlan) stageDeploy(ctx context.Context) error {
 func (p *clusterPlan) stageDelete(ctx context.Context) error {
 	client := p.share()
 	err := each(p.nodes, func(_ int, n *node) error {
-		if n.deletes, n.skipped = true, n.skipped || !n.record.Exists(); n.skipped {
+		n.deletes = true
+		n.skipped = n.skipped || !n.record.Exists()
+		if n.skipped {
 			return nil
 		}
 		n.staged = deploy.StageDelete(client, p.uiOf(n), n.Options, n.record)
@@ -81,18 +86,21 @@ func (p *clusterPlan) stageDelete(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.order, _ = order(p.specs(), graph.Delete, reversed(append(declaredNeeds(p.specs()), deletionNeeds(p.contents())...)))
+	needs := slices.Concat(declaredNeeds(p.specs()), deletionNeeds(p.contents()))
+	p.order, _ = order(p.specs(), graph.Delete, reversed(needs))
 	return nil
 }
 
 func (p *clusterPlan) contents() []contents {
 	apps := make([]contents, len(p.nodes))
 	for i, n := range p.nodes {
-		if apps[i].App = n.App.App; n.staged == nil {
+		apps[i].App = n.App.App
+		if n.staged == nil {
 			continue
 		}
 		live := n.staged.Live
-		apps[i].recordNamespace, apps[i].live = n.target.Namespace, slices.Concat(live.Members, live.Others)
+		apps[i].recordNamespace = n.target.Namespace
+		apps[i].live = slices.Concat(live.Members, live.Others)
 		if n.deletes {
 			apps[i].objects = slices.DeleteFunc(slices.Clone(live.Members), func(o *object.Object) bool { return !o.HasOwnIdentity() })
 		} else {
@@ -123,7 +131,8 @@ func (p *clusterPlan) pruningNeeds(apps []contents) []graph.Need {
 	dropped := make([]contents, len(apps))
 	for i, n := range p.nodes {
 		if n.dropped {
-			last.Later, dropped[i] = append(last.Later, i), apps[i]
+			dropped[i] = apps[i]
+			last.Later = append(last.Later, i)
 		} else {
 			last.Earlier = append(last.Earlier, i)
 		}
@@ -131,10 +140,11 @@ func (p *clusterPlan) pruningNeeds(apps []contents) []graph.Need {
 	return append(reversed(deletionNeeds(dropped)), last)
 }
 
-// unmetNeeds is for -a, which deploys no other app.
+// unmetNeeds reports what the app of -a cannot do without, since no other app is deployed.
 func (p *clusterPlan) unmetNeeds(inferred []graph.Need) (findings check.Findings) {
 	for _, need := range inferred {
-		if earlier, later := p.nodes[need.Earlier[0]], p.nodes[need.Later[0]]; !need.Optional && earlier.skipped && !later.skipped {
+		earlier, later := p.nodes[need.Earlier[0]], p.nodes[need.Later[0]]
+		if !need.Optional && earlier.skipped && !later.skipped {
 			findings = append(findings, check.Finding{
 				Code: CodeUnmetNeed, Severity: check.Error, Position: need.Position,
 				Message: fmt.Sprintf("App '%s' cannot be deployed alone on '%s': %s", later.Name, p.Name, need.Text),

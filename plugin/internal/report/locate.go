@@ -42,12 +42,11 @@ func LocateWarning(change *plan.Change, text string) check.Finding {
 
 // LocateRefusal returns the position of the first field that the server names.
 func LocateRefusal(manifest *object.Object, err error) object.Position {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
-		for _, cause := range status.ErrStatus.Details.Causes {
-			return manifest.Locate(splitField(cause.Field)...)
-		}
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || status.ErrStatus.Details == nil || len(status.ErrStatus.Details.Causes) == 0 {
+		return manifest.Source.Position
 	}
-	return manifest.Source.Position
+	return manifest.Locate(splitField(status.ErrStatus.Details.Causes[0].Field)...)
 }
 
 // splitField turns the server's "spec.ports[0].port" into a path.

@@ -181,5 +181,8 @@ func (r *Reporter) Waiter(a *app.App, interruptFor string) app.Waiter {
 	if interruptFor != "" {
 		doing = "asking it to stop"
 	}
-	return app.Waiter{InterruptFor: interruptFor, OnWait: func(holder string) { r.Note(fmt.Sprintf("%s is locked by %s; %s", a, holder, doing)) }}
+	return app.Waiter{
+		InterruptFor: interruptFor,
+		OnWait:       func(holder string) { r.Note(fmt.Sprintf("%s is locked by %s; %s", a, holder, doing)) },
+	}
 }

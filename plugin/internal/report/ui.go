@@ -10,35 +10,18 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 )
 
-// Silent is the UI of a command that plans only in order to read the plan itself. It agrees to nothing.
-type Silent struct{}
+// Silent returns the UI of a command that plans only in order to read the plan itself. It agrees to nothing.
+func Silent() UI { return silent{} }
 
-// Say does nothing.
-func (Silent) Say(string) {}
+type silent struct{}
 
-// Note does nothing.
-func (Silent) Note(string) {}
-
-// Warn does nothing.
-func (Silent) Warn(string) {}
-
-// ServerWarning does nothing.
-func (Silent) ServerWarning(string) {}
-
-// ShowPlan does nothing.
-func (Silent) ShowPlan(*plan.Plan, *diff.Masker) error { return nil }
-
-// Confirm fails.
-func (Silent) Confirm(context.Context) error { return errors.ErrUnsupported }
-
-// Progress does nothing.
-func (Silent) Progress(engine.Event) {}
-
-// Log does nothing.
-func (Silent) Log(kube.LogEvent) {}
-
-// Folds is false.
-func (Silent) Folds() bool { return false }
-
-// ExpectReader does nothing.
-func (Silent) ExpectReader() {}
+func (silent) Say(string)                              {}
+func (silent) Note(string)                             {}
+func (silent) Warn(string)                             {}
+func (silent) ServerWarning(string)                    {}
+func (silent) Folds() bool                             { return false }
+func (silent) ExpectReader()                           {}
+func (silent) ShowPlan(*plan.Plan, *diff.Masker) error { return nil }
+func (silent) Confirm(context.Context) error           { return errors.ErrUnsupported }
+func (silent) Progress(engine.Event)                   {}
+func (silent) Log(kube.LogEvent)                       {}

@@ -33,8 +33,10 @@ var errOverLimit = errors.New("over a limit")
 
 // kustomization builds a folder as "kubectl kustomize" does, and adds the result as one file.
 func (l *loader) kustomization(ctx context.Context, folder string, enableHelm bool) {
-	// Kustomize reads one file at a time. So a build only finds the encrypted ones, which are decrypted together for the next.
-	for known := (plaintexts{}); ; {
+	// Kustomize reads one file at a time, and decrypting them one by one would be slow. So a build
+	// only collects the encrypted files. They are then decrypted together, and the build is repeated.
+	known := plaintexts{}
+	for {
 		disk := &limitedDisk{
 			FileSystem: filesys.MakeFsOnDisk(), loader: loader{remaining: l.remaining},
 			enableHelm: enableHelm, uses: uses{}, plaintexts: known,
@@ -42,7 +44,8 @@ func (l *loader) kustomization(ctx context.Context, folder string, enableHelm bo
 		output, err := disk.build(folder)
 		if len(disk.sealed) > 0 && len(disk.loader.findings) == 0 && (err != nil || isRefusedAsEncrypted(output)) {
 			changed, failures := known.add(ctx, newSops(disk.loader.remaining), disk.sealed)
-			if disk.loader.findings = failures; changed && len(failures) == 0 {
+			disk.loader.findings = failures
+			if changed && len(failures) == 0 {
 				continue
 			}
 		}

@@ -65,7 +65,8 @@ func (d *limitedDisk) reveal(file manifest.File, how use) manifest.File {
 				"deploy the chart with --chart and --values, or put the values in an encrypted patch")
 		}
 	}
-	if how != asManifests && how != asSecretEnv && how != asSecretFile || !manifest.MayBeEncrypted(file) {
+	decryptable := how == asManifests || how == asSecretEnv || how == asSecretFile
+	if !decryptable || !manifest.MayBeEncrypted(file) {
 		return file
 	}
 	plain, known := d.plaintexts[string(file.Data)]
@@ -73,7 +74,8 @@ func (d *limitedDisk) reveal(file manifest.File, how use) manifest.File {
 		d.sealed = append(d.sealed, sealed{file, how})
 		return file
 	}
-	d.secret, d.decrypted = append(d.secret, plain), append(d.decrypted, plain.Decrypted...)
+	d.secret = append(d.secret, plain)
+	d.decrypted = append(d.decrypted, plain.Decrypted...)
 	d.loader.count(file.Name, len(plain.Data))
 	return plain
 }

@@ -49,7 +49,8 @@ func (l *loader) decrypt(ctx context.Context) {
 		if !l.full() && !bytes.Equal(file.Data, stored[i].Data) {
 			l.count(file.Name, len(file.Data))
 		}
-		if l.findings = append(l.findings, failures[i]...); len(failures[i]) == 0 {
+		l.findings = append(l.findings, failures[i]...)
+		if len(failures[i]) == 0 {
 			l.files = append(l.files, file)
 		}
 	}

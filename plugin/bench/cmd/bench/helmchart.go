@@ -39,14 +39,17 @@ func (h helmChart) arguments(t trial, st step, dir string) []string {
 	if h.path != "" {
 		dir = h.path
 	}
-	args := []string{"deploy", "-a", "app", "-n", t.access.Namespace, "--chart", dir, "--yes"}
-	switch plans := st == planNew || st == planNext; {
+	plans := st == planNew || st == planNext
+	var args []string
+	switch {
 	case plans && t.contender.name == helm:
 		return nil
 	case plans:
-		args[0], args[len(args)-1] = "plan", "--out="+planFile(dir)
+		args = []string{"plan", "-a", "app", "-n", t.access.Namespace, "--chart", dir, "--out=" + planFile(dir)}
 	case t.contender.name == helm:
 		args = []string{"upgrade", "--install", "app", dir, "-n", t.access.Namespace, "--wait"}
+	default:
+		args = []string{"deploy", "-a", "app", "-n", t.access.Namespace, "--chart", dir, "--yes"}
 	}
 	for _, value := range h.set {
 		args = append(args, "--set", value)
