@@ -393,6 +393,15 @@ func TestProjectCornerAppsShareTheirFiles(t *testing.T) {
 	s.wantSettled()
 }
 
+func TestProjectCornerLogsOfADroppedAppsHook(t *testing.T) {
+	s := appSet{New(t)}
+	kept := memberApp{"a", "", configMapYAML("of-a", "1")}
+	hook := jobYAML("backup", "fail", "hook: pre-delete") + "    metadata: {annotations: {testcluster/log: private}}\n"
+	s.write(kept, memberApp{"b", "", documents(configMapYAML("of-b", "1"), hook)}).deploy().Exits(0)
+	s.write(kept).deploy("--prune-apps").Exits(1).Contains("| private")
+	s.deploy("--prune-apps", "--logs=false").Exits(1).Contains("job/backup").Lacks("| private")
+}
+
 func TestProjectCornerAnAppMayBeEmpty(t *testing.T) {
 	s := appSet{New(t)}
 	s.File("empty.yaml", "# Nothing yet.")

@@ -11,7 +11,6 @@ import (
 
 func testCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
-	flags.opts.Commit.Logs = true
 	cmd := p.command(&cobra.Command{
 		Use:   "test",
 		Short: "Run an app's test hooks",

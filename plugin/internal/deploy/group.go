@@ -59,6 +59,7 @@ func (g Group) Converge(ctx context.Context, c *kube.Client, ui report.UI) ([]Ou
 func (o Options) forDropped(deploy Options, dropped []string) Options {
 	override := deploy.Plan.Override
 	override.Apps = slices.Concat(override.Apps, dropped)
+	o.Commit.Logs = deploy.Commit.Logs
 	return o.forDelete(override, deploy.Review.MaxDeletes)
 }
 

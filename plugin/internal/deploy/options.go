@@ -71,7 +71,7 @@ func (o Options) forDelete(override propose.Override, limit review.DeleteLimit) 
 			Preview: o.Review.Preview, Yes: o.Review.Yes, Ask: review.AskAlways,
 			IfPartial: "will not be fully deleted because some resources are excluded by filters",
 		},
-		Commit:   commit.Options{Limits: o.Commit.Limits, Logs: true},
+		Commit:   commit.Options{Limits: o.Commit.Limits, Logs: o.Commit.Logs},
 		Unmasked: o.Unmasked,
 	}
 }
