@@ -59,6 +59,27 @@ func TestChartThatChangesTheScopeOfItsResourcesIsRefused(t *testing.T) {
 	}
 }
 
+func TestAnyCRDThatChangesTheScopeOfItsResourcesIsRefused(t *testing.T) {
+	for _, scopes := range [][2]string{{"Namespaced", "Cluster"}, {"Cluster", "Namespaced"}} {
+		t.Run(scopes[1], func(t *testing.T) {
+			e := New(t)
+			group := e.NS + ".example.com"
+			manifests := func(scope string) string {
+				return documents(strings.Replace(sequenceDefinition(group, "Widget", 1), "Namespaced", scope, 1), sequenceResource(group, "Widget", "one", 1))
+			}
+			e.Deploy(manifests(scopes[0])).Run().Exits(0)
+			e.Mark()
+			refusal := `cannot be changed to "` + scopes[1]
+			e.Deploy(manifests(scopes[1])).Run().Exits(1).Contains(refusal).Lacks("--crds")
+			deployChart(e, chartFolder(e, "1.0.0", charttest.Files{"templates/all.yaml": manifests(scopes[1])})).Run().Exits(1).Contains("templates/all.yaml:", refusal)
+			e.WantWrites()
+			e.Kubectl("delete", "crd/widgets."+group)
+			e.Deploy(manifests(scopes[1])).Run().Exits(0)
+			e.Kapp("delete", "-a", "app", "-y")
+		})
+	}
+}
+
 // A revision that repeats the last would turn the next rollback into nothing.
 func TestLookupsThatChangeNoObjectStoreNoRevision(t *testing.T) {
 	e := New(t)

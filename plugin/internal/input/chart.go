@@ -20,7 +20,6 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/rejection"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/revision"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/source"
-	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
 
@@ -56,7 +55,7 @@ func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Opti
 		if rendering == nil {
 			return nil, cmp.Or(ctx.Err(), r.Out.Findings(findings))
 		}
-		shown, findings = rendering.Chart, append(findings, r.changedScopes(ctx, rendering.Objects, cluster.APIVersions)...)
+		shown = rendering.Chart
 		previous, reader := cmp.Or(newest, &revision.Content{}).Chart, r
 		// A chart that its values turn off is no mistake, unless that would delete something.
 		reader.Options.AllowEmpty = r.Options.AllowEmpty || !a.Exists() || previous != nil && len(newest.Items) == 0
@@ -69,32 +68,6 @@ func (r Reader) Chart(ctx context.Context, opts chart.Options, files source.Opti
 			Nonce: nonce, paths: []string{"chart " + rendering.Chart.Name},
 		}}, nil
 	}, nil
-}
-
-// changedScopes refuses a CRD of crds/ that would put the chart's resources where the cluster cannot have them.
-// The guard on upgrades of CRDs comes too late for that, since those resources are read before it.
-func (r Reader) changedScopes(ctx context.Context, objects []*object.Object, served []string) (findings check.Findings) {
-	for _, definition := range objects {
-		kind, defines := definition.DefinedKind()
-		if !defines || !definition.HasAnnotation(object.AnnotationChartCRD) {
-			continue
-		}
-		i := slices.IndexFunc(objects, func(o *object.Object) bool {
-			return o.Is(kind) && slices.Contains(served, o.APIVersion()+"/"+kind.Kind)
-		})
-		if i < 0 {
-			continue
-		}
-		scope := definition.Text("spec", "scope")
-		if live, err := r.Client.Resource(ctx, objects[i].GroupVersionKind()); err == nil && live.Namespaced != (scope == "Namespaced") {
-			findings = append(findings, check.Finding{
-				Code: chart.CodeInvalidChart, Severity: check.Error, Position: definition.Locate("spec", "scope"),
-				Message: fmt.Sprintf("the scope of the CRD %s cannot be changed to %q", definition.Name(), scope),
-				Remedy:  "save its objects and delete it first, or pass --crds=skip to leave the CRDs as they are",
-			})
-		}
-	}
-	return findings
 }
 
 // releaseOf adds to the cluster's capabilities what templates see of an app. It also returns the newest revision, or nil.

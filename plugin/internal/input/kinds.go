@@ -3,6 +3,7 @@ package input
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,8 +13,12 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
+	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
+
+// CodeChangedScope is the finding for a CRD whose scope is not the one that it has in the cluster.
+const CodeChangedScope check.Code = "changed-scope"
 
 // resolveKinds finds the resource of each manifest. A CRD in the input wins over one that another app brings, and that over discovery.
 func resolveKinds(ctx context.Context, c *kube.Client, manifests, brought []*object.Object) (map[schema.GroupVersionKind]kube.Resource, error) {
@@ -51,7 +56,7 @@ func resolve(ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, 
 		return c.Resource(ctx, kind)
 	}
 	if resource, defined := kube.ResourceOf(definition, kind.Version); defined && resource.Plural != "" {
-		return resource, nil
+		return resource, refuseNewScope(ctx, c, definition, resource)
 	}
 	resource, err := c.Resource(ctx, kind)
 	if errors.Is(err, kube.ErrUnknownKind) && definition.IsReference() {
@@ -63,4 +68,22 @@ func resolve(ctx context.Context, c *kube.Client, kind schema.GroupVersionKind, 
 		}, nil
 	}
 	return resource, err
+}
+
+// refuseNewScope refuses a CRD that would put its resources where the cluster cannot have them.
+// The guards on upgrades of CRDs come too late for that, since those resources are read before them.
+func refuseNewScope(ctx context.Context, c *kube.Client, definition *object.Object, defined kube.Resource) error {
+	// The CRD may be new, and any other failure is for the lists that follow to report.
+	live, err := c.Resource(ctx, defined.GroupKind().WithVersion(""))
+	if changed := err == nil && live.Namespaced != defined.Namespaced; !changed || definition.Text("spec", "scope") == "" {
+		return nil
+	}
+	remedy := "keep its scope, or save its objects and delete it first"
+	if definition.HasAnnotation(object.AnnotationChartCRD) {
+		remedy = "save its objects and delete it first, or pass --crds=skip to leave the CRDs as they are"
+	}
+	return check.Findings{{
+		Code: CodeChangedScope, Severity: check.Error, Position: definition.Locate("spec", "scope"), Remedy: remedy,
+		Message: fmt.Sprintf("the scope of the CRD %s cannot be changed to %q", definition.Name(), definition.Text("spec", "scope")),
+	}}.Err()
 }
