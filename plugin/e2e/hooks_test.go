@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/testcluster"
 )
 
@@ -485,6 +486,87 @@ func TestADeleteResumesOnceItsHooksNamespaceIsGone(t *testing.T) {
 	e.Mark()
 	e.Kapp("delete", "-a", "app", "-y").Lacks("pre-delete hook")
 	wantNothingLeft(t, e)
+}
+
+func TestADeleteThatHasFinishedItsHooksResumesWithoutThem(t *testing.T) {
+	t.Parallel()
+	for name, manifests := range map[string]string{
+		"after a Job": documents(namespaceYAML("$NS-own"),
+			within("$NS-own", jobYAML("backup", "backup", "hook: pre-delete")),
+			within("$NS-own", configMapYAML("done", "1", "hook: pre-delete", "hook-weight: 1"))),
+		"without a Job": documents(namespaceYAML("$NS-own"),
+			within("$NS-own", secretYAML("login", "the-password", "hook: post-delete")),
+			secretYAML("kept", "the-password", "hook: post-delete")),
+		"of its own CRD": documents(namespaceYAML("$NS-own"), definitionYAML("$NS.example.com", "Widget"),
+			header("$NS.example.com/v1", "Widget", "backup", []string{"hook: pre-delete"})),
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := New(t)
+			e.Deploy(manifests).Run().Exits(0)
+			e.Command("delete", "-a", "app", "-y").Start().Await("ongoing: delete namespace/").Signal(os.Interrupt).Wait().Exits(1)
+			e.Kapp("delete", "-a", "app", "-y").Lacks("delete hook")
+			e.Kubectl("delete", "secret/kept", "--ignore-not-found")
+			wantNothingLeft(t, e)
+		})
+	}
+}
+
+func TestADeployMakesTheHooksOfAnUnfinishedDeleteDueAgain(t *testing.T) {
+	e := New(t)
+	release := documents(jobYAML("backup", "backup", "hook: pre-delete"), configMapYAML("settings", "1"))
+	e.Deploy(release).Run().Exits(0)
+	e.Kubectl("patch", "configmap/settings", "-p", `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	e.Command("delete", "-a", "app", "-y").Start().Await("ongoing: delete configmap/settings").Signal(os.Interrupt).Wait().Exits(1)
+	e.Kubectl("patch", "configmap/settings", "-p", `{"metadata":{"finalizers":null}}`)
+	e.Deploy(release).Run().Exits(0)
+	e.Kapp("delete", "-a", "app", "-y").Contains("ok: reconcile job/backup")
+}
+
+func TestAPostDeleteHookKeepsItsCRDUntilItHasRun(t *testing.T) {
+	e := New(t)
+	e.Deploy(documents(
+		definitionYAML("$NS.example.com", "Widget"), deploymentYAML("operator", "operator"), accountYAML("operator"),
+		header("$NS.example.com/v1", "Widget", "one", nil),
+		header("$NS.example.com/v1", "Widget", "farewell", []string{"hook: post-delete"}),
+	)).Run().Exits(0)
+	e.Command("delete", "-a", "app").Stdin("y\n").Run().Exits(0).
+		InOrder("ok: delete widget/one", "ok: delete deployment/operator", "create widget/farewell", "ok: delete widget/farewell", "delete customresourcedefinition/")
+	wantNothingLeft(t, e)
+}
+
+func TestADeleteNamesTheWayPastAHookWhoseCRDIsGone(t *testing.T) {
+	e := New(t)
+	e.Deploy(documents(configMapYAML("settings", "1"), header("$NS.example.com/v1", "Widget", "backup", []string{"hook: post-delete"}))).Run().Exits(0)
+	e.Mark()
+	e.Run("delete", "-a", "app", "-y").Exits(1).Contains("the hook backup needs its CRD", "--skip-hooks")
+	e.WantWrites()
+	e.Kapp("delete", "-a", "app", "-y", "--skip-hooks")
+}
+
+func TestARefusedHookNamesTheWayPastIt(t *testing.T) {
+	e := New(t)
+	release := documents(configMapYAML("settings", "1"), jobYAML("Migrate", "migrate", beforeDeploy))
+	e.Deploy(release).Run().Exits(1).Contains("The pre-install hook job/Migrate failed", "--skip-hooks")
+	e.Deploy(release, "--skip-hooks").Run().Exits(0)
+}
+
+func TestAGeneratedFailureHookReplacesItsEarlierJobs(t *testing.T) {
+	e := New(t)
+	release := func(version string) string {
+		return documents(jobYAML("migrate", "fail:"+version, beforeDeploy), jobYAML("alert-", "alert", "hook: failure"))
+	}
+	e.Deploy(release("1")).Run().Exits(1).Lacks("they replace")
+	e.Deploy(release("2")).Run().Exits(1).Contains("they replace job/alert-")
+	for _, version := range []string{"3", "4"} {
+		savePlan(e, "app.plan", release(version))
+		if version == "4" {
+			e.Kubectl("delete", "jobs", "-l", object.LabelSeries)
+		}
+		e.Run("apply", "app.plan").Exits(1).Contains("ok: reconcile job/alert-").Lacks("did not finish")
+		if jobs := e.Names("jobs"); len(jobs) != 2 {
+			t.Errorf("the Jobs are %q, want only the migration and the last alert", jobs)
+		}
+	}
 }
 
 func TestAnApprovedDeleteTakesItsOwnHooksWithTheirNamespaceAndCRD(t *testing.T) {

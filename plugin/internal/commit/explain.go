@@ -68,7 +68,7 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 		report.Section("Held back, and left for the next run:", held),
 		report.Section("Not deleted yet, since they go with another object:", undeleted),
 		report.Section("Deletions held until the rest is ready (if one of them is in the way, pass --prune=first):", heldDeletions),
-		hookAdvice(result, len(unfinished) > 0 && !c.Policy.EarlyPostHooks && ctx.Err() == nil),
+		hookAdvice(result, len(unfinished) > 0 && !c.Policy.EarlyPostHooks, ctx.Err() != nil),
 		lastLines,
 	)
 	if len(sections) == 0 {
@@ -78,11 +78,14 @@ func (c committer) explain(ctx context.Context, result *engine.Result, err error
 }
 
 // hookAdvice names the flag that gets past a hook that has failed, or that waits for objects which may be waiting for it.
-func hookAdvice(result *engine.Result, timedOut bool) []string {
+func hookAdvice(result *engine.Result, timedOut, interrupted bool) []string {
+	if interrupted {
+		return nil
+	}
 	has := func(phase graph.Phase, statuses ...engine.Status) bool {
 		return slices.ContainsFunc(result.With(statuses...), func(o engine.Outcome) bool { return o.Change.Stage.Phase == phase && o.Change.Desired != nil })
 	}
-	for _, outcome := range result.With(engine.Failed) {
+	for _, outcome := range result.With(engine.Failed, engine.WriteFailed) {
 		if event := outcome.Change.Event(); event != "" && event != hook.Event(hook.Test) {
 			return []string{fmt.Sprintf("The %s hook %s failed. A rerun tries it again, and --skip-hooks goes on without any hook.", event, outcome.Change.ShortName())}
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
@@ -21,9 +22,20 @@ import (
 // hookLogLines is how much of a hook's log is shown.
 const hookLogLines = 100
 
-// hookSucceeded returns an engine's OnSuccess. It records a hook's Job or Pod before a policy or a TTL can remove the evidence.
+// hookSucceeded returns an engine's OnSuccess. It records a hook's Job or Pod before a policy or a TTL can remove the evidence,
+// and the end of the last step of a delete's hooks.
 func (c committer) hookSucceeded(session *app.Session, records bool) func(context.Context, *plan.Change) error {
+	var stepsLeft atomic.Int64
+	for _, change := range c.Changes {
+		if change.Event() != "" && change.Listed() {
+			stepsLeft.Add(1)
+		}
+	}
 	return func(ctx context.Context, change *plan.Change) error {
+		if records && change.Event() != "" && c.Desired.Action == hook.Delete && stepsLeft.Add(-1) == 0 {
+			// The delete now takes the Namespaces and CRDs without which a rerun could not write the hooks.
+			return c.forgetHooks(ctx, session)
+		}
 		if change.Progress() == "" {
 			return nil
 		}

@@ -31,8 +31,10 @@ const (
 	Test     Action = "test"
 )
 
-func (a Action) pre() Event  { return Event("pre-" + a) }
-func (a Action) post() Event { return Event("post-" + a) }
+func (a Action) pre() Event { return Event("pre-" + a) }
+
+// Post returns the event that follows an action's objects.
+func (a Action) Post() Event { return Event("post-" + a) }
 
 // Events returns the events of an action that succeeds, in order.
 func (a Action) Events() []Event {
@@ -40,11 +42,11 @@ func (a Action) Events() []Event {
 	case "":
 		return nil
 	case Install, Upgrade:
-		return []Event{a.pre(), Sync, a.post()}
+		return []Event{a.pre(), Sync, a.Post()}
 	case Test:
 		return []Event{Event(Test)}
 	}
-	return []Event{a.pre(), a.post()}
+	return []Event{a.pre(), a.Post()}
 }
 
 // OnFailure returns the events that follow an action's failure.
@@ -70,8 +72,8 @@ func (e Event) Phase() graph.Phase {
 func eventsOf(word, prefix string) []Event {
 	if prefix == argoPrefix {
 		return map[string][]Event{
-			"presync": {Install.pre(), Upgrade.pre()}, "sync": {Sync}, "postsync": {Install.post(), Upgrade.post()},
-			"predelete": {Delete.pre()}, "postdelete": {Delete.post()}, "syncfail": {Failure},
+			"presync": {Install.pre(), Upgrade.pre()}, "sync": {Sync}, "postsync": {Install.Post(), Upgrade.Post()},
+			"predelete": {Delete.pre()}, "postdelete": {Delete.Post()}, "syncfail": {Failure},
 		}[word]
 	}
 	switch {

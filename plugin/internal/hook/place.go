@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -22,6 +23,9 @@ func Place(hooks []Hook, placement prepare.Placement, running []Event) (placed [
 			return prepare.OfflineScope(kind)
 		}
 		_, problems := prepare.Place([]*object.Object{h.Manifest}, lenient)
+		if len(problems) > 0 && problems[0].Code == prepare.CodeUnknownKind && slices.Contains(running, Delete.Post()) {
+			problems[0].Remedy = fmt.Sprintf("the hook %s needs its CRD, so create that again, or pass --skip-hooks to delete without any hook", h.Manifest.DisplayName())
+		}
 		i := slices.IndexFunc(placed, func(other Hook) bool { return other.Manifest.Key() == h.Manifest.Key() && other.At(h.Events...) })
 		switch {
 		case i < 0:

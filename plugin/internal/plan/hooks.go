@@ -9,6 +9,7 @@ import (
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/merge"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
+	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 	"github.com/kubectlkapp/kubectl-kapp/shared/record"
 )
@@ -120,13 +121,19 @@ func planHooks(u *upserter, all []hook.Hook) {
 		d.findings = append(d.findings, check.Finding{Code: CodeRuleFailed, Severity: check.Error, Message: err.Error()})
 	}
 	if len(d.plan.OnFailure) > 0 && d.plan.HasChanges() {
-		var names []string
+		var names, earlier []string
 		for _, step := range d.plan.OnFailure {
 			if step.Desired != nil {
 				names = append(names, step.ShortName())
+			} else if step.Stage == startOf(graph.PreHooks) {
+				earlier = append(earlier, step.ShortName())
 			}
 		}
-		d.plan.Notes = append(d.plan.Notes, fold.Line{Text: "If this fails, these hooks run: " + strings.Join(names, ", ")})
+		text := "If this fails, these hooks run: " + strings.Join(names, ", ")
+		if len(earlier) > 0 {
+			text += "; they replace " + strings.Join(earlier, ", ")
+		}
+		d.plan.Notes = append(d.plan.Notes, fold.Line{Text: text})
 	}
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/hook"
 	"github.com/kubectlkapp/kubectl-kapp/shared/graph"
@@ -29,13 +30,19 @@ func setStages(d *draft) {
 	forecast := newForecast(d)
 	for _, change := range d.plan.Changes {
 		switch o := forecast.goesWith(change.Live); {
-		case o.Is(object.Namespace, object.PersistentVolume):
+		case o.Is(object.Namespace, object.PersistentVolume), definesPostDeleteHook(o, d.Hooks.All):
 			// A volume cannot go before its claim, and that may go only when its Namespace does.
 			change.Stage = graph.Stage{Phase: graph.Leftovers, Wave: 1}
 		case IsLeftByHook(o) && !runsOnce(o):
 			change.Stage = graph.Stage{Phase: graph.Leftovers}
 		}
 	}
+}
+
+// definesPostDeleteHook reports whether o is the CRD of a hook that is written once the objects are gone.
+func definesPostDeleteHook(o *object.Object, hooks []hook.Hook) bool {
+	kind, defines := o.DefinedKind()
+	return defines && slices.ContainsFunc(hooks, func(h hook.Hook) bool { return h.Manifest.Is(kind) && h.At(hook.Delete.Post()) })
 }
 
 // removeBeforeContainers has the hooks of a delete go before a Namespace or CRD that would take them along.

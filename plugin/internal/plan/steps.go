@@ -111,7 +111,7 @@ func (s stepper) writeAhead(step hook.Step, ordinary *Change) *Change {
 
 // earlierInstances returns the removals of what a generateName hook left in other runs, where a hook with a name would be replaced.
 func (s stepper) earlierInstances(step hook.Step) (removals []*Change) {
-	if !step.Manifest.Generated() || !step.DeleteBefore || !runsOnce(step.Manifest) || step.Event == hook.Failure {
+	if !step.Manifest.Generated() || !step.DeleteBefore || !runsOnce(step.Manifest) {
 		return nil
 	}
 	for _, instance := range s.claimInstances(step.Manifest) {
