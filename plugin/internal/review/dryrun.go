@@ -89,10 +89,11 @@ func (d dryRunner) dropCurable(refusals []error) {
 func (d dryRunner) explain(rejected map[*plan.Change]error) string {
 	lines := []string{"The server refused this in a dry run, and nothing was changed (--validate=none skips the check)."}
 	var places []fold.Line
-	inTheWay := false
+	inTheWay, isHook := false, false
 	for _, change := range d.Changes {
 		if err := rejected[change]; err != nil && change.Desired != nil {
 			inTheWay = inTheWay || rejection.IsInTheWay(d.Plan, err)
+			isHook = isHook || change.Event() != ""
 			place := report.LocateRefusal(change.Desired, err).String()
 			places = append(places, fold.Line{Text: fmt.Sprintf("  %s: %s", place, change.Desired), Gist: rejection.Cause(err, change.Target().Name()), Name: place})
 		}
@@ -104,6 +105,9 @@ func (d dryRunner) explain(rejected map[*plan.Change]error) string {
 	}
 	if inTheWay && !d.Policy.PruneFirst {
 		lines = append(lines, "Dropped objects are deleted last; if one of them is in the way, pass --prune=first.")
+	}
+	if isHook {
+		lines = append(lines, "--skip-hooks goes on without any hook.")
 	}
 	return strings.Join(lines, "\n")
 }
