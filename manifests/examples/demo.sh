@@ -5,7 +5,14 @@ set -eu
 
 say() { printf '\n# %s\n' "$*"; }
 run() {
-	printf '$ %s\n' "$*"
+	printf '$'
+	for word; do
+		case $word in
+		*' '*) printf " '%s'" "$word" ;;
+		*) printf ' %s' "$word" ;;
+		esac
+	done
+	echo
 	"$@"
 }
 

@@ -8,7 +8,7 @@ apps:
   namespace: databases
   chart: ./databases
   waitTimeout: 5m
-# The Namespace in which the other apps live, and its limits.
+# The Namespace in which the apps below live, and its limits.
 - name: tenants
   namespace: platform
   files: [tenants.yaml]
