@@ -438,17 +438,56 @@ func TestProjectCornerInterruptsOnlyWithSoundInput(t *testing.T) {
 	s.wantSettled()
 }
 
-func TestProjectCornerRollbackSaysWhichClustersAreDone(t *testing.T) {
+func TestProjectCornerRollbackTakesAllClustersToOneRelease(t *testing.T) {
+	for _, source := range []string{"files: shop/templates", "chart: shop"} {
+		t.Run(source, func(t *testing.T) {
+			e, us := New(t), Another(t)
+			addContext(e, "eu", e)
+			addContext(e, "us", us)
+			writeProject(e, "- {name: shop, "+source+"}\nenvironments: [{name: prod, contexts: [eu, us]}]")
+			e.File("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
+			deploy := func(value string, flags ...string) {
+				e.File("shop/templates/settings.yaml", configMapYAML("settings", value))
+				deployProject(e, append(flags, "-e", "prod")...).Exits(0).Lacks("both lead to")
+			}
+			rollback := func(flags ...string) *Command {
+				return onProject(e, "rollback", append(flags, "-e", "prod", "-a", "shop", "-y")...)
+			}
+			want := func(inEU, inUS string) {
+				t.Helper()
+				e.WantField("configmap/settings", ".data.value", inEU)
+				us.WantField("configmap/settings", ".data.value", inUS)
+			}
+			deploy("1")
+			deploy("2", "--context", "eu")
+			rollback().Run().Exits(1).Contains("context 'us'", "no earlier successful revision", "--context")
+			want("2", "1")
+
+			deploy("2")
+			deploy("3", "--context", "eu")
+			rollback().Run().Exits(1).Contains("different releases on 'eu' and 'us'")
+			want("3", "2")
+
+			deploy("3")
+			rollback().Run().Exits(0)
+			want("2", "2")
+
+			deploy("4")
+			onProject(e, "rollback", "-e", "prod", "-a", "shop").Stdin("y\nn\n").Run().Exits(1).Contains("The clusters before 'us' are done")
+			rollback().Run().Exits(1).Contains("different releases")
+			rollback("--context", "us").Run().Exits(0)
+			want("2", "2")
+		})
+	}
+}
+
+func TestProjectCornerTwoContextsForOneCluster(t *testing.T) {
 	e := New(t)
 	addContext(e, "eu", e)
-	addContext(e, "us", Another(t))
+	addContext(e, "us", e)
 	writeProject(e, "- {name: shop, files: shop.yaml}\nenvironments: [{name: prod, contexts: [eu, us]}]")
 	e.File("shop.yaml", configMapYAML("settings", "1"))
-	deployProject(e, "-e", "prod").Exits(0)
-	e.File("shop.yaml", configMapYAML("settings", "2"))
-	deployProject(e, "-e", "prod", "--context", "eu").Exits(0)
-	onProject(e, "rollback", "-e", "prod", "-a", "shop", "-y").Run().Exits(1).Contains("The clusters before 'us' are done")
-	e.WantField("configmap/settings", ".data.value", "1")
+	onProject(e, "plan", "-e", "prod").Run().Exits(0).Contains("The contexts 'eu' and 'us' both lead to")
 }
 
 func TestProjectCornerKilledWhilePruning(t *testing.T) {

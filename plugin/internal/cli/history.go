@@ -49,7 +49,6 @@ func rollbackCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
 	var number int
 	var how input.Rollback
-	var changed bool
 	cmd := p.command(&cobra.Command{
 		Use:   "rollback",
 		Short: "Deploy an earlier revision again",
@@ -64,12 +63,9 @@ generateName objects and other things that run once are left as they are, unless
 	}, flags.orProject(flags.action(func(ctx context.Context, s *session, client *kube.Client, opts deploy.Options) error {
 		outcome, err := deploy.Rollback(ctx, client, flags.ui(s), opts, number, how)
 		return flags.finish(ctx, s, err, outcome)
-	}), flags.eachCluster(func(ctx context.Context, s *session, console *view.Console, c project.Cluster, _ *app.App, opts deploy.Options) error {
-		outcome, err := deploy.Rollback(ctx, c.Client, view.NewDeploy(console, flags.planFormat(s)), opts, number, how)
-		changed = changed || outcome.HasChanges()
-		flags.setVerdict(s, changed)
-		return err
-	})))
+	}), func(ctx context.Context, s *session) error {
+		return flags.rollBackEachCluster(ctx, s, number, how)
+	}))
 	fs := cmd.Flags()
 	flags.addApp(fs)
 	countVar(fs, &number, "to", 0, 1, "Revision to go back to, if not the last successful one before the present")

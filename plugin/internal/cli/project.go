@@ -111,6 +111,9 @@ func (s *session) connectAll(contexts []projectfile.Named, apps func(context str
 		if target.Apps, err = apps(named.Name, c); err != nil {
 			return nil, err
 		}
+		if i := slices.IndexFunc(clusters, target.Overlaps); i >= 0 {
+			s.console.Warn(fmt.Sprintf("The contexts '%s' and '%s' both lead to %s", clusters[i].Name, target.Name, c.Host()))
+		}
 		clusters = append(clusters, target)
 	}
 	return clusters, engine.Join(errs)

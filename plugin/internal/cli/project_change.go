@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/app"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/deploy"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/input"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/planfile"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/project"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/projectfile"
@@ -69,35 +70,62 @@ func (f *changeFlags) applyProject(ctx context.Context, s *session, file *planfi
 	})
 }
 
-// eachCluster returns the action of a command that is for one app. It goes through the project's clusters in order, until one fails.
+// openOnEachCluster reads the record of the app that -a names, on each of the project's clusters.
+func (f *changeFlags) openOnEachCluster(ctx context.Context, s *session) ([]project.Deployed, error) {
+	if err := f.app.validate(); err != nil {
+		return nil, err
+	}
+	p, err := s.openProject(ctx, f, s.ownKeys)
+	if err != nil {
+		return nil, err
+	}
+	if len(p.Clusters) > 1 {
+		if err := s.refuseFlags("names a revision, which each cluster numbers by itself; choose one with --context", "to"); err != nil {
+			return nil, err
+		}
+	}
+	return project.Open(ctx, p, f.app.name)
+}
+
+// eachCluster returns the action of a command that reads one app. It goes through the project's clusters in order, until one fails.
 func (f *changeFlags) eachCluster(run func(ctx context.Context, s *session, console *view.Console, c project.Cluster, a *app.App, opts deploy.Options) error) action {
 	return func(ctx context.Context, s *session) error {
-		if err := f.app.validate(); err != nil {
-			return err
-		}
-		p, err := s.openProject(ctx, f, s.ownKeys)
+		clusters, err := f.openOnEachCluster(ctx, s)
 		if err != nil {
 			return err
 		}
-		if len(p.Clusters) > 1 {
-			if err := s.refuseFlags("names a revision, which each cluster numbers by itself; choose one with --context", "to"); err != nil {
-				return err
-			}
-		}
-		deployed, err := project.Open(ctx, p, f.app.name)
-		if err != nil {
-			return err
-		}
-		for i, d := range deployed {
+		for _, d := range clusters {
 			a := d.Records[0]
 			if err := run(ctx, s, s.console.For(d.Name, a.Name()), d.Cluster, a, d.OptionsOf(a)); err != nil {
-				if i > 0 {
-					// A second rollback is not the same as the first.
-					s.console.Warn(fmt.Sprintf("The clusters before '%s' are done, and a rerun would do them again; go on with --context for each that is left", d.Name))
-				}
 				return d.Fail(err)
 			}
 		}
 		return nil
 	}
+}
+
+// rollBackEachCluster is like eachCluster, once it is sure that all go back to the same release.
+func (f *changeFlags) rollBackEachCluster(ctx context.Context, s *session, number int, how input.Rollback) error {
+	clusters, err := f.openOnEachCluster(ctx, s)
+	if err != nil {
+		return err
+	}
+	if err := project.CheckRollback(ctx, clusters); err != nil {
+		return err
+	}
+	changed := false
+	for i, d := range clusters {
+		a := d.Records[0]
+		ui := view.NewDeploy(s.console.For(d.Name, a.Name()), f.planFormat(s))
+		outcome, err := deploy.Rollback(ctx, d.Client, ui, d.OptionsOf(a), number, how)
+		if err != nil {
+			if i > 0 {
+				s.console.Warn(fmt.Sprintf("The clusters before '%s' are done; go on with --context for each that is left", d.Name))
+			}
+			return d.Fail(err)
+		}
+		changed = changed || outcome.HasChanges()
+	}
+	f.setVerdict(s, changed)
+	return nil
 }

@@ -186,7 +186,9 @@ func (r *Result) summarize(edits []edit) {
 		if e.asked {
 			r.asked = append(r.asked, e.path)
 		}
-		if e.drift {
+		// An orphan lacks the app's label because we took it off.
+		orphaned := r.Before.HasLabel(object.LabelOrphaned) && e.path[len(e.path)-1].Key == object.LabelApp
+		if e.drift && !orphaned {
 			r.Drift = append(r.Drift, Drift{
 				Path: e.path.String(), Manager: e.by.name, Time: e.by.when(), steps: e.path,
 				fromController: e.fromController,

@@ -39,6 +39,13 @@ type Cluster struct {
 	Apps    []App
 }
 
+// Overlaps reports whether two contexts put an app in the same place, as they do if one has the wrong server.
+func (c Cluster) Overlaps(other Cluster) bool {
+	return c.Client.Host() == other.Client.Host() && slices.ContainsFunc(c.Apps, func(a App) bool {
+		return slices.ContainsFunc(other.Apps, func(b App) bool { return a.Options.App == b.Options.App })
+	})
+}
+
 // App is an app of the file, with the options that its keys and the command line stand for.
 type App struct {
 	projectfile.App

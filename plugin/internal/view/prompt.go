@@ -36,7 +36,11 @@ func (c *Console) Confirm(ctx context.Context) error {
 	c.mu.Lock()
 	c.separate(standalone)
 	c.mu.Unlock()
-	return c.prompt.ask(ctx)
+	err := c.prompt.ask(ctx)
+	if errors.Unwrap(err) == io.EOF { //nolint:errorlint // One that is wrapped further has its own remedy.
+		c.Note("There is no input to answer with; add --yes to go on without asking")
+	}
+	return err
 }
 
 // ask repeats the question until the answer is yes or no.
