@@ -47,15 +47,15 @@ func main() {
 	os.Exit(cli.Run(ctx, os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
 }
 
-// paceCollections lets the heap double between collections, as Go does, but by 20 MiB at least, and beyond 32 MiB only by a quarter.
+// paceCollections lets the heap double between collections, as Go does, but grow by 20 MiB at least, and beyond 128 MiB only by a quarter.
 // Plain doubling costs a small heap many cycles that free little, and a large one much memory.
 func paceCollections() {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
 	// The runtime takes a smaller heap for one of 4 MiB.
-	live := max(sample[0].Value.Uint64(), 4<<20)
-	growth := max(20<<20, min(live, 32<<20), live/4)
-	debug.SetGCPercent(int(100 * growth / live)) //nolint:gosec // At most 500.
+	live := max(int64(sample[0].Value.Uint64()), 4<<20) //nolint:gosec // No heap is that large.
+	growth := max(20<<20, min(live, 128<<20-live), live/4)
+	debug.SetGCPercent(int(100 * growth / live))
 	// This garbage goes in the next collection.
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollections() }, struct{}{})
 }
