@@ -439,14 +439,17 @@ func TestProjectCornerInterruptsOnlyWithSoundInput(t *testing.T) {
 }
 
 func TestProjectCornerRollbackTakesAllClustersToOneRelease(t *testing.T) {
-	for _, source := range []string{"files: shop/templates", "chart: shop"} {
+	for _, source := range []string{"files: settings.yaml", "chart: shop", "chart: login, files: settings.yaml"} {
 		t.Run(source, func(t *testing.T) {
 			e, us := New(t), Another(t)
 			addContext(e, "eu", e)
 			addContext(e, "us", us)
 			writeProject(e, "- {name: shop, "+source+"}\nenvironments: [{name: prod, contexts: [eu, us]}]")
 			e.File("shop/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
+			e.File("login/Chart.yaml", "{apiVersion: v2, name: login, version: 1.0.0}")
+			e.File("login/templates/login.yaml", secretYAML("login", "{{ randAlpha 8 }}"))
 			deploy := func(value string, flags ...string) {
+				e.File("settings.yaml", configMapYAML("settings", value))
 				e.File("shop/templates/settings.yaml", configMapYAML("settings", value))
 				deployProject(e, append(flags, "-e", "prod")...).Exits(0).Lacks("both lead to")
 			}

@@ -58,6 +58,7 @@ func waitLimitFlags(fs *pflag.FlagSet, f *changeFlags) {
 // deletionFlags are all of the above, as a delete has them.
 func deletionFlags(fs *pflag.FlagSet, f *changeFlags) {
 	f.opts.Plan.WaitIgnored = true
+	f.opts.Commit.Logs = true
 	for _, group := range []flagGroup{writeFlags, strategyFlag, ignoredFlags, waitFlag, waitLimitFlags} {
 		group(fs, f)
 	}

@@ -61,7 +61,7 @@ func newChangeFlags() *changeFlags {
 			Gather: gather.Options{CheckExisting: true, LookupConcurrency: defaultConcurrency},
 			Plan:   propose.Options{Policy: plan.Policy{Wait: true}},
 			Review: review.Options{Validate: review.ValidateWarn},
-			Commit: commit.Options{Logs: true, Limits: engine.Limits{
+			Commit: commit.Options{Limits: engine.Limits{
 				Concurrency: defaultConcurrency, ApplyTimeout: defaultTimeout, ApplyInterval: time.Second, ExitOnApplyError: true,
 				WaitConcurrency: defaultConcurrency, WaitTimeout: defaultTimeout, WaitInterval: time.Second, ExitOnWaitError: true,
 			}},

@@ -11,6 +11,7 @@ import (
 
 func testCommand(p *program) *cobra.Command {
 	flags := newChangeFlags()
+	flags.opts.Commit.Logs = true
 	cmd := p.command(&cobra.Command{
 		Use:   "test",
 		Short: "Run an app's test hooks",

@@ -3,13 +3,14 @@ package commit
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/chart"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/engine"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
-	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/kube"
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/parallel"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/plan"
 	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/ready"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
@@ -47,14 +48,22 @@ func (c committer) noteUnreadyCustomResources(ctx context.Context) {
 	var kinds []schema.GroupVersionKind
 	for _, change := range c.Changes {
 		if c.isUnawaitedCustom(change) {
-			written[change.Desired.Key()], kinds = true, append(kinds, change.Desired.GroupVersionKind())
+			written[change.Desired.Key()] = true
+			if kind := change.Desired.GroupVersionKind(); !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
 		}
 	}
-	found, err := c.Live.Client.Search(ctx, kube.Search{Selector: c.Live.Query.Labels, Fallback: c.Live.Query.Fallback, Kinds: kinds})
-	if err != nil {
-		return // The deploy has succeeded, and a note that cannot be had does not change that.
-	}
-	for _, o := range found.Objects {
+	found := make([][]*object.Object, len(kinds))
+	// The deploy has succeeded, and a note that cannot be had does not change that.
+	_ = parallel.Each(kinds, c.opts.Limits.WaitConcurrency, func(i int, kind schema.GroupVersionKind) error {
+		listing, err := c.Live.Client.List(ctx, c.Live.Resources[kind], c.Live.Query)
+		if err == nil {
+			found[i] = listing.Objects
+		}
+		return err
+	})
+	for _, o := range slices.Concat(found...) {
 		if state := c.Checker.Check(o, ready.Wait{}); written[o.Key()] && state.Note != "" {
 			c.noteState(o, state)
 		}

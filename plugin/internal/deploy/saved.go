@@ -58,7 +58,7 @@ func (c command) fileOf(p *propose.Proposal, cluster planfile.Cluster) *planfile
 	file := &planfile.File{
 		ID: rand.Text(), Created: time.Now().UTC().Truncate(time.Second),
 		Cluster: cluster, Namespace: desired.Namespace, App: c.describe(p.Live.App),
-		Input: *p.Content(), EarlierConfigs: p.Live.App.Record().Configs,
+		Input: *p.Content(), EarlierConfigs: p.EarlierConfigs,
 		Settings: planfile.Settings{
 			Labels: desired.Labels, Patch: desired.Patch, PruneFirst: policy.PruneFirst, EarlyPostHooks: policy.EarlyPostHooks, SkipExistingCheck: !p.Live.CheckExisting,
 			AllKinds:            p.Live.AllKinds || policy.WaitIgnored || policy.ApplyIgnored,

@@ -37,7 +37,7 @@ type File struct {
 	Settings  Settings `json:"settings"`
 	// Input holds the manifests that the plan covers.
 	Input revision.Content `json:"input"`
-	// EarlierConfigs are the record's, whose mask rules still hold for the live objects.
+	// EarlierConfigs have the mask rules that still hold for the live objects.
 	EarlierConfigs []json.RawMessage `json:"earlierConfigs,omitempty"`
 
 	Changes   []Change         `json:"changes"`

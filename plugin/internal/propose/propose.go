@@ -5,6 +5,7 @@ package propose
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,16 +54,24 @@ type Proposal struct {
 	OtherApps *OtherApps
 	// Cascades is indexed by the key of each Namespace and CRD that the plan deletes, or is sure to replace.
 	Cascades map[object.Key]gather.Cascade
+	// EarlierConfigs have the mask rules that still hold for the live objects.
+	EarlierConfigs []json.RawMessage
 }
 
 // learnSecrets tells the reporter of the live objects' secret values, before anything can quote them.
-func learnSecrets(out *report.Reporter, desired *input.Desired, live *gather.State) error {
+// It returns the Configs that those objects were deployed with.
+func learnSecrets(ctx context.Context, out *report.Reporter, desired *input.Desired, live *gather.State) ([]json.RawMessage, error) {
 	out.Masker.Learn(slices.Concat(live.Members, live.Others)...)
-	// A whole deploy replaces the stored Config, and so must get past one that is damaged.
-	if err := input.AddMaskRules(out, live.App, live.App.Record().Configs); desired.Patch {
-		return err
+	configs := live.App.Record().Configs
+	// A deploy that failed has replaced the record's Config, but not all objects.
+	if good, _ := live.App.History().BeforeFailure(ctx); good != nil {
+		configs = slices.Concat(good.Configs, configs)
 	}
-	return nil
+	// A whole deploy replaces the stored Config, and so must get past one that is damaged.
+	if err := input.AddMaskRules(out, live.App, configs); err != nil && desired.Patch {
+		return nil, err
+	}
+	return configs, nil
 }
 
 func newRules(desired *input.Desired, live *gather.State, opts Options) plan.Rules {
@@ -84,13 +93,14 @@ func newRules(desired *input.Desired, live *gather.State, opts Options) plan.Rul
 
 // Plan plans the way from the live objects to the desired ones. It refuses a plan that would take or delete another app's objects.
 func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, live *gather.State, opts Options) (*Proposal, error) {
-	if err := learnSecrets(out, desired, live); err != nil {
+	earlierConfigs, err := learnSecrets(ctx, out, desired, live)
+	if err != nil {
 		return nil, err
 	}
 	if err := reportUnlisted(out, live, opts); err != nil {
 		return nil, err
 	}
-	desired, err := desired.WithOwnHooks(out, live.Members)
+	desired, err = desired.WithOwnHooks(out, live.Members)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +125,7 @@ func Plan(ctx context.Context, out *report.Reporter, desired *input.Desired, liv
 			return nil, err
 		}
 	}
-	return &Proposal{p, rules, desired, live, opts.Policy, opts.Siblings, owners, cascades}, nil
+	return &Proposal{p, rules, desired, live, opts.Policy, opts.Siblings, owners, cascades, earlierConfigs}, nil
 }
 
 func planInput(desired *input.Desired, live *gather.State, policy plan.Policy, rules plan.Rules) plan.Input {

@@ -33,7 +33,8 @@ func StaleError(happened ...string) error {
 
 // Saved stands in for Plan. It reads every object of a saved plan, and returns that plan if it would still do just what it says.
 func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desired *input.Desired, live *gather.State, opts Options) (*Proposal, error) {
-	if err := learnSecrets(out, desired, live); err != nil {
+	earlierConfigs, err := learnSecrets(ctx, out, desired, live)
+	if err != nil {
 		return nil, err
 	}
 	p, rules := file.Plan(), newRules(desired, live, opts)
@@ -82,7 +83,7 @@ func Saved(ctx context.Context, out *report.Reporter, file *planfile.File, desir
 	if err := cmp.Or(p.FitHooks(current, rules), p.Order(desired.Config.Bindings(), opts.Policy).Err()); err != nil {
 		return nil, err
 	}
-	return &Proposal{p, rules, desired, live, opts.Policy, opts.Siblings, &OtherApps{live: live, override: opts.Override}, cascades}, nil
+	return &Proposal{p, rules, desired, live, opts.Policy, opts.Siblings, &OtherApps{live: live, override: opts.Override}, cascades, earlierConfigs}, nil
 }
 
 // CheckSavedDeletion refuses a fresh plan for deleting an app if it does anything that the saved one does not.

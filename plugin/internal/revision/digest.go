@@ -41,17 +41,3 @@ func (c *Content) SameInput(other *Content) bool {
 	asItIs := func(manifest *object.Object) *object.Object { return manifest }
 	return c.Chart.SameInput(other.Chart) && c.Digest(asItIs) == other.Digest(asItIs)
 }
-
-// SameSource reports whether two contents come from the same chart and values, or the same files, on whichever clusters.
-func (c *Content) SameSource(other *Content) bool {
-	if c.Chart != nil && other.Chart != nil {
-		return c.Chart.Digest == other.Chart.Digest && object.Equal(c.Chart.Values, other.Chart.Values)
-	}
-	// Each context has a default namespace of its own.
-	unplaced := func(manifest *object.Object) *object.Object {
-		manifest = manifest.CopyMetadata()
-		manifest.SetNamespace("")
-		return manifest
-	}
-	return c.Digest(unplaced) == other.Digest(unplaced)
-}
