@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubectlkapp/kubectl-kapp/plugin/internal/fold"
 	"github.com/kubectlkapp/kubectl-kapp/shared/check"
 	"github.com/kubectlkapp/kubectl-kapp/shared/object"
 )
@@ -66,7 +67,7 @@ func Split(manifests []*object.Object, mode Mode) (ordinary []*object.Object, ho
 		if dropped != "" {
 			findings = append(findings, check.Finding{
 				Code: check.CodeHook, Severity: check.Warning, Position: manifest.LocateAnnotation(prefix + "hook"),
-				Message: fmt.Sprintf("Leaving out %s/%s: %s", strings.ToLower(manifest.Kind()), manifest.DisplayName(), dropped),
+				Message: fmt.Sprintf("Leaving out %s: %s", fold.Name(manifest), dropped),
 			})
 		}
 	}
